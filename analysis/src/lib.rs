@@ -1,0 +1,3 @@
+//! From run files to one model of the job. Nothing here prints.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,217 @@
+//! The three C ABIs of MPI: their constants, and the layout of a status.
+
+use serde::{Deserialize, Serialize};
+
+/// Run files store the variant's position: add new ones at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Abi {
+    OpenMpi,
+    /// MPICH and its derivatives, Intel MPI among them.
+    Mpich,
+    /// The standard ABI of MPI 5.
+    Standard,
+}
+
+/// A predefined handle, or a Fortran sentinel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Constant {
+    Value(usize),
+    /// The address of a data symbol, plus an offset.
+    Address(&'static str, usize),
+}
+
+#[derive(Debug)]
+pub struct Constants {
+    /// The width of a communicator, datatype or request handle in C.
+    pub handle_bytes: usize,
+    pub in_place: usize,
+    /// Both `MPI_STATUS_IGNORE` and `MPI_STATUSES_IGNORE`.
+    pub status_ignore: usize,
+    pub proc_null: i32,
+    pub any_source: i32,
+    pub any_tag: i32,
+    pub root: i32,
+    pub error_in_status: i32,
+    pub error_pending: i32,
+    pub cartesian: i32,
+    pub graph: i32,
+    pub distributed_graph: i32,
+    pub comm_world: Constant,
+    pub comm_self: Constant,
+    pub comm_null: Constant,
+    pub request_null: Constant,
+    pub datatype_null: Constant,
+    pub byte: Constant,
+    pub no_op: Constant,
+    pub status: StatusLayout,
+}
+
+/// `MPI_UNDEFINED`, on which all ABIs agree.
+pub const UNDEFINED: i32 = -32766;
+
+/// Positions within a status, in 4-byte words.
+#[derive(Debug)]
+pub struct StatusLayout {
+    pub words: usize,
+    pub source: usize,
+    pub tag: usize,
+    pub error: usize,
+}
+
+pub const MAX_STATUS_WORDS: usize = 8;
+
+/// Where Fortran's special addresses live.
+#[derive(Debug)]
+pub struct Sentinels {
+    pub in_place: Constant,
+    pub bottom: Constant,
+    pub status_ignore: Constant,
+    pub statuses_ignore: Constant,
+}
+
+use Constant::{Address, Value};
+
+const OPEN_MPI: Constants = Constants {
+    handle_bytes: 8,
+    in_place: 1,
+    status_ignore: 0,
+    proc_null: -2,
+    any_source: -1,
+    any_tag: -1,
+    root: -4,
+    error_in_status: 18,
+    error_pending: 19,
+    cartesian: 1,
+    graph: 2,
+    distributed_graph: 3,
+    comm_world: Address("ompi_mpi_comm_world", 0),
+    comm_self: Address("ompi_mpi_comm_self", 0),
+    comm_null: Address("ompi_mpi_comm_null", 0),
+    request_null: Address("ompi_request_null", 0),
+    datatype_null: Address("ompi_mpi_datatype_null", 0),
+    byte: Address("ompi_mpi_byte", 0),
+    no_op: Address("ompi_mpi_op_no_op", 0),
+    status: StatusLayout { words: 6, source: 0, tag: 1, error: 2 },
+};
+
+const MPICH: Constants = Constants {
+    handle_bytes: 4,
+    in_place: usize::MAX,
+    status_ignore: 1,
+    proc_null: -1,
+    any_source: -2,
+    any_tag: -1,
+    root: -3,
+    error_in_status: 17,
+    error_pending: 18,
+    cartesian: 2,
+    graph: 1,
+    distributed_graph: 3,
+    comm_world: Value(0x4400_0000),
+    comm_self: Value(0x4400_0001),
+    comm_null: Value(0x0400_0000),
+    request_null: Value(0x2c00_0000),
+    datatype_null: Value(0x0c00_0000),
+    byte: Value(0x4c00_010d),
+    no_op: Value(0x5800_000e),
+    status: StatusLayout { words: 5, source: 2, tag: 3, error: 4 },
+};
+
+const STANDARD: Constants = Constants {
+    handle_bytes: 8,
+    in_place: 1,
+    status_ignore: 0,
+    proc_null: -3,
+    any_source: -1,
+    any_tag: -2,
+    root: -4,
+    error_in_status: 19,
+    error_pending: 18,
+    cartesian: 211,
+    graph: 212,
+    distributed_graph: 213,
+    comm_world: Value(0x101),
+    comm_self: Value(0x102),
+    comm_null: Value(0x100),
+    request_null: Value(0x180),
+    datatype_null: Value(0x200),
+    byte: Value(0x247),
+    no_op: Value(0x3d),
+    status: StatusLayout { words: 8, source: 0, tag: 1, error: 2 },
+};
+
+const OPEN_MPI_SENTINELS: Sentinels = Sentinels {
+    in_place: Address("mpi_fortran_in_place_", 0),
+    bottom: Address("mpi_fortran_bottom_", 0),
+    status_ignore: Address("mpi_fortran_status_ignore_", 0),
+    statuses_ignore: Address("mpi_fortran_statuses_ignore_", 0),
+};
+
+const MPICH_SENTINELS: Sentinels = Sentinels {
+    in_place: Address("mpipriv1_", 4),
+    bottom: Address("mpipriv1_", 0),
+    status_ignore: Address("mpipriv1_", 8),
+    statuses_ignore: Address("mpipriv2_", 0),
+};
+
+const MPICH_F08_SENTINELS: Sentinels = Sentinels {
+    in_place: Address("MPIR_F08_MPI_IN_PLACE", 0),
+    bottom: Address("MPIR_F08_MPI_BOTTOM", 0),
+    status_ignore: Address("MPIR_F08_MPI_STATUS_IGNORE_OBJ", 0),
+    statuses_ignore: Address("MPIR_F08_MPI_STATUSES_IGNORE_OBJ", 0),
+};
+
+/// What a status says of a finished receive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Arrival {
+    pub bytes: u64,
+    pub cancelled: bool,
+}
+
+impl Abi {
+    pub fn constants(self) -> &'static Constants {
+        match self {
+            Self::OpenMpi => &OPEN_MPI,
+            Self::Mpich => &MPICH,
+            Self::Standard => &STANDARD,
+        }
+    }
+
+    /// `None` where the ABI does not fix Fortran's sentinels.
+    pub fn sentinels(self, mpi_f08: bool) -> Option<&'static Sentinels> {
+        match self {
+            Self::OpenMpi => Some(&OPEN_MPI_SENTINELS),
+            Self::Mpich if mpi_f08 => Some(&MPICH_F08_SENTINELS),
+            Self::Mpich => Some(&MPICH_SENTINELS),
+            Self::Standard => None,
+        }
+    }
+
+    /// Reads a status through `word`. `None` where only the library can tell.
+    #[inline]
+    pub fn arrival(self, word: impl Fn(usize) -> u32) -> Option<Arrival> {
+        let wide = |at| u64::from(word(at));
+        match self {
+            Self::OpenMpi => {
+                Some(Arrival { bytes: wide(4) | wide(5) << 32, cancelled: word(3) != 0 })
+            }
+            Self::Mpich => {
+                Some(Arrival { bytes: wide(0) | wide(1) >> 1 << 32, cancelled: word(1) & 1 != 0 })
+            }
+            Self::Standard => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn statuses_hold_more_than_four_gibibytes() {
+        let five_gibibytes = Some(Arrival { bytes: 5 << 30, cancelled: false });
+        assert_eq!(Abi::OpenMpi.arrival(|at| [0, 0, 0, 0, 1 << 30, 1][at]), five_gibibytes);
+        assert_eq!(Abi::Mpich.arrival(|at| [1 << 30, 2, 0, 0, 0][at]), five_gibibytes);
+    }
+}

@@ -1,0 +1,163 @@
+//! Where each compiler keeps the parts of a descriptor.
+
+use super::{Dimension, ElementType, MAX_RANK};
+
+/// The compiler that built an MPI's Fortran library, and so the programs that call it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compiler {
+    /// Version 8 or later.
+    Gfortran,
+    Flang,
+    Intel,
+    Unknown,
+}
+
+impl Compiler {
+    /// Tells the compiler from a shared object's `DT_NEEDED` names and `.comment` section.
+    pub fn identify(needed: &[impl AsRef<str>], comment: &str) -> Self {
+        let needs = |start: &str| needed.iter().any(|name| name.as_ref().starts_with(start));
+        let other_runtimes = ["libnvf", "libpgf", "libflang.", "libf.so", "libnagfor", "libxlf"];
+        let gfortran_8 = needed.iter().any(|name| {
+            name.as_ref().starts_with("libgfortran") && name.as_ref().contains(".so.5")
+        });
+        // Every object names GCC, whose start files are linked in, so GCC is tried last.
+        if gfortran_8 {
+            Self::Gfortran
+        } else if needs("libgfortran") || other_runtimes.into_iter().any(needs) {
+            Self::Unknown
+        } else if needs("libifcore") || comment.contains("Intel(R)") {
+            Self::Intel
+        } else if needs("libFortranRuntime") || needs("libflang_rt") || comment.contains("flang") {
+            Self::Flang
+        } else if comment.split('\0').all(|line| line.is_empty() || line.starts_with("GCC")) {
+            Self::Gfortran
+        } else {
+            Self::Unknown
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// gfortran's own, for routines that are not `BIND(C)`.
+    Gfortran,
+    /// gfortran's `CFI_cdesc_t`.
+    GfortranCfi,
+    /// flang's `CFI_cdesc_t`, which it uses for all routines.
+    Flang,
+    Intel,
+}
+
+const GFORTRAN_CFI_VERSION: u32 = 1;
+const FLANG_CFI_VERSION: u32 = 20_180_515;
+
+fn byte(word: u64, index: u32) -> u8 {
+    (word >> (8 * index)) as u8
+}
+
+impl Layout {
+    /// The layout in use, where `compiler` has one that is known.
+    #[inline]
+    pub fn of(compiler: Compiler, word: impl Fn(usize) -> u64) -> Option<Self> {
+        match compiler {
+            Compiler::Intel => Some(Self::Intel),
+            Compiler::Unknown => None,
+            Compiler::Gfortran | Compiler::Flang => {
+                // Word 2 is an element's length in gfortran's own layout. In a CFI_cdesc_t its top
+                // bytes hold a type that is never 0, which as a length would be a terabyte or
+                // more. So the whole word tells them apart, although its low half does not.
+                let third = word(2);
+                match (third >> 40, third as u32) {
+                    (0, _) => (compiler == Compiler::Gfortran).then_some(Self::Gfortran),
+                    (_, GFORTRAN_CFI_VERSION) => Some(Self::GfortranCfi),
+                    (_, FLANG_CFI_VERSION) => Some(Self::Flang),
+                    _ => None,
+                }
+            }
+        }
+    }
+
+    /// `None` if the header is not one that this layout allows.
+    #[inline]
+    pub fn rank(self, word: impl Fn(usize) -> u64) -> Option<usize> {
+        let rank = match self {
+            Self::Gfortran if word(3) as u32 != 0 => return None,
+            Self::Gfortran => byte(word(3), 4).into(),
+            Self::GfortranCfi | Self::Flang => byte(word(2), 4).into(),
+            Self::Intel => word(4),
+        };
+        (rank <= MAX_RANK as u64).then_some(rank as usize)
+    }
+
+    /// The words that decide the shape of an allocated array, and hold no address or junk.
+    #[inline]
+    pub fn shape_words(self, rank: usize) -> std::ops::Range<usize> {
+        match self {
+            // A scalar's span may be unset.
+            Self::Gfortran if rank == 0 => 2..4,
+            Self::Gfortran => 2..self.first_dimension() + 3 * rank,
+            _ => 1..self.first_dimension() + 3 * rank,
+        }
+    }
+
+    fn first_dimension(self) -> usize {
+        match self {
+            Self::Gfortran => 5,
+            Self::GfortranCfi | Self::Flang => 3,
+            Self::Intel => 6,
+        }
+    }
+
+    pub(super) fn element(self, word: impl Fn(usize) -> u64) -> (u64, ElementType) {
+        use ElementType::*;
+        let listed = |code: u8, types: [ElementType; 6]| {
+            types.get(usize::from(code).wrapping_sub(1)).copied().unwrap_or(Unknown)
+        };
+        match self {
+            Self::Gfortran => {
+                let types = [Integer, Logical, Real, Complex, Derived, Character];
+                (word(2), listed(byte(word(3), 5), types))
+            }
+            Self::GfortranCfi => {
+                let types = [Integer, Logical, Real, Complex, Character, Derived];
+                (word(1), listed(byte(word(2), 6), types))
+            }
+            Self::Flang => {
+                let element_type = match byte(word(2), 5) {
+                    // flang writes LOGICAL of 2, 4 and 8 bytes as int_least16_t and its kin.
+                    13..=15 | 39 => Logical,
+                    1..=24 => Integer,
+                    25..=31 => Real,
+                    32..=38 => Complex,
+                    40 | 43 | 44 => Character,
+                    41 | 42 => Derived,
+                    _ => Unknown,
+                };
+                (word(1), element_type)
+            }
+            Self::Intel => (word(1), Unknown),
+        }
+    }
+
+    pub(super) fn dimension(
+        self,
+        word: impl Fn(usize) -> u64,
+        index: usize,
+        is_last: bool,
+    ) -> Option<Dimension> {
+        let [first, second, third] =
+            [0, 1, 2].map(|part| word(self.first_dimension() + 3 * index + part) as i64);
+        let (lower_bound, extent, byte_stride, is_open) = match self {
+            Self::Gfortran => {
+                let span = if word(4) == 0 { word(2) } else { word(4) };
+                let extent = third.checked_sub(second)?.checked_add(1)?;
+                // An empty section such as a(3:1) also ends at -1, and cannot be told apart.
+                (second, extent, first.checked_mul(span.try_into().ok()?)?, third == -1)
+            }
+            Self::GfortranCfi | Self::Flang => (first, second, third, second == -1),
+            Self::Intel => (third, first, second, first == -1),
+        };
+        let extent = (!(is_last && is_open)).then_some(extent.max(0) as u64);
+        Some(Dimension { lower_bound, extent, byte_stride })
+    }
+}

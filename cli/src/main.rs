@@ -1,0 +1,3 @@
+//! The `mpilens` command.
+
+fn main() {}

@@ -1,0 +1,131 @@
+"""Prints bindings/src/table/generated.rs, the table of MPI routines.
+
+The source is the MPI Forum's machine-readable standard (PyPI's pympistandard, MIT licence).
+"""
+
+import json
+import sys
+from importlib import resources
+from typing import Any
+
+Entry = dict[str, Any]
+
+HEADER = """\
+// Written by scripts/generate_table.py from the MPI Forum's pympistandard (MIT licence).
+// Do not edit.
+
+use super::{Kind::*, Parameter, Returns, Routine, Scope::*, forms::*};
+
+const fn p(name: &'static str, kind: super::Kind) -> Parameter {
+    Parameter { name, kind, scope: Everywhere }
+}
+
+const fn only(scope: super::Scope, name: &'static str, kind: super::Kind) -> Parameter {
+    Parameter { name, kind, scope }
+}
+
+pub(super) static ROUTINES: &[Routine] = &["""
+
+KINDS = {
+    "BUFFER": "Buffer",
+    "STRING": "Text",
+    "STRING_ARRAY": "Text",
+    "STRING_2DARRAY": "Text",
+    "DATATYPE": "Datatype",
+    "COMMUNICATOR": "Communicator",
+    "WINDOW": "Window",
+    "FILE": "File",
+    "REQUEST": "Request",
+    "MESSAGE": "Message",
+    "STATUS": "Status",
+}
+CREATED = {"Datatype", "Communicator", "Window", "File", "Request", "Message"}
+
+# Not in MPI 5.0, but libraries still ship them: name, forms, parameters.
+BEYOND_THE_STANDARD = [
+    ("MPI_Address", "C | FORTRAN", "location:Buffer address"),
+    ("MPI_Delete_error_class", "F08", "errorclass"),
+    ("MPI_Delete_error_code", "F08", "errorcode"),
+    ("MPI_Delete_error_string", "F08", "errorcode"),
+    ("MPI_Errhandler_create", "C | FORTRAN", "function errhandler"),
+    ("MPI_Errhandler_get", "C | FORTRAN", "comm:Communicator errhandler"),
+    ("MPI_Errhandler_set", "C | FORTRAN", "comm:Communicator errhandler"),
+    ("MPI_Session_set_info", "C", "session info"),
+    ("MPI_Type_extent", "C | FORTRAN", "datatype:Datatype extent"),
+    (
+        "MPI_Type_hindexed",
+        "C | FORTRAN",
+        "count blocklengths displacements oldtype:Datatype newtype:NewDatatype",
+    ),
+    (
+        "MPI_Type_hvector",
+        "C | FORTRAN",
+        "count blocklength stride oldtype:Datatype newtype:NewDatatype",
+    ),
+    ("MPI_Type_lb", "C | FORTRAN", "datatype:Datatype displacement"),
+    (
+        "MPI_Type_struct",
+        "C | FORTRAN",
+        "count blocklengths displacements types:Datatype newtype:NewDatatype",
+    ),
+    ("MPI_Type_ub", "C | FORTRAN", "datatype:Datatype displacement"),
+]
+
+
+def parameter(entry: Entry) -> str:
+    kind = KINDS.get(entry["kind"], "Other")
+    if kind in CREATED and entry["param_direction"] == "out" and entry["length"] is None:
+        kind = f"New{kind}"
+    if entry["large_only"]:
+        return f'only(InLargeCount, "{entry["name"]}", {kind})'
+    if "f90_parameter" in entry["suppress"] or entry["kind"] == "VARARGS":
+        return f'only(InC, "{entry["name"]}", {kind})'
+    return f'p("{entry["name"]}", {kind})'
+
+
+def forms(entry: Entry) -> str:
+    attributes = entry["attributes"]
+    present = {
+        "C": attributes["c_expressible"],
+        "FORTRAN": attributes["f90_expressible"],
+        "F08": attributes["f08_expressible"],
+        "LARGE_COUNT": any(p["kind"].startswith("POLY") for p in entry["parameters"]),
+    }
+    return " | ".join(name for name, is_present in present.items() if is_present)
+
+
+def returns(entry: Entry) -> str:
+    if entry["return_kind"] in ("WALL_TIME", "TICK_RESOLUTION"):
+        return "Double"
+    has_ierror = any(p["name"] == "ierror" for p in entry["parameters"])
+    return "ErrorCode" if has_ierror and not entry["name"].startswith("MPI_T_") else "Word"
+
+
+def row(name: str, form: str, result: str, parameters: list[str]) -> str:
+    return (
+        f'    Routine {{ name: "{name}", forms: {form}, returns: Returns::{result}, '
+        f"parameters: &[{', '.join(parameters)}] }},"
+    )
+
+
+def rows(standard: dict[str, Entry]) -> list[str]:
+    by_name = {}
+    for entry in standard.values():
+        if entry["attributes"]["callback"] or entry["attributes"]["predefined_function"]:
+            continue
+        parameters = [parameter(p) for p in entry["parameters"] if p["name"] != "ierror"]
+        by_name[entry["name"]] = row(entry["name"], forms(entry), returns(entry), parameters)
+    for name, form, words in BEYOND_THE_STANDARD:
+        pairs = (word.partition(":") for word in words.split())
+        parameters = [f'p("{word}", {kind or "Other"})' for word, _, kind in pairs]
+        by_name[name] = row(name, form, "ErrorCode", parameters)
+    return [by_name[name] for name in sorted(by_name)]
+
+
+def main() -> None:
+    standard = json.loads((resources.files("pympistandard.data") / "apis.json").read_text())
+    sys.stdout.write("\n".join([HEADER, *rows(standard), "];", ""]))
+
+
+if __name__ == "__main__":
+    main()
