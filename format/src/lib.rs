@@ -1,1 +1,29 @@
-//! The run file.
+//! The run file: one for each process, written by the shim and read by the analysis.
+//!
+//! A file is a signature followed by checksummed blocks, each of which can be decoded without
+//! its neighbours. The process may die at any byte, and the reader trusts nothing it reads.
+//! Every released version must stay readable, and the structures here are stored by position:
+//! to change one, raise [`VERSION`] and keep a reader for the old shape.
+
+#![forbid(unsafe_code)]
+
+pub mod block;
+pub mod calls;
+mod definitions;
+mod header;
+pub mod limits;
+pub mod live;
+mod reader;
+mod totals;
+mod writer;
+
+pub use definitions::*;
+pub use header::*;
+pub use reader::*;
+pub use totals::*;
+pub use writer::*;
+
+/// The first bytes of a run file. The version follows, then its complement, as 32-bit words.
+pub const SIGNATURE: [u8; 8] = *b"MPILENS\0";
+pub const VERSION: u32 = 1;
+pub const EXTENSION: &str = "mpilens";

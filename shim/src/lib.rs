@@ -1,1 +1,6 @@
-//! The library that is loaded into the program.
+//! `libmpilens.so`.
+
+mod checks;
+mod loader;
+mod repair;
+mod unwind;

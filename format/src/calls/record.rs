@@ -1,0 +1,162 @@
+//! What a single record says.
+
+use crate::{CommunicatorId, RegionId, SiteId, limits};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Record<'a> {
+    Call(Call<'a>),
+    Trip(Trip),
+}
+
+/// One call, or a run of polls from one site that found nothing.
+///
+/// Calls overlap in two cases: a call from a callback comes before the call that it lies in, and
+/// runs of polls from sites that take turns cover the same time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Call<'a> {
+    pub site: SiteId,
+    pub start: u64,
+    pub end: u64,
+    /// `Some` for a run of polls: how many, and the estimated ticks inside them.
+    pub polls: Option<(u64, u64)>,
+    /// Empty for a call that moved nothing or failed.
+    pub transfers: &'a [Transfer],
+}
+
+impl Call<'_> {
+    pub fn count(&self) -> u64 {
+        self.polls.map_or(1, |(count, _)| count)
+    }
+
+    pub fn ticks(&self) -> u64 {
+        self.polls.map_or(self.end - self.start, |(_, ticks)| ticks)
+    }
+}
+
+/// One pass through a region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trip {
+    pub region: RegionId,
+    pub start: u64,
+    pub end: u64,
+}
+
+/// One message, or one process's part in a collective, one-sided or file operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Transfer {
+    /// The call whose arguments describe it, and to which its bytes count: the one that posted
+    /// a request, or made a persistent one. Its routine tells which collective this is.
+    pub site: SiteId,
+    pub kind: Kind,
+    pub stage: Stage,
+    pub communicator: Option<CommunicatorId>,
+    /// The other end, or a collective's root. A finished receive names its true source and tag.
+    pub peer: Peer,
+    /// Negative for `MPI_ANY_TAG`. 0 outside point-to-point calls.
+    pub tag: i32,
+    /// See [`Stage`] for which record holds the bytes of a request.
+    pub sent: u64,
+    pub received: u64,
+    /// Pairs the stages of a request. Rises in the order of posting, over all threads. Each
+    /// start of a persistent request has a new number. 0 at [`Stage::Whole`].
+    pub request: u64,
+    /// How many operations of [`Kind::is_collective`] came before it on the communicator.
+    /// Unique, but not in sequence, for the starts of a persistent collective. Otherwise 0.
+    pub ordinal: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Send,
+    Receive,
+    /// A probe found this message, and left it to be received. `received` is 0.
+    Probe,
+    /// All members take part. Making a communicator, a fence and collective file calls too.
+    Collective,
+    Neighbourhood,
+    OneSided,
+    /// A file access by this process alone.
+    File,
+}
+
+impl Kind {
+    pub(super) const ALL: [Self; 7] = {
+        use Kind::*;
+        [Send, Receive, Probe, Collective, Neighbourhood, OneSided, File]
+    };
+
+    #[inline]
+    pub fn is_collective(self) -> bool {
+        matches!(self, Self::Collective | Self::Neighbourhood)
+    }
+}
+
+/// Summed over all stages, with those of `Cancelled` subtracted, bytes equal the totals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stage {
+    /// A blocking call.
+    Whole,
+    /// A request was posted or started. Holds the bytes that its arguments decide. A matched
+    /// probe posts the receive that Mrecv or Imrecv's request then completes.
+    Posted,
+    /// Holds the bytes that only a status can tell: those of a receive or a file access.
+    Completed,
+    /// The request was cancelled or failed. Repeats the bytes of its posting, to take them back.
+    Cancelled,
+}
+
+impl Stage {
+    pub(super) const ALL: [Self; 4] = [Self::Whole, Self::Posted, Self::Completed, Self::Cancelled];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Peer {
+    /// The call has none.
+    None,
+    /// `MPI_PROC_NULL`.
+    Null,
+    /// `MPI_ANY_SOURCE`.
+    Any,
+    /// A process of another job, or one that is not known.
+    Outside,
+    /// A rank in `MPI_COMM_WORLD`.
+    Rank(u32),
+}
+
+impl Peer {
+    const SPECIAL: [Self; 4] = [Self::None, Self::Null, Self::Any, Self::Outside];
+
+    #[inline]
+    pub fn rank(self) -> Option<u32> {
+        if let Self::Rank(rank) = self { Some(rank) } else { None }
+    }
+
+    #[inline]
+    pub(crate) fn code(self) -> u32 {
+        match self {
+            Self::None => 0,
+            Self::Null => 1,
+            Self::Any => 2,
+            Self::Outside => 3,
+            Self::Rank(rank) => rank + Self::SPECIAL.len() as u32,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn from_code(code: u32) -> Option<Self> {
+        match code.checked_sub(Self::SPECIAL.len() as u32) {
+            None => Some(Self::SPECIAL[code as usize]),
+            Some(rank) => (rank < limits::RANKS).then_some(Self::Rank(rank)),
+        }
+    }
+}
+
+/// The part of a call that tends to repeat. A transfer's request and ordinal are not part of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Template {
+    /// A call from this site with no transfer of its own.
+    Bare(SiteId),
+    /// A call from the transfer's site, or a further transfer of another call.
+    Moving(Transfer),
+}

@@ -1,0 +1,133 @@
+//! The live area: a part of the file that the process maps and stores into, so that it is
+//! current when the process hangs or dies.
+//!
+//! It holds a slot for each of the first threads, then a ring of `Definitions` blocks with the
+//! newest definitions, which the writer may not have saved yet.
+
+use crate::{CommunicatorId, SiteId, calls::Peer, limits};
+use serde::{Deserialize, Serialize};
+
+/// The area starts at a multiple of this in the file.
+pub const ALIGNMENT: u64 = 4096;
+pub const SLOTS: usize = 64;
+pub const SLOT_WORDS: usize = 16;
+pub const RING_START: usize = SLOTS * SLOT_WORDS * 8;
+pub const RING_BYTES: usize = 16 << 10;
+pub const BYTES: usize = RING_START + RING_BYTES;
+
+/// The 64-bit words of a slot.
+pub mod word {
+    /// See [`position`](super::position). 0 before the thread's first call.
+    pub const POSITION: usize = 0;
+    pub const START: usize = 1;
+    /// See [`partner`](super::partner).
+    pub const COMMUNICATOR_AND_PEER: usize = 2;
+    pub const TAG: usize = 3;
+    pub const ORDINAL: usize = 4;
+    /// The thread's number plus 1. 0 in a slot that is not in use.
+    pub const THREAD: usize = 5;
+    /// How many requests a completion call was given. Means nothing in any other call.
+    pub const AWAITED_COUNT: usize = 6;
+    /// See [`awaited`](super::awaited).
+    pub const AWAITED: usize = 7;
+}
+
+/// How many of a completion call's requests a slot describes.
+pub const MAX_AWAITED: usize = SLOT_WORDS - word::AWAITED;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Phase {
+    /// The call has returned.
+    Left = 1,
+    Inside = 2,
+    /// In a run of polls that have found nothing, inside one or between two.
+    Polling = 3,
+}
+
+/// What a request that is waited for will do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Awaited {
+    /// The call that posted it.
+    pub site: SiteId,
+    pub peer: Peer,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ThreadState {
+    /// Threads are numbered from 0 in the order of their first calls. In a program that keeps
+    /// making threads, a new one may take the number of one that has ended.
+    pub thread: u32,
+    /// The thread's latest call.
+    pub call: Option<LatestCall>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LatestCall {
+    pub site: SiteId,
+    pub phase: Phase,
+    /// When the call, or the run of polls, began.
+    pub start: u64,
+    pub communicator: Option<CommunicatorId>,
+    /// The source of a receive or Sendrecv, the destination of a send, or a collective's root.
+    pub peer: Peer,
+    /// Negative for `MPI_ANY_TAG`. Means nothing outside point-to-point calls.
+    pub tag: i32,
+    /// How many collective calls on the communicator came before. Means nothing in other calls.
+    pub ordinal: u64,
+    /// The first open requests of a completion call. Means nothing in other calls.
+    pub awaited: Vec<Awaited>,
+    pub awaited_count: u64,
+}
+
+#[inline]
+pub const fn position(site: SiteId, phase: Phase) -> u64 {
+    (phase as u64) << 32 | site as u64
+}
+
+#[inline]
+pub fn partner(communicator: Option<CommunicatorId>, peer: Peer) -> u64 {
+    u64::from(communicator.map_or(0, |id| id.wrapping_add(1))) << 32 | u64::from(peer.code())
+}
+
+#[inline]
+pub fn awaited(request: Awaited) -> u64 {
+    u64::from(request.site) << 32 | u64::from(request.peer.code())
+}
+
+impl ThreadState {
+    /// `None` for a slot that is not in use, or that holds what no thread wrote.
+    pub fn from_slot(slot: &[u64; SLOT_WORDS]) -> Option<Self> {
+        let thread = u32::try_from(slot[word::THREAD].checked_sub(1)?).ok()?;
+        let halves = |word: u64| ((word >> 32) as u32, word as u32);
+        let (phase, site) = halves(slot[word::POSITION]);
+        let phase = [Phase::Left, Phase::Inside, Phase::Polling]
+            .into_iter()
+            .find(|&candidate| candidate as u32 == phase);
+        let (communicator, peer) = halves(slot[word::COMMUNICATOR_AND_PEER]);
+        let awaited_count = slot[word::AWAITED_COUNT];
+        let awaited = slot[word::AWAITED..].iter().take(awaited_count as usize).map(|&word| {
+            let (site, peer) = halves(word);
+            Awaited { site, peer: Peer::from_code(peer).unwrap_or(Peer::None) }
+        });
+        let peer = Peer::from_code(peer)?;
+        let call = phase.map(|phase| LatestCall {
+            site,
+            phase,
+            start: slot[word::START],
+            communicator: communicator.checked_sub(1),
+            peer,
+            tag: slot[word::TAG] as i32,
+            ordinal: slot[word::ORDINAL],
+            awaited: awaited.collect(),
+            awaited_count,
+        });
+        (thread < limits::THREADS).then_some(Self { thread, call })
+    }
+}
+
+/// The states in the slots of `area`.
+pub(crate) fn thread_states(area: &[u8]) -> Vec<ThreadState> {
+    let words = area[..RING_START].as_chunks().0;
+    let slots = words.as_chunks::<SLOT_WORDS>().0.iter();
+    slots.filter_map(|slot| ThreadState::from_slot(&slot.map(u64::from_le_bytes))).collect()
+}

@@ -1,0 +1,266 @@
+//! Opens a run file, and makes the most of one that is cut or damaged.
+
+use crate::{
+    Definition, Definitions, Header, SIGNATURE, Totals, VERSION,
+    block::{self, HEAD_BYTES, Head, Kind, MARKER},
+    calls::{Decoder, Record},
+    limits,
+    live::{self, ThreadState},
+};
+use std::{
+    fs::File,
+    io,
+    ops::Range,
+    os::unix::fs::FileExt,
+    path::{Path, PathBuf},
+};
+
+const FIRST_BLOCK: u64 = 16;
+const SEARCH_BYTES: usize = 64 << 10;
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("it is not an mpilens run file")]
+    Foreign,
+    #[error(
+        "it has format version {0} and this mpilens reads up to {VERSION}: \
+         use the release that recorded it, or a later one"
+    )]
+    Newer(u32),
+    #[error("its header is cut or damaged")]
+    HeaderDamaged,
+}
+
+/// All of a run file but its single records. It holds no file open.
+#[derive(Clone, Debug)]
+pub struct RunFile {
+    pub path: PathBuf,
+    pub header: Header,
+    pub definitions: Definitions,
+    /// The newest whole copy.
+    pub totals: Option<Totals>,
+    /// The live area's threads, which are newer than those in the totals. `None` where the file
+    /// system did not allow a live area.
+    pub live_threads: Option<Vec<ThreadState>>,
+    /// In the order in which they were written, which for one thread is that of its calls.
+    pub call_blocks: Vec<CallBlock>,
+    /// Stretches of the file that could not be read. Blocks of calls are checked only when loaded.
+    pub damage: Vec<Range<u64>>,
+    /// Whether the file ends in the middle of a block, as it may when the process was killed.
+    pub ends_early: bool,
+    /// How much shorter the file is than its totals say that it once was.
+    pub missing_bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct CallBlock {
+    payload_start: u64,
+    head: Head,
+}
+
+impl CallBlock {
+    /// Where the block lies in its file.
+    pub fn extent(&self) -> Range<u64> {
+        self.payload_start - HEAD_BYTES as u64..self.payload_start + u64::from(self.head.length)
+    }
+
+    /// `None` if the block is damaged.
+    pub fn load(&self, file: &File) -> io::Result<Option<Decoder<Vec<u8>>>> {
+        let payload = read_up_to(file, self.payload_start, self.head.length as usize)?;
+        Ok(self.head.holds(&payload).then(|| Decoder::new(payload).ok()).flatten())
+    }
+}
+
+/// Reads no more than the header.
+pub fn read_header(path: &Path) -> Result<Header, OpenError> {
+    header_of(&open_regular(path)?).map(|(header, _)| header)
+}
+
+impl RunFile {
+    pub fn open(path: &Path) -> Result<Self, OpenError> {
+        let file = open_regular(path)?;
+        let (header, mut offset) = header_of(&file)?;
+        let mut run = Self {
+            path: path.to_owned(),
+            header,
+            definitions: Definitions::default(),
+            totals: None,
+            live_threads: None,
+            call_blocks: Vec::new(),
+            damage: Vec::new(),
+            ends_early: false,
+            missing_bytes: 0,
+        };
+        let length = file.metadata()?.len();
+        while offset < length {
+            offset = run.take_block(&file, offset, length)?;
+        }
+        if let Some(totals) = &mut run.totals {
+            // A running process may have added to the file meanwhile.
+            run.missing_bytes = totals.file_bytes.saturating_sub(file.metadata()?.len());
+            let late =
+                totals.communicators.drain(..).map(|(id, made)| Definition::Communicator(id, made));
+            late.filter(Definition::is_within_limits).for_each(|late| run.definitions.add(late));
+        }
+        Ok(run)
+    }
+
+    /// Gives each record, with its thread, to `visit`. Returns the blocks that were damaged.
+    pub fn read_records(&self, mut visit: impl FnMut(u32, Record)) -> io::Result<Vec<Range<u64>>> {
+        let file = File::open(&self.path)?;
+        let mut damage = Vec::new();
+        for block in &self.call_blocks {
+            let is_whole = block.load(&file)?.is_some_and(|mut decoder| {
+                let thread = decoder.thread();
+                loop {
+                    match decoder.next_record() {
+                        Ok(Some(record)) => visit(thread, record),
+                        end => return end.is_ok(),
+                    }
+                }
+            });
+            if !is_whole {
+                note_damage(&mut damage, block.extent());
+            }
+        }
+        Ok(damage)
+    }
+
+    /// Returns where the next block starts.
+    fn take_block(&mut self, file: &File, offset: u64, length: u64) -> io::Result<u64> {
+        let head_bytes = read_up_to(file, offset, HEAD_BYTES)?;
+        let Some(head) = Head::parse(&head_bytes) else {
+            let next = find_block(file, offset + 1)?.unwrap_or(length);
+            self.ends_early = head_bytes.len() < HEAD_BYTES;
+            if !self.ends_early {
+                note_damage(&mut self.damage, offset..next);
+            }
+            return Ok(next);
+        };
+        let payload_start = offset + HEAD_BYTES as u64;
+        let end = payload_start + u64::from(head.length);
+        self.ends_early = end > length;
+        if head.kind != Kind::Calls {
+            let payload = read_up_to(
+                file,
+                payload_start,
+                end.min(length).saturating_sub(payload_start) as usize,
+            )?;
+            if self.take_payload(head, &payload).is_none() && !self.ends_early {
+                note_damage(&mut self.damage, offset..end);
+            }
+        } else if !self.ends_early {
+            self.call_blocks.push(CallBlock { payload_start, head });
+        }
+        Ok(end)
+    }
+
+    fn take_payload(&mut self, head: Head, payload: &[u8]) -> Option<()> {
+        match head.kind {
+            Kind::TotalsRoom if payload.iter().all(|&byte| byte == 0) => Some(()),
+            Kind::TotalsRoom => self.take_totals(block::payload(Kind::Totals, payload)?),
+            Kind::Live if payload.len() == head.length as usize => {
+                let area = &payload[payload.len().checked_sub(live::BYTES)?..];
+                self.live_threads = Some(live::thread_states(area));
+                // Newer entries overwrite older ones anywhere, so a broken one is no damage.
+                for start in live::RING_START..live::BYTES {
+                    if let Some(recent) = block::payload(Kind::Definitions, &area[start..]) {
+                        self.take_definitions(recent);
+                    }
+                }
+                Some(())
+            }
+            Kind::Totals if head.holds(payload) => self.take_totals(payload),
+            Kind::Definitions if head.holds(payload) => self.take_definitions(payload),
+            _ => None,
+        }
+    }
+
+    fn take_totals(&mut self, payload: &[u8]) -> Option<()> {
+        let totals = postcard::from_bytes(payload).ok().filter(Totals::is_within_limits)?;
+        if self.totals.as_ref().is_none_or(|known| known.sequence < totals.sequence) {
+            self.totals = Some(totals);
+        }
+        Some(())
+    }
+
+    fn take_definitions(&mut self, payload: &[u8]) -> Option<()> {
+        // One at a time, so that a false count takes no memory.
+        let (count, mut rest) = postcard::take_from_bytes::<usize>(payload).ok()?;
+        for _ in 0..count {
+            let definition;
+            (definition, rest) = postcard::take_from_bytes(rest).ok()?;
+            self.definitions.add(Some(definition).filter(Definition::is_within_limits)?);
+        }
+        Some(())
+    }
+}
+
+/// Opening a named pipe would wait for ever.
+fn open_regular(path: &Path) -> Result<File, OpenError> {
+    if path.metadata()?.is_file() { Ok(File::open(path)?) } else { Err(OpenError::Foreign) }
+}
+
+/// The header, and where it ends.
+fn header_of(file: &File) -> Result<(Header, u64), OpenError> {
+    let start = read_up_to(file, 0, FIRST_BLOCK as usize + HEAD_BYTES)?;
+    if start.iter().zip(SIGNATURE).any(|(&found, expected)| found != expected) {
+        return Err(OpenError::Foreign);
+    }
+    let word = |index: usize| start.as_chunks().0.get(index).copied().map(u32::from_le_bytes);
+    match word(2).filter(|&version| Some(!version) == word(3)) {
+        Some(VERSION) => {}
+        Some(version) if version > VERSION => return Err(OpenError::Newer(version)),
+        _ => return Err(OpenError::HeaderDamaged),
+    }
+    let head = Head::parse(&start[FIRST_BLOCK as usize..]).ok_or(OpenError::HeaderDamaged)?;
+    let block = read_up_to(file, FIRST_BLOCK, HEAD_BYTES + head.length as usize)?;
+    let header = block::payload(Kind::Header, &block)
+        .and_then(|payload| postcard::from_bytes::<Header>(payload).ok())
+        .filter(|header| header.rank < header.world_size && header.world_size <= limits::RANKS)
+        .ok_or(OpenError::HeaderDamaged)?;
+    Ok((header, FIRST_BLOCK + block.len() as u64))
+}
+
+fn find_block(file: &File, mut offset: u64) -> io::Result<Option<u64>> {
+    // Small at first, so that many short stretches of damage cost no more than one long one.
+    let mut step = 8 * HEAD_BYTES;
+    loop {
+        let window = read_up_to(file, offset, step + HEAD_BYTES)?;
+        let is_head = |bytes: &[u8]| bytes[0] == MARKER[0] && Head::parse(bytes).is_some();
+        if let Some(found) = window.windows(HEAD_BYTES).position(is_head) {
+            return Ok(Some(offset + found as u64));
+        }
+        if window.len() < step + HEAD_BYTES {
+            return Ok(None);
+        }
+        offset += step as u64;
+        step = SEARCH_BYTES.min(2 * step);
+    }
+}
+
+fn note_damage(damage: &mut Vec<Range<u64>>, stretch: Range<u64>) {
+    let is_full = damage.len() == limits::DAMAGES;
+    match damage.last_mut() {
+        Some(last) if is_full || last.end == stretch.start => last.end = stretch.end,
+        _ => damage.push(stretch),
+    }
+}
+
+/// Fewer bytes than asked for mean that the file ends there.
+fn read_up_to(file: &File, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; length];
+    let mut filled = 0;
+    while filled < length {
+        match file.read_at(&mut bytes[filled..], offset + filled as u64) {
+            Ok(0) => break,
+            Ok(read) => filled += read,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    bytes.truncate(filled);
+    Ok(bytes)
+}
