@@ -1,5 +1,6 @@
 //! What is known of a process as soon as its MPI has started.
 
+use crate::settings::Settings;
 use mpilens_bindings::abi::Abi;
 use serde::{Deserialize, Serialize};
 
@@ -36,15 +37,6 @@ pub struct JobIdentity {
     pub launcher: Option<String>,
     /// Whether `MPI_Comm_spawn` made this world.
     pub spawned: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Settings {
-    /// The budget for single records, in bytes.
-    pub max_size: u64,
-    pub depth: u32,
-    pub repair: bool,
-    pub check_uninitialized: bool,
 }
 
 /// What a tick is. All times in a run file are ticks.

@@ -14,12 +14,14 @@ mod header;
 pub mod limits;
 pub mod live;
 mod reader;
+pub mod settings;
 mod totals;
 mod writer;
 
 pub use definitions::*;
 pub use header::*;
 pub use reader::*;
+pub use settings::Settings;
 pub use totals::*;
 pub use writer::*;
 
