@@ -1,10 +1,31 @@
 //! `mpilens config`.
 
-use std::process::ExitCode;
+use crate::library;
+use anyhow::{Context, Result};
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
 #[derive(Debug, clap::Args)]
-pub struct Arguments {}
+#[group(required = true)]
+pub struct Arguments {
+    /// Flags that link the library into a program, so that it records with no preload
+    #[arg(long)]
+    libs: bool,
+    /// The path of libmpilens.so, for LD_PRELOAD
+    #[arg(long)]
+    library: bool,
+}
 
-pub fn execute(_: Arguments) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("not written yet")
+pub fn execute(arguments: Arguments) -> Result<ExitCode> {
+    let library = library::locate(None)?;
+    let folder = library.parent().context("the library has no folder")?.display();
+    if arguments.libs {
+        writeln!(io::stdout(), "-L{folder} -Wl,-rpath,{folder} -Wl,--no-as-needed -lmpilens")?;
+    }
+    if arguments.library {
+        writeln!(io::stdout(), "{}", library.display())?;
+    }
+    Ok(ExitCode::SUCCESS)
 }
