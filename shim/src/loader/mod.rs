@@ -1,1 +1,25 @@
-//! To be written.
+//! What the dynamic loader has put in the process: objects, their symbols and their roles.
+//!
+//! Everything here is a cold path inside the user's program, and reads the loader's tables
+//! itself. `dlopen` and `dlsym` would discard a pending `dlerror` text, miss `RTLD_LOCAL` objects,
+//! and wait for a lock that is held while constructors run. `dl_iterate_phdr` does none of these.
+//! No lock of ours is held around it. `errno` is the caller's to keep.
+
+mod compiler;
+mod definitions;
+mod dynamic;
+mod image;
+mod object;
+mod path;
+mod role;
+mod weak;
+
+pub use compiler::compiler_of;
+pub use definitions::{first_definition, next_definition};
+pub use image::{Image, is_loaded, with_image_at};
+pub use object::{Object, object_at};
+pub use role::{is_mpi_code, mpi_code_imports, mpi_library_before_shim};
+pub use weak::zero_weak_references;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,82 @@
+//! Tells the program's code from that of MPI and of tools.
+//!
+//! An MPI library is known by its symbols, since vendors name the file as they please.
+
+use super::dynamic::{Dynamic, Name};
+use super::image::{Image, with_image_at, with_images};
+use mpilens_bindings::table;
+use std::{ffi::CStr, sync::LazyLock};
+
+/// Lets one copy of the shim recognise another.
+#[unsafe(export_name = "mpilens_marker")]
+static MARKER: u8 = 0;
+
+/// Parts of an MPI that define no routine themselves. Open MPI finds its components by these names.
+const COMPONENTS: [&str; 6] =
+    ["mca_", "libmca_", "libopen-pal", "libopen-rte", "libopen_mpi", "libhcoll"];
+
+/// A routine's profiling name in each layer of a library. Some tools define `PMPI_Init`, but none
+/// has a reason to define these.
+static LIBRARY_NAMES: LazyLock<[Name; 4]> = LazyLock::new(|| {
+    [
+        "PMPI_Get_processor_name",
+        "pmpi_get_processor_name_",
+        "pmpi_get_processor_name_f08_",
+        "pmpir_get_processor_name_f08_",
+    ]
+    .map(Name::new)
+});
+
+/// Every routine, in the spellings of which a tool defines at least one.
+static ROUTINE_NAMES: LazyLock<Vec<Name>> = LazyLock::new(|| {
+    let spellings = |routine: &table::Routine| {
+        let fortran = |suffix| routine.name.to_ascii_lowercase() + suffix;
+        [routine.name.to_owned(), fortran("_"), fortran("_f08_"), fortran("_f08ts_")]
+    };
+    table::routines().iter().flat_map(spellings).map(Name::new).collect()
+});
+
+pub fn is_this_shim(image: &Image) -> bool {
+    // The address of an exported symbol could be that of another copy.
+    static PRIVATE: u8 = 0;
+    image.contains((&raw const PRIVATE).addr())
+}
+
+pub fn is_any_shim(dynamic: &Dynamic) -> bool {
+    dynamic.defines(&Name::new("mpilens_marker"))
+}
+
+pub fn is_mpi_library(dynamic: &Dynamic) -> bool {
+    LIBRARY_NAMES.iter().any(|name| dynamic.defines(name))
+}
+
+fn holds_mpi_code(image: &Image) -> bool {
+    let dynamic = Dynamic::of(image);
+    !image.is_program()
+        && (image.is_named(&COMPONENTS) || ROUTINE_NAMES.iter().any(|name| dynamic.defines(name)))
+}
+
+/// Whether `address` lies in the shim, an MPI library, one of its components or a chained tool.
+pub fn is_mpi_code(address: usize) -> bool {
+    with_image_at(address, |image| Some(holds_mpi_code(image))).unwrap_or(false)
+}
+
+/// Whether an MPI library, a component or a chained tool refers to `name` through the loader.
+pub fn mpi_code_imports(name: &CStr) -> bool {
+    let imports = |image: &Image| {
+        let dynamic = Dynamic::of(image);
+        let mut references = dynamic.call_references().chain(dynamic.data_references());
+        !is_any_shim(&dynamic) && references.any(|reference| reference.name() == name.to_bytes())
+    };
+    with_images(|images| images.iter().position(|image| holds_mpi_code(image) && imports(image)))
+        .is_some()
+}
+
+/// The path of an MPI library that the loader searches before the shim, which then sees no call.
+pub fn mpi_library_before_shim() -> Option<String> {
+    with_images(|images| {
+        let mut earlier = images.iter().take_while(|image| !is_this_shim(image)).skip(1);
+        let library = earlier.find(|image| is_mpi_library(&Dynamic::of(image)))?;
+        Some(String::from_utf8_lossy(library.name).into_owned())
+    })
+}
