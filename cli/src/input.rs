@@ -1,1 +1,108 @@
-//! To be written.
+//! The arguments of every command that reads a run, and the loading of that run.
+
+use crate::terminal::ProgressLine;
+use anyhow::bail;
+use mpilens_analysis::{
+    Analysis, Progress, RankSet,
+    job::{Catalog, Chosen},
+    profile::{Options, Profile, Selection},
+};
+use mpilens_format::settings;
+use std::path::PathBuf;
+
+/// The run that a command reads.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Input {
+    /// The folder of a recorded run, or several if each host wrote its own
+    #[arg(value_name = "DIR", default_value = settings::DEFAULT_OUTPUT)]
+    pub folders: Vec<PathBuf>,
+
+    /// Read this job, not the newest one
+    #[arg(long, value_name = "NAME")]
+    pub job: Option<String>,
+
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+/// How the program's code is shown.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Reading {
+    /// Look here for sources that have moved (may be repeated)
+    #[arg(long = "source-dir", value_name = "DIR")]
+    pub source_dirs: Vec<PathBuf>,
+
+    /// Treat matching procedures and files as MPI wrappers, and lead with their callers' lines
+    /// (wildcards * and ?; may be repeated; by default wrappers are found automatically)
+    #[arg(long, value_name = "PATTERN")]
+    pub skip: Vec<String>,
+
+    /// Keep the numbers, and drop source text, paths, host names and the program's own names
+    #[arg(long)]
+    pub redact: bool,
+}
+
+/// The part of a run that a command shows.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Filters {
+    /// Only these world ranks, such as 0-3,7
+    #[arg(long, alias = "rank", value_name = "LIST")]
+    pub ranks: Option<RankSet>,
+
+    /// Only calls inside this region: a name, or a path such as step/halo (wildcards * and ?)
+    #[arg(long, value_name = "NAME")]
+    pub region: Option<String>,
+}
+
+impl Input {
+    /// Totals only, which is quick.
+    pub fn profile(&self, filters: &Filters) -> anyhow::Result<Profile> {
+        let options = self.reading.options(filters)?;
+        let profile = self.load(|job, progress| Profile::build(job, &options, progress))?;
+        refuse_empty_selection(&profile)?;
+        Ok(profile)
+    }
+
+    /// The profile, and what follows from its single records.
+    pub fn analysis(&self, filters: &Filters) -> anyhow::Result<Analysis> {
+        let options = self.reading.options(filters)?;
+        let analysis = self.load(|job, progress| Analysis::of(job, &options, progress))?;
+        refuse_empty_selection(&analysis.profile)?;
+        Ok(analysis)
+    }
+
+    fn load<T>(&self, analyse: impl FnOnce(Chosen, Progress) -> T) -> anyhow::Result<T> {
+        let line = ProgressLine::new();
+        let progress = &|stage, done, total| line.show(stage, done, total);
+        let job = Catalog::scan(&self.folders, progress)?.choose(self.job.as_deref())?;
+        Ok(analyse(job, progress))
+    }
+}
+
+impl Reading {
+    fn options(&self, filters: &Filters) -> anyhow::Result<Options> {
+        if let Some(folder) = self.source_dirs.iter().find(|folder| !folder.is_dir()) {
+            bail!("--source-dir {} is not a folder", folder.display());
+        }
+        Ok(Options {
+            source_dirs: self.source_dirs.clone(),
+            skip: self.skip.clone(),
+            selection: Selection { ranks: filters.ranks.clone(), region: filters.region.clone() },
+        })
+    }
+}
+
+fn refuse_empty_selection(profile: &Profile) -> anyhow::Result<()> {
+    if let Some(ranks) = &profile.selection.ranks
+        && profile.selected_ranks().next().is_none()
+    {
+        let present: RankSet = profile.ranks.iter().map(|rank| rank.rank()).collect();
+        bail!("--ranks {ranks} selects nothing: this run has {}", present.describe());
+    }
+    if let Some(region) = &profile.selection.region
+        && !profile.regions.iter().any(|region| region.selected)
+    {
+        bail!("--region {region} selects nothing: `mpilens report --by region` lists the regions");
+    }
+    Ok(())
+}

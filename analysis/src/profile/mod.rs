@@ -1,1 +1,159 @@
-//! To be written.
+//! The one model of a job: its ranks, sites, buffers, peers and regions.
+//!
+//! It is built from headers, definitions and totals, a few files at a time, and holds no single
+//! records: [`Rank::open`] gives those. Numbers in a run file (`u32`) are local to its process,
+//! and indices here (`usize`) hold for the whole job. Sums saturate.
+
+mod build;
+mod figures;
+mod locate;
+mod rank;
+mod recount;
+mod selection;
+mod site;
+mod summarize;
+mod warning;
+
+pub use figures::{Figures, Sizes, Traffic};
+pub use rank::{InCall, LocalMap, PeerTraffic, Rank, RecordedFinding, SiteShare, Thread};
+pub use selection::Selection;
+pub use site::{Address, BufferUse, Frame, Site};
+pub use warning::{Warning, WarningKind};
+
+use crate::RankSet;
+use mpilens_format::{Direction, Module, Settings};
+use std::path::PathBuf;
+
+pub type SiteIndex = usize;
+pub type RegionIndex = usize;
+pub type ModuleIndex = usize;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Where to look for sources that have moved.
+    pub source_dirs: Vec<PathBuf>,
+    /// Patterns for the procedures and files that are wrappers. Empty to find them automatically.
+    pub skip: Vec<String>,
+    pub selection: Selection,
+}
+
+#[derive(Clone, Debug)]
+pub struct Profile {
+    pub job: JobFacts,
+    /// Every process that left a readable file, selected or not, sorted by rank.
+    pub ranks: Vec<Rank>,
+    /// Every site that any process defined. Their figures cover the selection.
+    pub sites: Vec<Site>,
+    pub modules: Vec<Module>,
+    /// A parent comes before its children.
+    pub regions: Vec<Region>,
+    pub selection: Selection,
+    pub warnings: Vec<Warning>,
+    /// Whether the program's names were replaced. No source may be shown then.
+    pub redacted: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct JobFacts {
+    pub name: String,
+    pub program: String,
+    /// The first line of `MPI_Get_library_version`.
+    pub library: String,
+    pub world_size: u32,
+    pub spawned: bool,
+    /// Nanoseconds since 1970.
+    pub launched_ns: u64,
+    pub settings: Settings,
+    /// Ranks that left no readable file.
+    pub missing: RankSet,
+    /// The names of the other jobs in the same folders, newest first.
+    pub others: Vec<String>,
+}
+
+/// A region that the program marked, summed over the selected ranks.
+#[derive(Clone, Debug, Default)]
+pub struct Region {
+    pub name: String,
+    pub parent: Option<RegionIndex>,
+    /// Whether it is the selected region or lies inside it.
+    pub selected: bool,
+    pub ranks: RankSet,
+    /// Finished trips, and the time inside them.
+    pub trips: u64,
+    pub seconds: f64,
+    /// The MPI calls in it and in the regions inside it.
+    pub mpi: Figures,
+}
+
+/// What went from one world rank to another, by point-to-point and one-sided calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pair {
+    pub from: u32,
+    pub to: u32,
+    pub traffic: Traffic,
+}
+
+impl Profile {
+    /// The place of world rank `rank` in [`Self::ranks`].
+    pub fn position(&self, rank: u32) -> Option<usize> {
+        self.ranks.binary_search_by_key(&rank, Rank::rank).ok()
+    }
+
+    pub fn rank(&self, rank: u32) -> Option<&Rank> {
+        self.position(rank).map(|position| &self.ranks[position])
+    }
+
+    pub fn selected_ranks(&self) -> impl Iterator<Item = &Rank> + Clone {
+        self.ranks.iter().filter(|rank| rank.selected)
+    }
+
+    /// Whether calls made directly in `region`, or in none, belong to the selection.
+    pub fn selects_region(&self, region: Option<RegionIndex>) -> bool {
+        region.map_or(self.selection.region.is_none(), |region| self.regions[region].selected)
+    }
+
+    /// The sites that the selection reached.
+    pub fn selected_sites(&self) -> impl Iterator<Item = (SiteIndex, &Site)> + Clone {
+        self.sites.iter().enumerate().filter(|(_, site)| !site.ranks.is_empty())
+    }
+
+    /// `region` and those around it, innermost first.
+    pub fn enclosing(&self, region: Option<RegionIndex>) -> impl Iterator<Item = RegionIndex> {
+        std::iter::successors(region, |&region| self.regions[region].parent)
+    }
+
+    /// Such as `step/halo`.
+    pub fn region_path(&self, region: RegionIndex) -> String {
+        let mut names: Vec<&str> =
+            self.enclosing(Some(region)).map(|region| &*self.regions[region].name).collect();
+        names.reverse();
+        names.join("/")
+    }
+
+    /// The rank-by-rank matrix, sorted and sparse. A message counts as its sender saw it, or as
+    /// its receiver did where the sender is missing or not selected.
+    pub fn pairs(&self) -> Vec<Pair> {
+        let mut pairs = Vec::new();
+        for rank in self.selected_ranks() {
+            for &PeerTraffic { peer, direction, one_sided, traffic } in &rank.peers {
+                let sender_counts = || !one_sided && self.rank(peer).is_some_and(|r| r.selected);
+                match direction {
+                    Direction::Sent => pairs.push(Pair { from: rank.rank(), to: peer, traffic }),
+                    Direction::Received if !sender_counts() => {
+                        pairs.push(Pair { from: peer, to: rank.rank(), traffic });
+                    }
+                    _ => {}
+                }
+            }
+        }
+        pairs.sort_unstable_by_key(|pair| (pair.from, pair.to));
+        pairs.dedup_by(|later, kept| {
+            let is_same = (later.from, later.to) == (kept.from, kept.to);
+            if is_same {
+                kept.traffic += later.traffic;
+            }
+            is_same
+        });
+        pairs
+    }
+}

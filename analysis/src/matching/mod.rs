@@ -1,0 +1,1 @@
+//! Matches sends to receives, and collective calls across ranks.

@@ -1,0 +1,108 @@
+//! A site: one routine reached by one stack, summed over ranks and regions.
+
+use super::{Figures, ModuleIndex, Sizes, Traffic};
+use crate::RankSet;
+use mpilens_bindings::{descriptor::Shape, operation::Operation, symbol::Binding};
+use mpilens_format::{Buffer, BufferShape};
+use std::{path::Path, sync::Arc};
+
+/// A return address in a module, or in code that no file holds.
+pub type Address = (Option<ModuleIndex>, u64);
+
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// The C name, without the large-count `_c`.
+    pub function: String,
+    pub binding: Binding,
+    /// `Plain` for a routine that this release does not know.
+    pub operation: Operation,
+    /// The stack as recorded, innermost first.
+    pub addresses: Vec<Address>,
+    /// Innermost first, with inlined frames, and never empty.
+    pub stack: Vec<Frame>,
+    /// The first frame outside the program's own MPI wrappers. See [`Self::user_frame`].
+    pub user_depth: usize,
+    /// The selected ranks that called it. The figures below are theirs.
+    pub ranks: RankSet,
+    pub figures: Figures,
+    /// The calls that were polls and found nothing.
+    pub empty_polls: u64,
+    /// Those of them whose time is an estimate.
+    pub untimed_polls: u64,
+    /// The rank that spent the longest here, and how long.
+    pub slowest: Option<(u32, f64)>,
+    pub buffers: Vec<BufferUse>,
+    pub sizes: Sizes,
+}
+
+impl Site {
+    /// The MPI call itself.
+    pub fn call_frame(&self) -> &Frame {
+        &self.stack[0]
+    }
+
+    /// The line that views lead with.
+    pub fn user_frame(&self) -> &Frame {
+        &self.stack[self.user_depth]
+    }
+
+    /// Whether it starts or finishes MPI, which does not count towards the share of time in MPI.
+    pub fn starts_or_ends_mpi(&self) -> bool {
+        matches!(self.operation, Operation::Initialize | Operation::Finalize)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Frame {
+    pub procedure: Option<String>,
+    /// As the debug information names it.
+    pub file: Option<String>,
+    /// Where the source can be read now. `None` if it is missing, and in a redacted profile.
+    pub path: Option<Arc<Path>>,
+    pub line: Option<u32>,
+    pub column: Option<u32>,
+    pub module: Option<ModuleIndex>,
+    /// The module's file name.
+    pub binary: Option<Arc<str>>,
+    /// The return address within the module.
+    pub address: u64,
+}
+
+impl Frame {
+    /// `halo.f90:22`, or `app+0x1a2b` for code without debug information.
+    pub fn place(&self) -> String {
+        match (&self.file, self.line, &self.binary) {
+            (Some(file), Some(line), _) => {
+                format!("{}:{line}", file.rsplit('/').next().unwrap_or(file))
+            }
+            (_, _, Some(binary)) => format!("{binary}+{:#x}", self.address),
+            _ => format!("{:#x}", self.address),
+        }
+    }
+}
+
+/// One argument of a site in one shape.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BufferUse {
+    pub buffer: Buffer,
+    /// What the source passes, such as `u(nx, 1:ny)`.
+    pub expression: Option<String>,
+    pub sent: Traffic,
+    pub received: Traffic,
+}
+
+impl BufferUse {
+    /// `None` without a descriptor.
+    pub fn shape(&self) -> Option<&Shape> {
+        if let BufferShape::Described(shape) = &self.buffer.shape { Some(shape) } else { None }
+    }
+
+    pub fn is_strided(&self) -> bool {
+        self.shape().is_some_and(|shape| shape.allocated && !shape.is_contiguous())
+    }
+
+    /// Both directions together.
+    pub fn traffic(&self) -> Traffic {
+        [self.sent, self.received].into_iter().sum()
+    }
+}

@@ -1,0 +1,238 @@
+//! Turns one process's totals into its [`Rank`], and adds them to the job's sites and regions.
+
+use super::{
+    BufferUse, Figures, InCall, LocalMap, PeerTraffic, Profile, Rank, RecordedFinding, RegionIndex,
+    Site, SiteIndex, SiteShare, Thread, Traffic, WarningKind,
+};
+use mpilens_bindings::operation::Operation;
+use mpilens_format::{
+    Buffer, BufferShape, Definitions, Direction, Fact, RunFile, SiteTotals, Totals,
+    live::{Phase, ThreadState},
+};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+/// How many shapes of one argument a site lists. Further ones are summed in one entry.
+pub const SHAPES_AN_ARGUMENT: usize = 32;
+
+pub fn rank(
+    profile: &mut Profile,
+    run: &RunFile,
+    totals: &Totals,
+    sites: LocalMap<SiteShare>,
+    regions: LocalMap<RegionIndex>,
+) -> Rank {
+    let header = &run.header;
+    let seconds_per_tick = [totals.saved, header.initialized]
+        .iter()
+        .find_map(|later| header.started.seconds_per_tick(later));
+    let mut rank = Rank {
+        path: run.path.clone(),
+        header: header.clone(),
+        selected: profile.selection.holds_rank(header.rank),
+        complete: totals.finalized.is_some(),
+        exited: totals.exited,
+        last_seen: run.live_threads.is_none(),
+        threads: Vec::new(),
+        saved: totals.saved,
+        seconds_per_tick: seconds_per_tick.unwrap_or(1e-9),
+        elapsed_seconds: 0.0,
+        mpi_seconds: 0.0,
+        start_and_end_seconds: 0.0,
+        figures: Figures::default(),
+        peers: peers(profile, totals, &regions),
+        findings: findings(&run.definitions, totals, &sites),
+        sites,
+        regions,
+        records_end: totals.records_end,
+        record_bytes: run.call_blocks.iter().map(|b| b.extent().end - b.extent().start).sum(),
+    };
+    rank.threads = threads(&rank, run, totals);
+    add_sites(profile, &mut rank, &run.definitions, totals);
+    split_time(profile, &mut rank, totals);
+    if rank.selected {
+        add_regions(profile, &rank, totals);
+    }
+    rank
+}
+
+fn add_sites(profile: &mut Profile, rank: &mut Rank, definitions: &Definitions, totals: &Totals) {
+    let mut seconds_by_site: FxHashMap<SiteIndex, f64> = FxHashMap::default();
+    for counted in &totals.sites {
+        let bytes = |direction| {
+            let flows = counted.flows.iter().filter(|flow| flow.direction == direction);
+            flows.fold(0, |sum: u64, flow| sum.saturating_add(flow.bytes))
+        };
+        let figures = Figures {
+            calls: counted.calls,
+            seconds: rank.seconds(counted.ticks),
+            bytes_sent: bytes(Direction::Sent),
+            bytes_received: bytes(Direction::Received),
+        };
+        let Some(share) = rank.sites.get_mut(counted.site) else {
+            let text = "the run file has lost the description of some sites, and their calls are \
+                        left out";
+            profile.warn(WarningKind::DamagedFile, Some(rank.header.rank), text);
+            continue;
+        };
+        share.figures += figures;
+        if !profile.selects_region(share.region) {
+            continue;
+        }
+        rank.figures += figures;
+        if rank.selected && figures != Figures::default() {
+            *seconds_by_site.entry(share.site).or_default() += figures.seconds;
+            add_to_site(&mut profile.sites[share.site], figures, counted, definitions);
+        }
+    }
+    for (site, seconds) in seconds_by_site {
+        let site = &mut profile.sites[site];
+        site.ranks.insert(rank.rank());
+        if site.slowest.is_none_or(|(_, most)| seconds > most) {
+            site.slowest = Some((rank.rank(), seconds));
+        }
+    }
+}
+
+fn add_to_site(site: &mut Site, figures: Figures, counted: &SiteTotals, definitions: &Definitions) {
+    site.figures += figures;
+    site.empty_polls = site.empty_polls.saturating_add(counted.empty_polls);
+    site.untimed_polls = site.untimed_polls.saturating_add(counted.untimed_polls);
+    for flow in &counted.flows {
+        let traffic = Traffic { messages: flow.messages, bytes: flow.bytes };
+        site.sizes.add(flow.direction, flow.size_class, traffic);
+        let Some(buffer) = definitions.buffers.get(&flow.buffer) else { continue };
+        let used = buffer_use(&mut site.buffers, buffer);
+        match flow.direction {
+            Direction::Sent => used.sent += traffic,
+            Direction::Received => used.received += traffic,
+            Direction::Neither => {}
+        }
+    }
+}
+
+fn buffer_use<'a>(uses: &'a mut Vec<BufferUse>, buffer: &Buffer) -> &'a mut BufferUse {
+    if let Some(known) = uses.iter().position(|known| known.buffer == *buffer) {
+        return &mut uses[known];
+    }
+    let shapes = uses.iter().filter(|known| known.buffer.argument == buffer.argument).count();
+    if shapes >= SHAPES_AN_ARGUMENT && buffer.shape != BufferShape::Others {
+        let others = Buffer { argument: buffer.argument.clone(), shape: BufferShape::Others };
+        return buffer_use(uses, &others);
+    }
+    let (sent, received) = Default::default();
+    uses.push(BufferUse { buffer: buffer.clone(), expression: None, sent, received });
+    let last = uses.len() - 1;
+    &mut uses[last]
+}
+
+/// Sorts what is sent before what is received, as the standard lists arguments.
+pub fn order(buffer: &Buffer) -> impl Ord {
+    (buffer.argument != "sendbuf", &buffer.argument, &buffer.shape)
+}
+
+/// Leaves the start and the end of MPI out of both the elapsed time and the time in MPI.
+fn split_time(profile: &Profile, rank: &mut Rank, totals: &Totals) {
+    let finished = rank.sites.values().map(|share| (share.site, share.figures.seconds));
+    let open = rank.threads.iter().filter_map(|thread| thread.in_call).filter(|call| !call.polling);
+    let (mut starting, mut ending, mut between) = (0.0, 0.0, 0.0);
+    for (site, seconds) in finished.chain(open.map(|call| (call.site, call.seconds))) {
+        match profile.sites[site].operation {
+            Operation::Initialize => starting += seconds,
+            Operation::Finalize => ending += seconds,
+            _ => between += seconds,
+        }
+    }
+    let end = totals.finalized.unwrap_or(totals.saved.ticks);
+    let lifetime = rank.seconds(end.saturating_sub(rank.header.initialized.ticks));
+    rank.elapsed_seconds = (lifetime - ending).max(0.0);
+    rank.mpi_seconds = between;
+    rank.start_and_end_seconds = starting + ending;
+}
+
+fn add_regions(profile: &mut Profile, rank: &Rank, totals: &Totals) {
+    for counted in &totals.regions {
+        if let Some(&index) = rank.regions.get(counted.region) {
+            let region = &mut profile.regions[index];
+            region.trips = region.trips.saturating_add(counted.trips);
+            region.seconds += rank.seconds(counted.ticks);
+        }
+    }
+    // Children have higher indices, so each has its whole sum before its parent takes it.
+    let mut inside: BTreeMap<RegionIndex, Figures> =
+        rank.regions.values().map(|&region| (region, Figures::default())).collect();
+    for share in rank.sites.values() {
+        if let Some(region) = share.region {
+            *inside.entry(region).or_default() += share.figures;
+        }
+    }
+    while let Some((index, figures)) = inside.pop_last() {
+        let region = &mut profile.regions[index];
+        region.ranks.insert(rank.rank());
+        region.mpi += figures;
+        if let Some(parent) = region.parent {
+            *inside.entry(parent).or_default() += figures;
+        }
+    }
+}
+
+fn threads(rank: &Rank, run: &RunFile, totals: &Totals) -> Vec<Thread> {
+    // The live area is newer, and holds only the first threads.
+    let states = totals.threads.iter().chain(run.live_threads.iter().flatten());
+    let states: BTreeMap<u32, &ThreadState> = states.map(|state| (state.thread, state)).collect();
+    let thread = |state: &ThreadState| {
+        let open = state.call.as_ref().filter(|call| call.phase != Phase::Left && !rank.complete);
+        let in_call = open.and_then(|call| {
+            Some(InCall {
+                site: rank.sites.get(call.site)?.site,
+                polling: call.phase == Phase::Polling,
+                start: call.start,
+                seconds: rank.seconds(totals.saved.ticks.saturating_sub(call.start)),
+            })
+        });
+        Thread { thread: state.thread, in_call, latest: state.call.clone() }
+    };
+    states.into_values().map(thread).collect()
+}
+
+fn peers(profile: &Profile, totals: &Totals, regions: &LocalMap<RegionIndex>) -> Vec<PeerTraffic> {
+    let mut peers: BTreeMap<_, Traffic> = BTreeMap::new();
+    for counted in totals.peers.iter().filter(|counted| counted.messages > 0) {
+        if profile.selects_region(counted.region.and_then(|region| regions.get(region).copied())) {
+            *peers.entry((counted.peer, counted.direction, counted.one_sided)).or_default() +=
+                Traffic { messages: counted.messages, bytes: counted.bytes };
+        }
+    }
+    let peer = |((peer, direction, one_sided), traffic)| PeerTraffic {
+        peer,
+        direction,
+        one_sided,
+        traffic,
+    };
+    peers.into_iter().map(peer).collect()
+}
+
+fn findings(
+    definitions: &Definitions,
+    totals: &Totals,
+    sites: &LocalMap<SiteShare>,
+) -> Vec<RecordedFinding> {
+    let counts: FxHashMap<_, _> = totals.findings.iter().copied().collect();
+    let global = |(key, fact): &(String, Fact)| match fact {
+        Fact::Site(site) => Some((key.clone(), Fact::Site(sites.get(*site)?.site as u32))),
+        _ => Some((key.clone(), fact.clone())),
+    };
+    let recorded = definitions.findings.iter().filter_map(|(id, finding)| {
+        let share = sites.get(finding.site)?;
+        Some(RecordedFinding {
+            site: share.site,
+            region: share.region,
+            name: finding.name.clone(),
+            buffer: finding.buffer.and_then(|buffer| definitions.buffers.get(&buffer)).cloned(),
+            repaired: finding.repaired,
+            facts: finding.facts.iter().filter_map(global).collect(),
+            count: counts.get(id).map_or(1, |&count| count.max(1)),
+        })
+    });
+    recorded.collect()
+}

@@ -1,0 +1,1 @@
+//! Writes made-up runs, for tests and benchmarks.
