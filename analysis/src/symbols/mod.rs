@@ -1,1 +1,113 @@
-//! To be written.
+//! From return addresses to procedures, files and lines.
+//!
+//! A wrong name is worse than none. A binary is read only if it is the one that ran, and a
+//! symbol names only the addresses inside it. Binaries can hold gigabytes of debug information,
+//! so they are mapped, and only the units that made calls are parsed.
+
+mod binary;
+mod debug_files;
+mod dwarf;
+mod frame;
+mod names;
+mod procedures;
+mod wrappers;
+
+pub use frame::Frame;
+pub use wrappers::leading_frames;
+
+use binary::{Binary, Elf};
+use mpilens_format::Module;
+use object::Object;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
+
+/// The frames of each return address: several where calls were inlined, innermost first.
+type Resolved = FxHashMap<u64, Vec<Frame>>;
+
+#[derive(Debug, Default)]
+pub struct Symbols {
+    modules: FxHashMap<Module, Resolved>,
+    warnings: Vec<String>,
+}
+
+impl Symbols {
+    /// Looks up return addresses, reading each binary once.
+    pub fn resolve<'a>(addresses: impl IntoIterator<Item = (&'a Module, u64)>) -> Self {
+        let mut wanted: FxHashMap<&Module, FxHashSet<u64>> = FxHashMap::default();
+        for (module, address) in addresses {
+            wanted.entry(module).or_default().insert(address);
+        }
+        wanted.retain(|module, _| !is_c_runtime(&file_name(module)));
+        let outcomes: Vec<_> = wanted
+            .into_par_iter()
+            .map(|(module, addresses)| {
+                (module, Binary::open(module).map(|binary| binary.resolve(addresses)))
+            })
+            .collect();
+
+        let mut symbols = Self::default();
+        for (module, outcome) in outcomes {
+            match outcome {
+                Ok(resolved) => drop(symbols.modules.insert(module.clone(), resolved)),
+                Err(problem) => symbols.warnings.push(problem.to_string()),
+            }
+        }
+        symbols.warnings.sort();
+        symbols.warnings.dedup();
+        symbols
+    }
+
+    /// The frames of a recorded stack, innermost first, without the code that starts the program
+    /// or thread. An address that was not resolved gives one frame, with its binary and offset.
+    pub fn stack<'a>(
+        &self,
+        addresses: impl IntoIterator<Item = (Option<&'a Module>, u64)>,
+    ) -> Vec<Frame> {
+        let mut stack = Vec::new();
+        for (module, address) in addresses {
+            match module.and_then(|module| self.modules.get(module)?.get(&address)) {
+                Some(frames) => stack.extend_from_slice(frames),
+                None => stack.push(Frame::at(module, address)),
+            }
+        }
+        stack.truncate(without_start_up(&stack));
+        stack
+    }
+
+    /// One sentence for each binary that could not be used.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+/// Whether a binary, or its separate debug file, has line tables.
+pub fn has_lines(binary: &Path) -> bool {
+    let described = Elf::open(binary).map(|elf| debug_files::separate(&elf).unwrap_or(elf));
+    described.is_ok_and(|elf| elf.object().is_some_and(|object| object.has_debug_symbols()))
+}
+
+/// How many frames are left when those beyond the main program or the thread's routine are cut.
+fn without_start_up(stack: &[Frame]) -> usize {
+    if let Some(main) = stack.iter().position(|frame| frame.is_main_program) {
+        return main + 1;
+    }
+    let in_runtime = |frame: &Frame| frame.binary.as_deref().is_some_and(is_c_runtime);
+    // The C library is called by at most one frame of start-up code, the program's `_start`.
+    let last_in_runtime = stack.iter().rposition(in_runtime).filter(|at| at + 2 >= stack.len());
+    let last_own = last_in_runtime.and_then(|at| stack[..at].iter().rposition(|f| !in_runtime(f)));
+    last_own.map_or(stack.len(), |at| at + 1)
+}
+
+/// Nearly every stack ends in these, and nobody looks for their own line there.
+fn is_c_runtime(binary: &str) -> bool {
+    ["libc.so", "libc-2.", "libpthread", "ld-linux"].iter().any(|name| binary.starts_with(name))
+}
+
+fn path(module: &Module) -> &Path {
+    Path::new(OsStr::from_bytes(&module.path))
+}
+
+fn file_name(module: &Module) -> String {
+    path(module).file_name().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -1,0 +1,48 @@
+//! One level of a call stack.
+
+use mpilens_format::Module;
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Frame {
+    /// Readable, such as `message_passing::mp_sum_d`.
+    pub procedure: Option<String>,
+    /// As the debug information names it: relative to the compiler's folder, if it lies there.
+    pub file: Option<String>,
+    /// Where the file was when it was compiled.
+    pub path: Option<PathBuf>,
+    pub line: Option<u32>,
+    pub column: Option<u32>,
+    /// Whether the compiler merged this procedure into the next frame's.
+    pub inlined: bool,
+    pub is_main_program: bool,
+    /// How many source lines of the procedure have code. Long procedures are not counted out.
+    pub procedure_lines: Option<u32>,
+    /// The file name of the program or library.
+    pub binary: Option<String>,
+    /// The return address within it.
+    pub offset: u64,
+    /// When the binary was written, in seconds since 1970.
+    pub built: Option<u64>,
+}
+
+impl Frame {
+    /// A frame of which only the address is known.
+    pub(super) fn at(module: Option<&Module>, offset: u64) -> Self {
+        Self {
+            binary: module.map(super::file_name),
+            offset,
+            built: module.map(|module| module.modified).filter(|&seconds| seconds != 0),
+            ..Self::default()
+        }
+    }
+
+    /// `halo.f90:22`, or `app+0x11d4` where there is no line.
+    pub fn place(&self) -> String {
+        match (&self.file, self.line, &self.binary) {
+            (Some(file), Some(line), _) => format!("{file}:{line}"),
+            (.., Some(binary)) => format!("{binary}+{:#x}", self.offset),
+            _ => format!("{:#x}", self.offset),
+        }
+    }
+}
