@@ -1,1 +1,119 @@
-//! To be written.
+//! Reads MPI calls in the program's source, to name their arguments as the programmer did.
+//!
+//! The compiler's flags and macros are unknown and the file may have changed, so whatever could
+//! be read in two ways is unknown. Paths come from debug information and may name anything:
+//! only regular files of a sane size are opened.
+
+mod c;
+mod call;
+mod file;
+mod fixed_form;
+mod free_form;
+mod statement;
+
+pub use call::Argument;
+pub use file::SourceFile;
+
+use crate::symbols::Frame;
+use mpilens_bindings::symbol::Binding;
+use rustc_hash::FxHashMap;
+use std::{
+    collections::BTreeSet,
+    ops::Range,
+    path::{Component, Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+/// The source files of a run, each read once.
+#[derive(Debug, Default)]
+pub struct Sources {
+    folders: Vec<PathBuf>,
+    files: Mutex<FxHashMap<PathBuf, Option<Arc<SourceFile>>>>,
+    warnings: Mutex<BTreeSet<String>>,
+}
+
+impl Sources {
+    /// `folders` are searched before the place where a file was compiled.
+    pub fn new(folders: &[PathBuf]) -> Self {
+        let missing = folders.iter().filter(|folder| !folder.is_dir());
+        let warnings = missing.map(|it| format!("the source folder {} is missing", it.display()));
+        Self {
+            folders: folders.to_vec(),
+            warnings: Mutex::new(warnings.collect()),
+            files: Mutex::default(),
+        }
+    }
+
+    /// The file that holds a frame's line.
+    pub fn file(&self, frame: &Frame) -> Option<Arc<SourceFile>> {
+        let file = self.read(frame.path.as_deref()?)?;
+        if frame.built.is_some_and(|built| file.modified() > built) {
+            lock(&self.warnings).insert(format!(
+                "{} is newer than {}, so the source shown may not be what ran",
+                file.path().display(),
+                frame.binary.as_deref().unwrap_or("the program"),
+            ));
+        }
+        Some(file)
+    }
+
+    /// What the call of `routine` at `frame` passes as `argument`, such as `sendbuf`.
+    pub fn argument(
+        &self,
+        frame: &Frame,
+        routine: &str,
+        binding: Binding,
+        argument: &str,
+    ) -> Option<Argument> {
+        let file = self.file(frame)?;
+        let calls = file.calls(frame, routine, binding);
+        let mut readings = calls.iter().map(|call| call.argument(binding, argument));
+        let first = readings.next()??;
+        readings.all(|other| other.is_some_and(|other| other.text == first.text)).then_some(first)
+    }
+
+    /// The text of [`Self::argument`].
+    pub fn expression(
+        &self,
+        frame: &Frame,
+        routine: &str,
+        binding: Binding,
+        argument: &str,
+    ) -> Option<String> {
+        self.argument(frame, routine, binding, argument).map(|argument| argument.text)
+    }
+
+    /// Where the call at `frame` names its routine, in [`SourceFile::text`].
+    pub fn routine(&self, frame: &Frame, routine: &str, binding: Binding) -> Option<Range<usize>> {
+        match self.file(frame)?.calls(frame, routine, binding)[..] {
+            [call] => Some(call.name_span.clone()),
+            _ => None,
+        }
+    }
+
+    /// About the files that have been asked for so far.
+    pub fn warnings(&self) -> Vec<String> {
+        lock(&self.warnings).iter().cloned().collect()
+    }
+
+    fn read(&self, compiled: &Path) -> Option<Arc<SourceFile>> {
+        let read = || self.places(compiled).find_map(|at| SourceFile::read(&at)).map(Arc::new);
+        lock(&self.files).entry(compiled.to_owned()).or_insert_with(read).clone()
+    }
+
+    /// Each ending of the path under each folder, longest first, and then the path itself.
+    fn places<'a>(&'a self, compiled: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {
+        let names = compiled.components().filter(|part| matches!(part, Component::Normal(_)));
+        let names: Vec<_> = names.collect();
+        let endings = (0..names.len()).map(move |first| PathBuf::from_iter(&names[first..]));
+        let moved = endings.flat_map(|end| self.folders.iter().map(move |it| it.join(&end)));
+        moved.chain([compiled.to_owned()])
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,72 @@
+//! Splits C and C++ into statements.
+
+use super::statement::{Builder, Statement, Syntax, lines};
+
+pub fn statements(text: &str) -> Vec<Statement> {
+    let mut scanner = Scanner { builder: Builder::new(Syntax::C), in_comment: false, depth: 0 };
+    let mut in_directive = false;
+    for (start, line) in lines(text) {
+        let spliced = line.strip_suffix('\\');
+        let directive = line.trim_start().strip_prefix('#').filter(|_| !scanner.in_comment);
+        if in_directive || directive.is_some() {
+            scanner.builder.directive(start, directive.unwrap_or_default());
+            in_directive = spliced.is_some();
+            continue;
+        }
+        scanner.scan(start, spliced.unwrap_or(line));
+        if spliced.is_none() {
+            scanner.builder.quote = None;
+            scanner.builder.push(start + line.len(), ' ');
+        }
+    }
+    scanner.builder.finish(text.len())
+}
+
+struct Scanner {
+    builder: Builder,
+    in_comment: bool,
+    /// Open parentheses. Braces inside them belong to an argument.
+    depth: u32,
+}
+
+impl Scanner {
+    fn scan(&mut self, start: usize, line: &str) {
+        let mut letters = line.char_indices().peekable();
+        while let Some((at, value)) = letters.next() {
+            let offset = start + at;
+            let mut takes = |wanted| letters.next_if(|&(_, next)| next == wanted).is_some();
+            if self.in_comment {
+                self.in_comment = !(value == '*' && takes('/'));
+            } else if self.builder.quote.is_some() {
+                self.builder.push(offset, value);
+                if let Some((at, escaped)) = letters.next_if(|_| value == '\\') {
+                    self.builder.push_escaped(start + at, escaped);
+                }
+            } else if value == '/' && takes('/') {
+                return;
+            } else if value == '/' && takes('*') {
+                self.in_comment = true;
+                self.builder.push(offset, ' ');
+            } else if value == '\'' && line[..at].ends_with(|c: char| c.is_ascii_digit()) {
+                // As in 1'000.
+                self.builder.push_escaped(offset, value);
+            } else {
+                self.code(offset, value);
+            }
+        }
+    }
+
+    fn code(&mut self, offset: usize, value: char) {
+        match value {
+            '(' => self.depth += 1,
+            ')' => self.depth = self.depth.saturating_sub(1),
+            ';' => self.depth = 0,
+            _ => {}
+        }
+        if matches!(value, ';' | '{' | '}') && self.depth == 0 {
+            self.builder.end(offset);
+        } else {
+            self.builder.push(offset, value);
+        }
+    }
+}
