@@ -114,8 +114,7 @@ impl Mpi {
                 ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
                 ("OMPI_MCA_hwloc_base_binding_policy", "none"),
                 ("OMPI_MCA_btl", "self,vader"),
-                ("OMPI_MCA_btl_vader_single_copy_mechanism", "none"),
-                ("OMPI_MCA_osc", "^ucx"),
+                ("OMPI_MCA_btl_vader_single_copy_mechanism", "emulated"),
             ],
             Mpi::OpenMpi5 => &[
                 ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
