@@ -1,0 +1,17 @@
+//! Ways in which a preloaded profiler can harm a program, lose its data or misreport it.
+//!
+//! Tests that can be scaled run small, unless `MPILENS_TEST_SCALE` is `full`.
+
+mod bindings;
+mod callbacks;
+mod endings;
+mod failures;
+mod jobs;
+mod libraries;
+mod lifetime;
+mod loading;
+mod process;
+mod sources;
+mod stacks;
+mod support;
+mod threads;
