@@ -17,6 +17,8 @@ pub mod source;
 pub mod status;
 pub mod symbols;
 pub mod synthetic;
+pub mod units;
+pub mod views;
 pub mod waits;
 
 pub use analysis::Analysis;

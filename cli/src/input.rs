@@ -58,16 +58,22 @@ impl Input {
     /// Totals only, which is quick.
     pub fn profile(&self, filters: &Filters) -> anyhow::Result<Profile> {
         let options = self.reading.options(filters)?;
-        let profile = self.load(|job, progress| Profile::build(job, &options, progress))?;
+        let mut profile = self.load(|job, progress| Profile::build(job, &options, progress))?;
         refuse_empty_selection(&profile)?;
+        if self.reading.redact {
+            profile.redact();
+        }
         Ok(profile)
     }
 
     /// The profile, and what follows from its single records.
     pub fn analysis(&self, filters: &Filters) -> anyhow::Result<Analysis> {
         let options = self.reading.options(filters)?;
-        let analysis = self.load(|job, progress| Analysis::of(job, &options, progress))?;
+        let mut analysis = self.load(|job, progress| Analysis::of(job, &options, progress))?;
         refuse_empty_selection(&analysis.profile)?;
+        if self.reading.redact {
+            analysis.profile.redact();
+        }
         Ok(analysis)
     }
 

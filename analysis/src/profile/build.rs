@@ -8,6 +8,7 @@ use crate::{
     Progress, RankSet,
     job::{Chosen, Unreadable},
     progress::Counter,
+    source::Sources,
 };
 use mpilens_bindings::{operation::Operation, symbol::Binding, table};
 use mpilens_format::{self as format, Definitions, RunFile};
@@ -95,6 +96,7 @@ impl Builder {
             sites: Vec::new(),
             modules: Vec::new(),
             regions: Vec::new(),
+            sources: Sources::new(&options.source_dirs).into(),
             selection: options.selection.clone(),
             warnings: Vec::new(),
             redacted: false,

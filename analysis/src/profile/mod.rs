@@ -9,6 +9,7 @@ mod figures;
 mod locate;
 mod rank;
 mod recount;
+mod redact;
 mod selection;
 mod site;
 mod summarize;
@@ -17,12 +18,12 @@ mod warning;
 pub use figures::{Figures, Sizes, Traffic};
 pub use rank::{InCall, LocalMap, PeerTraffic, Rank, RecordedFinding, SiteShare, Thread};
 pub use selection::Selection;
-pub use site::{Address, BufferUse, Frame, Site};
+pub use site::{Address, BufferUse, Site};
 pub use warning::{Warning, WarningKind};
 
-use crate::RankSet;
+use crate::{RankSet, source::Sources};
 use mpilens_format::{Direction, Module, Settings};
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 pub type SiteIndex = usize;
 pub type RegionIndex = usize;
@@ -47,6 +48,7 @@ pub struct Profile {
     pub modules: Vec<Module>,
     /// A parent comes before its children.
     pub regions: Vec<Region>,
+    pub sources: Arc<Sources>,
     pub selection: Selection,
     pub warnings: Vec<Warning>,
     /// Whether the program's names were replaced. No source may be shown then.

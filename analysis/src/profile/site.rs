@@ -1,10 +1,9 @@
 //! A site: one routine reached by one stack, summed over ranks and regions.
 
 use super::{Figures, ModuleIndex, Sizes, Traffic};
-use crate::RankSet;
+use crate::{RankSet, symbols::Frame};
 use mpilens_bindings::{descriptor::Shape, operation::Operation, symbol::Binding};
 use mpilens_format::{Buffer, BufferShape};
-use std::{path::Path, sync::Arc};
 
 /// A return address in a module, or in code that no file holds.
 pub type Address = (Option<ModuleIndex>, u64);
@@ -49,35 +48,6 @@ impl Site {
     /// Whether it starts or finishes MPI, which does not count towards the share of time in MPI.
     pub fn starts_or_ends_mpi(&self) -> bool {
         matches!(self.operation, Operation::Initialize | Operation::Finalize)
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Frame {
-    pub procedure: Option<String>,
-    /// As the debug information names it.
-    pub file: Option<String>,
-    /// Where the source can be read now. `None` if it is missing, and in a redacted profile.
-    pub path: Option<Arc<Path>>,
-    pub line: Option<u32>,
-    pub column: Option<u32>,
-    pub module: Option<ModuleIndex>,
-    /// The module's file name.
-    pub binary: Option<Arc<str>>,
-    /// The return address within the module.
-    pub address: u64,
-}
-
-impl Frame {
-    /// `halo.f90:22`, or `app+0x1a2b` for code without debug information.
-    pub fn place(&self) -> String {
-        match (&self.file, self.line, &self.binary) {
-            (Some(file), Some(line), _) => {
-                format!("{}:{line}", file.rsplit('/').next().unwrap_or(file))
-            }
-            (_, _, Some(binary)) => format!("{binary}+{:#x}", self.address),
-            _ => format!("{:#x}", self.address),
-        }
     }
 }
 

@@ -29,6 +29,7 @@ pub enum WarningKind {
     StaleBinary,
     StaleSource,
     Clocks,
+    Waits,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,0 +1,108 @@
+//! Replaces every name that comes from the user, so that a profile can be shared.
+//!
+//! Names become numbered stand-ins, so that things that were the same or different still are.
+//! Nothing is derived from a name: a hash of a short one could be guessed.
+
+use super::{Profile, Warning, WarningKind};
+use crate::symbols::Frame;
+use mpilens_bindings::library::Release;
+use mpilens_format::{Fact, Header};
+use rustc_hash::FxHashMap;
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
+
+/// The stand-ins given so far, by kind and real name.
+#[derive(Default)]
+struct StandIns(FxHashMap<&'static str, FxHashMap<String, String>>);
+
+impl StandIns {
+    fn of(&mut self, kind: &'static str, name: &str) -> String {
+        let known = self.0.entry(kind).or_default();
+        let number = known.len() + 1;
+        known.entry(name.to_owned()).or_insert_with(|| format!("{kind}{number}")).clone()
+    }
+
+    fn frame(&mut self, frame: &Frame) -> Frame {
+        let mut replace = |kind, name: &Option<String>| Some(self.of(kind, name.as_ref()?));
+        Frame {
+            procedure: replace("procedure", &frame.procedure),
+            file: replace("file", &frame.file),
+            binary: replace("binary", &frame.binary),
+            line: frame.line,
+            column: frame.column,
+            inlined: frame.inlined,
+            offset: frame.offset,
+            ..Frame::default()
+        }
+    }
+
+    fn header(&mut self, header: &mut Header) {
+        header.host = self.of("host", &header.host);
+        header.boot = self.of("boot", &header.boot);
+        header.program = self.of("program", &header.program);
+        header.library = release(&header.library);
+        (header.job.given, header.job.launcher) = (None, None);
+    }
+}
+
+impl Profile {
+    /// Only [`Rank::path`](super::Rank::path) stays as it is, to read records by.
+    pub fn redact(&mut self) {
+        let mut names = StandIns::default();
+        self.redacted = true;
+        self.sources = Default::default();
+        self.job.program = names.of("program", &self.job.program);
+        self.job.library = release(&self.job.library);
+        for name in [&mut self.job.name].into_iter().chain(&mut self.job.others) {
+            *name = names.of("job", name);
+        }
+        for rank in &mut self.ranks {
+            names.header(&mut rank.header);
+            for finding in &mut rank.findings {
+                finding.facts.retain(|(_, fact)| !matches!(fact, Fact::Text(_)));
+            }
+        }
+        for site in &mut self.sites {
+            site.stack = site.stack.iter().map(|frame| names.frame(frame)).collect();
+            site.buffers.iter_mut().for_each(|used| used.expression = None);
+        }
+        for module in &mut self.modules {
+            let file = Path::new(OsStr::from_bytes(&module.path)).file_name().unwrap_or_default();
+            module.path = names.of("binary", &file.to_string_lossy()).into_bytes();
+        }
+        for region in self.regions.iter_mut().filter(|region| !is_numbered(&region.name)) {
+            region.name = names.of("region", &region.name);
+        }
+        if let Some(pattern) = &mut self.selection.region {
+            let first = self.regions.iter().find(|region| region.selected);
+            *pattern = first.map(|region| region.name.clone()).unwrap_or_default();
+        }
+        for Warning { kind, text, .. } in &mut self.warnings {
+            *text = without_names(*kind).map_or(std::mem::take(text), str::to_owned);
+        }
+        self.warnings.dedup();
+    }
+}
+
+/// A library's own description may name the account and host that built it.
+fn release(library: &str) -> String {
+    Release::parse(library).map_or("an unknown MPI".to_owned(), |release| release.to_string())
+}
+
+/// Whether `MPI_Pcontrol` named the region, and not the user.
+fn is_numbered(region: &str) -> bool {
+    region.strip_prefix("pcontrol-").is_some_and(|level| level.parse::<u32>().is_ok())
+}
+
+/// What stands for a warning whose own text may hold names.
+fn without_names(kind: WarningKind) -> Option<&'static str> {
+    use WarningKind::*;
+    match kind {
+        UnreadableFile => Some("a run file cannot be read"),
+        RecordingTrouble => Some("something went wrong while recording; see it without --redact"),
+        UnbalancedRegion => Some("the marks of a region are unbalanced"),
+        StaleBinary => Some("a binary is missing or has changed, so its lines are unknown"),
+        StaleSource => Some("a source file is newer than the program"),
+        MissingRanks | AmbiguousJob | DamagedFile | CutFile | TotalsLost | UnknownMpi
+        | RecordsEnded | Clocks | Waits => None,
+    }
+}
