@@ -1,1 +1,114 @@
-//! To be written.
+//! What is wrong in a run, or slow by habit: one finding for each name and site.
+//!
+//! A false alarm costs more than a missed fault, so every rule stays silent unless its evidence
+//! proves the case. Most findings were recorded by the shim, and are only merged and put into
+//! words here. Those words hold none of the program's text: that is in [`Excerpt`] alone.
+
+mod describe;
+mod evidence;
+mod excerpt;
+mod habits;
+mod name;
+mod policy;
+mod recorded;
+mod sections;
+mod temporaries;
+
+pub use excerpt::Excerpt;
+pub use name::{Name, Severity, UnknownName};
+pub use policy::Policy;
+
+use crate::{
+    RankSet,
+    profile::{Profile, SiteIndex},
+};
+use evidence::{Description, Evidence};
+use std::cmp::Reverse;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub name: Name,
+    pub severity: Severity,
+    pub site: SiteIndex,
+    /// The standard's name for the argument at fault, such as `sendbuf`.
+    pub argument: Option<String>,
+    pub ranks: RankSet,
+    /// How often it happened, on all those ranks.
+    pub count: u64,
+    /// Whether `--repair` put every occurrence right.
+    pub repaired: bool,
+    /// For a remark: the time that the habit took, summed over ranks.
+    pub seconds: Option<f64>,
+    /// What happened, in one line.
+    pub message: String,
+    /// A few words to stand under the argument.
+    pub label: String,
+    /// Why.
+    pub notes: Vec<String>,
+    /// What to write instead.
+    pub help: Option<String>,
+    pub excerpt: Option<Excerpt>,
+    /// Another call that takes part in the fault.
+    pub related: Option<Related>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Related {
+    pub site: SiteIndex,
+    pub message: String,
+    pub excerpt: Option<Excerpt>,
+}
+
+/// Every finding of the selected ranks, remarks included, worst first.
+pub fn find(profile: &Profile) -> Vec<Finding> {
+    let sources = &*profile.sources;
+    let mut findings = recorded::merge(profile);
+    temporaries::add(&mut findings, profile);
+    findings.extend(habits::find(profile));
+
+    for finding in &mut findings {
+        let site = &profile.sites[finding.site];
+        finding.excerpt = Excerpt::of(site, finding.argument.as_deref(), sources);
+        if let Some(related) = &mut finding.related {
+            related.excerpt = Excerpt::of(&profile.sites[related.site], None, sources);
+        }
+    }
+    findings.sort_by_key(|finding| {
+        let frame = profile.sites[finding.site].call_frame();
+        let cost = Reverse(finding.seconds.map(f64::to_bits));
+        (finding.severity, cost, &frame.file, frame.line, finding.name, finding.site)
+    });
+    findings
+}
+
+impl Finding {
+    fn new(name: Name, site: SiteIndex, ranks: RankSet, count: u64, words: Description) -> Self {
+        Self {
+            name,
+            severity: words.severity.unwrap_or(name.severity()),
+            site,
+            argument: None,
+            ranks,
+            count,
+            repaired: false,
+            seconds: None,
+            message: words.message,
+            label: words.label,
+            notes: words.notes,
+            help: words.help,
+            excerpt: None,
+            related: None,
+        }
+    }
+
+    /// Drops the program's text.
+    pub fn redact(&mut self) {
+        self.excerpt = None;
+        self.related.iter_mut().for_each(|related| related.excerpt = None);
+        if self.name == Name::CallFailed {
+            // A library's error text may quote file names and hosts.
+            self.message = self.name.summary().to_owned();
+            self.notes.clear();
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! One source file: its text, its lines and the MPI calls in it.
 
-use super::{c, call::Call, fixed_form, free_form, statement::Statement};
+use super::{c, call::Call, fixed_form, free_form, scopes::Scopes, statement::Statement};
 use crate::symbols::Frame;
 use mpilens_bindings::symbol::Binding;
 use std::{
@@ -30,6 +30,7 @@ pub struct SourceFile {
     modified: u64,
     calls_as_c: OnceLock<Vec<Call>>,
     calls_as_fortran: OnceLock<Vec<Call>>,
+    scopes: OnceLock<Scopes>,
 }
 
 impl SourceFile {
@@ -56,6 +57,7 @@ impl SourceFile {
             modified: 0,
             calls_as_c: OnceLock::new(),
             calls_as_fortran: OnceLock::new(),
+            scopes: OnceLock::new(),
         }
     }
 
@@ -128,13 +130,17 @@ impl SourceFile {
     }
 
     /// The binding decides for included files, whose names say nothing.
-    fn is_fortran(&self, binding: Binding) -> bool {
+    pub(super) fn is_fortran(&self, binding: Binding) -> bool {
         self.has_extension(FREE_FORM_EXTENSIONS)
             || self.has_extension(FIXED_FORM_EXTENSIONS)
             || (binding.is_fortran() && !self.has_extension(C_EXTENSIONS))
     }
 
-    pub(super) fn fortran_statements(&self) -> Vec<Statement> {
+    pub(super) fn scopes(&self) -> &Scopes {
+        self.scopes.get_or_init(|| Scopes::new(&self.fortran_statements()))
+    }
+
+    fn fortran_statements(&self) -> Vec<Statement> {
         if self.has_extension(FREE_FORM_EXTENSIONS) || !fixed_form::is_possible(&self.text) {
             free_form::statements(&self.text)
         } else {

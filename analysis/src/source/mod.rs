@@ -9,10 +9,14 @@ mod call;
 mod file;
 mod fixed_form;
 mod free_form;
+mod scopes;
 mod statement;
+mod storage;
+mod syntax;
 
 pub use call::Argument;
 pub use file::SourceFile;
+pub use storage::Storage;
 
 use crate::symbols::Frame;
 use mpilens_bindings::symbol::Binding;
@@ -35,13 +39,7 @@ pub struct Sources {
 impl Sources {
     /// `folders` are searched before the place where a file was compiled.
     pub fn new(folders: &[PathBuf]) -> Self {
-        let missing = folders.iter().filter(|folder| !folder.is_dir());
-        let warnings = missing.map(|it| format!("the source folder {} is missing", it.display()));
-        Self {
-            folders: folders.to_vec(),
-            warnings: Mutex::new(warnings.collect()),
-            files: Mutex::default(),
-        }
+        Self { folders: folders.to_vec(), ..Self::default() }
     }
 
     /// The file that holds a frame's line.
@@ -81,6 +79,19 @@ impl Sources {
         argument: &str,
     ) -> Option<String> {
         self.argument(frame, routine, binding, argument).map(|argument| argument.text)
+    }
+
+    /// How a Fortran argument lies in memory, if the source proves that it is not contiguous.
+    pub fn storage(
+        &self,
+        frame: &Frame,
+        routine: &str,
+        binding: Binding,
+        argument: &str,
+    ) -> Option<Storage> {
+        let argument = self.argument(frame, routine, binding, argument)?;
+        let file = self.file(frame).filter(|file| file.is_fortran(binding))?;
+        Storage::of(&argument.text, file.scopes().view(argument.span.start))
     }
 
     /// Where the call at `frame` names its routine, in [`SourceFile::text`].

@@ -1,0 +1,50 @@
+//! The lines of source that a finding shows.
+
+use crate::{profile::Site, source::Sources};
+use std::{ops::Range, path::PathBuf};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Excerpt {
+    /// Where the file was read.
+    pub path: PathBuf,
+    pub first_line: u32,
+    /// The whole lines of the call.
+    pub text: String,
+    /// The bytes of `text` to underline: the argument, or else the routine, or else the line.
+    pub span: Range<usize>,
+    /// The argument on one line, if `span` is the argument.
+    pub expression: Option<String>,
+}
+
+impl Excerpt {
+    pub(super) fn of(site: &Site, argument: Option<&str>, sources: &Sources) -> Option<Self> {
+        let frame = site.call_frame();
+        let file = sources.file(frame)?;
+        let line = file.line_span(frame.line?)?;
+        let routine = sources.routine(frame, &site.function, site.binding);
+        let argument =
+            argument.and_then(|name| sources.argument(frame, &site.function, site.binding, name));
+        let indent = file.text()[line.clone()].find(|c: char| !c.is_whitespace()).unwrap_or(0);
+        let span = argument.as_ref().map(|argument| argument.span.clone()).or(routine.clone());
+        let span = span.unwrap_or(line.start + indent..line.end);
+
+        let first_line = file.line_at(routine.unwrap_or(span.clone()).start.min(line.start));
+        let start = file.line_span(first_line)?.start;
+        let end = file.line_span(file.line_at(span.end.max(line.end)))?.end;
+        Some(Self {
+            path: file.path().to_owned(),
+            first_line,
+            text: file.text()[start..end].to_owned(),
+            span: span.start - start..span.end - start,
+            expression: argument.map(|argument| argument.text),
+        })
+    }
+
+    /// The line and column of a byte of the text. Columns count characters, from 1.
+    pub fn position(&self, offset: usize) -> (u32, u32) {
+        let before = &self.text[..offset];
+        let own_line = before.rsplit('\n').next().unwrap_or_default();
+        let line = self.first_line + before.matches('\n').count() as u32;
+        (line, own_line.chars().count() as u32 + 1)
+    }
+}

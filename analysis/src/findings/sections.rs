@@ -1,0 +1,7 @@
+//! Puts the findings about array sections into words.
+
+use super::{Description, Evidence};
+
+pub(super) fn describe(evidence: &Evidence) -> Description {
+    Description::new(evidence.name.summary())
+}
