@@ -4,6 +4,7 @@ use crate::terminal::ProgressLine;
 use anyhow::bail;
 use mpilens_analysis::{
     Analysis, Progress, RankSet,
+    findings::{self, Finding},
     job::{Catalog, Chosen},
     profile::{Options, Profile, Selection},
 };
@@ -64,6 +65,19 @@ impl Input {
             profile.redact();
         }
         Ok(profile)
+    }
+
+    /// The profile and all its findings, remarks included. Reads no single records.
+    pub fn findings(&self, filters: &Filters) -> anyhow::Result<(Profile, Vec<Finding>)> {
+        let options = self.reading.options(filters)?;
+        let mut profile = self.load(|job, progress| Profile::build(job, &options, progress))?;
+        refuse_empty_selection(&profile)?;
+        let mut findings = findings::find(&profile);
+        if self.reading.redact {
+            profile.redact();
+            findings.iter_mut().for_each(Finding::redact);
+        }
+        Ok((profile, findings))
     }
 
     /// The profile, and what follows from its single records.
