@@ -1,0 +1,38 @@
+//! The manual page of each finding. Its examples are whole programs for two ranks.
+
+use mpilens_analysis::findings::Name;
+
+pub struct Explanation {
+    pub about: &'static str,
+    pub wrong: &'static str,
+    pub right: &'static str,
+}
+
+macro_rules! folder {
+    ($name:literal) => {
+        Explanation {
+            about: include_str!(concat!("explanations/", $name, "/about.txt")),
+            wrong: include_str!(concat!("explanations/", $name, "/wrong.f90")),
+            right: include_str!(concat!("explanations/", $name, "/right.f90")),
+        }
+    };
+}
+
+pub fn explanation(name: Name) -> Explanation {
+    match name {
+        Name::SectionMistransfer => folder!("section-mistransfer"),
+        Name::SectionUnsupported => folder!("section-unsupported"),
+        Name::CountExceedsBuffer => folder!("count-exceeds-buffer"),
+        Name::TemporaryInNonblocking => folder!("temporary-in-nonblocking"),
+        Name::OverlappingReceives => folder!("overlapping-receives"),
+        Name::TypeMismatch => folder!("type-mismatch"),
+        Name::RequestLeak => folder!("request-leak"),
+        Name::CallFailed => folder!("call-failed"),
+        Name::UninitializedSend => folder!("uninitialized-send"),
+        Name::SectionPortability => folder!("section-portability"),
+        Name::Strided => folder!("strided"),
+        Name::SmallMessages => folder!("small-messages"),
+        Name::Polling => folder!("polling"),
+        Name::TypeChurn => folder!("type-churn"),
+    }
+}

@@ -1,0 +1,9 @@
+program right
+  use mpi_f08
+  implicit none
+  double precision :: a(4) = 1
+
+  call MPI_Init()
+  call MPI_Bcast(a, 4, MPI_DOUBLE_PRECISION, 0, MPI_COMM_WORLD)
+  call MPI_Finalize()
+end program

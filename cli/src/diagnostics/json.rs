@@ -1,0 +1,60 @@
+//! A finding as it stands in JSON. Scripts depend on these fields.
+
+use mpilens_analysis::{
+    findings::{Finding, Name, Severity},
+    profile::Profile,
+};
+use serde::Serialize;
+
+#[derive(Debug, Serialize)]
+pub struct Entry<'a> {
+    name: Name,
+    severity: Severity,
+    #[serde(flatten)]
+    call: Call<'a>,
+    argument: Option<&'a str>,
+    expression: Option<&'a str>,
+    ranks: Vec<u32>,
+    count: u64,
+    repaired: bool,
+    seconds: Option<f64>,
+    message: &'a str,
+    notes: &'a [String],
+    help: Option<&'a str>,
+    related: Option<Call<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+struct Call<'a> {
+    function: &'a str,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    /// `file:line`, or `binary+offset`.
+    place: String,
+}
+
+impl<'a> Entry<'a> {
+    pub fn new(finding: &'a Finding, profile: &'a Profile) -> Self {
+        let call = |site: usize| {
+            let site = &profile.sites[site];
+            let frame = site.call_frame();
+            let (file, line) = (frame.file.as_deref(), frame.line);
+            Call { function: &site.function, file, line, place: frame.place() }
+        };
+        Self {
+            name: finding.name,
+            severity: finding.severity,
+            call: call(finding.site),
+            argument: finding.argument.as_deref(),
+            expression: finding.excerpt.as_ref().and_then(|excerpt| excerpt.expression.as_deref()),
+            ranks: finding.ranks.iter().collect(),
+            count: finding.count,
+            repaired: finding.repaired,
+            seconds: finding.seconds,
+            message: &finding.message,
+            notes: &finding.notes,
+            help: finding.help.as_deref(),
+            related: finding.related.as_ref().map(|related| call(related.site)),
+        }
+    }
+}
