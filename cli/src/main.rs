@@ -11,6 +11,7 @@ mod html;
 mod input;
 mod launch;
 mod library;
+mod notice;
 mod probe;
 mod report;
 mod status;
@@ -34,7 +35,7 @@ fn main() -> ExitCode {
         if reader_left(&error) {
             return ExitCode::SUCCESS;
         }
-        eprintln!("mpilens: {}", terminal::printable(&format!("{error:#}")));
+        notice::notice(format_args!("{error:#}"));
         ExitCode::from(CANNOT_DO_THE_JOB)
     })
 }

@@ -1,55 +1,106 @@
-//! `mpilens run`.
+//! `mpilens run`. Once its flags are accepted, the job runs and keeps its exit status, whatever
+//! goes wrong with the recording.
 
 use crate::{
-    launch::{self, RankEnvironment},
+    launch::{self, RankEnvironment, advice},
     library,
+    notice::notice,
 };
-use anyhow::{Context, Result};
+use anyhow::Result;
 use mpilens_format::{Settings, settings};
 use std::{
     ffi::OsString,
-    fs,
-    path::{self, PathBuf},
+    io,
+    path::{self, Path, PathBuf},
     process::{self, ExitCode},
     time::UNIX_EPOCH,
 };
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Each option's default is its variable: MPILENS_OUTPUT, MPILENS_REPAIR, \
+    MPILENS_CHECK_UNINITIALIZED, MPILENS_MAX_SIZE and MPILENS_DEPTH.")]
 pub struct Arguments {
-    /// The folder for the run files; made if missing
-    #[arg(short, long, value_name = "DIR", env = settings::OUTPUT)]
-    #[arg(default_value = settings::DEFAULT_OUTPUT)]
-    output: PathBuf,
+    /// The folder for the run files; made if missing [default: mpilens-out]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
     /// Give the MPI library a contiguous copy of each array section that it would get wrong
-    #[arg(long, env = settings::REPAIR, value_parser = settings::parse_switch)]
+    #[arg(long)]
     repair: bool,
     /// Look in send buffers for data that was never set
-    #[arg(long, env = settings::CHECK_UNINITIALIZED, value_parser = settings::parse_switch)]
+    #[arg(long)]
     check_uninitialized: bool,
     /// Bytes of single records to keep for each process; 0 keeps totals only [default: 64M]
-    #[arg(long, value_name = "N", env = settings::MAX_SIZE, value_parser = settings::parse_size)]
+    #[arg(long, value_name = "N", value_parser = settings::parse_size)]
     max_size: Option<u64>,
     /// Stack frames to keep for each call [default: 16]
-    #[arg(long, value_name = "N", env = settings::DEPTH, value_parser = settings::parse_depth)]
+    #[arg(long, value_name = "N", value_parser = settings::parse_depth)]
     depth: Option<u32>,
     /// The command that starts the job, such as: mpirun -n 4 ./app
     #[arg(required = true, trailing_var_arg = true)]
+    #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
 }
 
+const NOT_EXECUTABLE: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
-    let defaults = Settings::default();
-    let settings = Settings {
-        max_size: arguments.max_size.unwrap_or(defaults.max_size),
-        depth: arguments.depth.unwrap_or(defaults.depth),
-        repair: arguments.repair,
-        check_uninitialized: arguments.check_uninitialized,
+    let command = &arguments.command;
+    let output = path::absolute(arguments.output())?;
+    let status = match library::locate(Some(&output)) {
+        Ok(library) => record(&arguments, &library, &output),
+        Err(error) => {
+            notice(format_args!("this job will not be recorded: {error:#}"));
+            launch::launch_unrecorded(command)
+        }
     };
-    let output = path::absolute(&arguments.output)?;
-    _ = fs::create_dir_all(&output);
-    let library = library::locate(Some(&output))?;
-    let job = format!("{}-{}", UNIX_EPOCH.elapsed()?.as_millis(), process::id());
-    let ranks = RankEnvironment::new(&library, &output, &job, &settings);
-    let status = launch::launch(&arguments.command, &ranks).context("cannot start the command")?;
-    Ok(status.into())
+    let as_a_shell_would = |error: io::Error| {
+        notice(format_args!("cannot start {}: {error}", command[0].display()));
+        if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }
+    };
+    Ok(status.unwrap_or_else(as_a_shell_would).into())
+}
+
+fn record(arguments: &Arguments, library: &Path, output: &Path) -> io::Result<u8> {
+    let command = &arguments.command;
+    let job = format!("{}-{}", UNIX_EPOCH.elapsed().unwrap_or_default().as_millis(), process::id());
+    if let Some(warning) = advice::on_visibility(command, library) {
+        notice(warning);
+    }
+    let ranks = RankEnvironment::new(library, output, &job, &arguments.settings());
+    let status = launch::launch(command, &ranks)?;
+    match anyhow::Ok(output.exists()) {
+        Ok(true) => {}
+        Ok(false) => notice(advice::on_empty_run(command, output, status)),
+        Err(error) => notice(format_args!("no summary: {error:#}")),
+    }
+    Ok(status)
+}
+
+impl Arguments {
+    fn output(&self) -> PathBuf {
+        let from_variable = || launch::inherited(settings::OUTPUT).map(PathBuf::from);
+        self.output.clone().or_else(from_variable).unwrap_or(settings::DEFAULT_OUTPUT.into())
+    }
+
+    fn settings(&self) -> Settings {
+        let defaults = Settings::default();
+        let switch = |name| variable(name, settings::parse_switch).unwrap_or(false);
+        let max_size = self.max_size.or_else(|| variable(settings::MAX_SIZE, settings::parse_size));
+        let depth = self.depth.or_else(|| variable(settings::DEPTH, settings::parse_depth));
+        Settings {
+            max_size: max_size.unwrap_or(defaults.max_size),
+            depth: depth.unwrap_or(defaults.depth),
+            repair: self.repair || switch(settings::REPAIR),
+            check_uninitialized: self.check_uninitialized || switch(settings::CHECK_UNINITIALIZED),
+        }
+    }
+}
+
+/// A bad variable, unlike a bad flag, does not stop the job: it may come from a site's profile.
+fn variable<T>(name: &str, parse: fn(&str) -> Result<T, settings::BadValue>) -> Option<T> {
+    let text = launch::inherited(name)?.to_string_lossy().into_owned();
+    parse(&text)
+        .inspect_err(|remedy| notice(format_args!("{name}={text} is ignored: {remedy}")))
+        .ok()
 }

@@ -1,6 +1,6 @@
 //! Which folders can hold the library, and which ones other hosts see.
 
-use crate::terminal::printable;
+use crate::notice::notice;
 use anyhow::{Result, bail, ensure};
 use rustix::fs::{StatVfsMountFlags, statfs, statvfs};
 use std::{
@@ -59,12 +59,11 @@ pub fn first_usable<T>(spare: Option<&Path>, fill: impl Fn(&Path) -> io::Result<
         let prepared = check_loadable(&folder).and_then(|()| make_private(&folder, user));
         match prepared.and_then(|()| Ok(fill(&folder)?)) {
             Ok(filled) => {
-                eprintln!(
-                    "mpilens: the library is in {}, which other hosts may not see; set \
-                     XDG_CACHE_HOME to a shared folder. Passed over:{}",
-                    printable(&folder.to_string_lossy()),
-                    printable(&refusals)
-                );
+                notice(format_args!(
+                    "the library is in {}, which other hosts may not see; set XDG_CACHE_HOME to \
+                     a shared folder. Passed over:{refusals}",
+                    folder.display()
+                ));
                 return Ok(filled);
             }
             Err(error) => refusals += &format!("\n  {}: {error}", folder.display()),

@@ -1,75 +1,74 @@
-//! Finds `libmpilens.so`, or unpacks the copy that this binary carries.
+//! Finds `libmpilens.so` and the files that go with it, or unpacks those that this binary carries.
 //!
-//! The path goes into `LD_PRELOAD` and into link flags, neither of which can quote it. Ranks on
-//! other hosts must see it too, and many processes may unpack it at the same moment.
+//! Their paths go into `LD_PRELOAD` and into link flags, neither of which can quote. Ranks on
+//! other hosts must see them too, and many processes may unpack them at the same moment.
 
+mod carried;
 mod folders;
 
+pub use carried::{FORTRAN_MODULE, PYTHON_PATH};
+pub use folders::is_on_network;
+
 use anyhow::{Context, Result, ensure};
+use carried::{Files, LIBRARY};
 use std::{
-    env,
-    fs::{self, Permissions},
-    io::{self, Write},
-    os::unix::fs::PermissionsExt,
+    env, fs,
     path::{self, Path, PathBuf},
 };
 
 const OVERRIDE: &str = "MPILENS_LIBRARY";
-const CARRIED: &[u8] = include_bytes!(env!("MPILENS_CARRIED_LIBRARY"));
-const IN_PREFIX: &str = "lib/libmpilens.so";
+const FILE_NAME: &str = "libmpilens.so";
 
 /// The library's absolute path. If the user's cache cannot take it, `spare` is tried next.
 pub fn locate(spare: Option<&Path>) -> Result<PathBuf> {
-    let Some(chosen) = env::var_os(OVERRIDE).filter(|path| !path.is_empty()) else {
-        return installed().map_or_else(|| unpack(CARRIED, spare), Ok);
+    let (files, chosen) = (files()?, chosen_library());
+    let beside_binary = env::current_exe().ok().map(|binary| binary.with_file_name(FILE_NAME));
+    let usable = |path: &PathBuf| {
+        path.ends_with(FILE_NAME)
+            && files.library_is_at(path)
+            && folders::check_loadable(path).is_ok()
     };
-    let chosen = path::absolute(chosen)?;
-    let remedy = || format!("{OVERRIDE} names {}; correct or unset it", chosen.display());
+    let installed = installed_prefix().map(|prefix| prefix.join(LIBRARY));
+    match [chosen, beside_binary, installed].into_iter().flatten().find(usable) {
+        Some(library) => Ok(library),
+        None => Ok(unpack(&files, spare)?.join(LIBRARY)),
+    }
+}
+
+/// The folder whose `lib`, `include` and `share` hold the library and the user's interfaces.
+pub fn prefix() -> Result<PathBuf> {
+    let files = files()?;
+    let usable = |prefix: &PathBuf| files.are_in(prefix) && folders::check_loadable(prefix).is_ok();
+    installed_prefix().filter(usable).map_or_else(|| unpack(&files, None), Ok)
+}
+
+/// Writes what [`prefix`] holds into a folder of the user's choice.
+pub fn unpack_into(prefix: &Path) -> Result<()> {
+    let place = || format!("cannot unpack into {}", prefix.display());
+    folders::check_loadable(&path::absolute(prefix)?).with_context(place)?;
+    files()?.write_to(prefix).with_context(place)
+}
+
+fn chosen_library() -> Option<PathBuf> {
+    path::absolute(env::var_os(OVERRIDE)?).ok()
+}
+
+fn files() -> Result<Files> {
+    let Some(chosen) = chosen_library() else { return Ok(Files::new(None)) };
+    let remedy = || format!("correct or unset {OVERRIDE}, which names {}", chosen.display());
+    ensure!(chosen.is_file(), "{}: no such file", remedy());
     let library = fs::read(&chosen).with_context(remedy)?;
     ensure!(library.starts_with(b"\x7fELF"), "{}: not a shared library", remedy());
-    match folders::check_loadable(&chosen) {
-        Ok(()) => Ok(chosen),
-        Err(_) => unpack(&library, spare),
-    }
+    Ok(Files::new(Some(library)))
 }
 
-/// A library near the binary counts only if it is the very one that the binary carries.
-fn installed() -> Option<PathBuf> {
-    let binary = env::current_exe().ok()?;
-    let beside = binary.with_file_name("libmpilens.so");
-    let in_prefix = binary.parent()?.parent()?.join(IN_PREFIX);
-    let usable = |path: &PathBuf| holds(path, CARRIED) && folders::check_loadable(path).is_ok();
-    [beside, in_prefix].into_iter().find(usable)
+fn installed_prefix() -> Option<PathBuf> {
+    Some(env::current_exe().ok()?.parent()?.parent()?.into())
 }
 
-/// Each build has a folder of its own, so running jobs and linked programs keep their library.
-fn unpack(library: &[u8], spare: Option<&Path>) -> Result<PathBuf> {
-    let build = format!("{}-{:08x}", env!("CARGO_PKG_VERSION"), crc32fast::hash(library));
+fn unpack(files: &Files, spare: Option<&Path>) -> Result<PathBuf> {
     folders::first_usable(spare, |folder| {
-        let path = folder.join(&build).join(IN_PREFIX);
-        write_atomically(&path, library).map(|()| path)
+        let prefix = folder.join(files.folder_name());
+        files.write_to(&prefix).map(|()| prefix)
     })
-}
-
-fn holds(path: &Path, contents: &[u8]) -> bool {
-    let same_length = path.metadata().is_ok_and(|file| file.len() == contents.len() as u64);
-    same_length && fs::read(path).is_ok_and(|found| found == contents)
-}
-
-fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
-    if holds(path, contents) {
-        return Ok(());
-    }
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    fs::create_dir_all(folder)?;
-    let readable = Permissions::from_mode(0o644);
-    let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
-    file.write_all(contents)?;
-    // Other hosts open it next.
-    file.as_file().sync_all()?;
-    // On NFS, replacing a file breaks the processes on other hosts that have mapped it.
-    if !holds(path, contents) {
-        file.persist(path)?;
-    }
-    Ok(())
 }
