@@ -1,1 +1,23 @@
-//! Matches sends to receives, and collective calls across ranks.
+//! Pairs sends with receives, and the members' parts of each collective.
+//!
+//! The run is replayed in rounds, all processes in parallel. A round reads a little of each file
+//! and forgets what it has matched, so memory follows what is in flight and not the run's length.
+//! No file stays open. Messages are paired by MPI's ordering rule and collectives by their
+//! ordinals: time only paces the rounds. What cannot be paired for certain is called unmatched.
+
+mod align;
+mod channels;
+mod collectives;
+mod events;
+mod lookahead;
+mod messages;
+mod process;
+mod queue;
+mod records;
+mod replay;
+
+pub use align::aligned_clocks;
+pub use events::{End, Message, Reason};
+pub(crate) use events::{Lane, Link, Listener, Partner, Step};
+pub use messages::messages;
+pub(crate) use replay::Replay;

@@ -1,1 +1,170 @@
-//! To be written.
+//! Who waited for whom, and which rank started it.
+//!
+//! A call waits from its start until the last of its partners joins. `timeline` measures that,
+//! `chains` follows each wait back to the rank that was busy, and `culprits` keeps the ranks that
+//! stand out from the noise. docs/waits.md gives the method and its limits.
+
+mod chains;
+mod culprits;
+mod history;
+mod polls;
+mod split;
+mod timeline;
+
+pub use crate::matching::Reason;
+pub use culprits::{Activity, Cause, Culprit};
+pub use split::Split;
+
+use crate::{
+    Progress, RankSet,
+    clocks::{Clocks, Time},
+    matching::Replay,
+    profile::{Profile, SiteIndex},
+};
+use chains::Chains;
+use timeline::Timeline;
+
+const STAGE: &str = "Finding waits";
+
+/// The waits of the selected ranks in the selected region. Their culprits may be any ranks.
+#[derive(Clone, Debug, Default)]
+pub struct Waits {
+    pub total: Split,
+    /// By index in [`Profile::sites`].
+    pub sites: Vec<Split>,
+    /// By position in [`Profile::ranks`], selected or not.
+    pub ranks: Vec<Split>,
+    /// By index in [`Profile::regions`], each with the regions inside it.
+    pub regions: Vec<Split>,
+    /// Worst first.
+    pub culprits: Vec<Culprit>,
+    /// The part of the run that single records cover, from 0 to 1, as a mean over ranks.
+    pub covered_share: f64,
+    /// The ranks with a damaged block of calls, which only shows when records are read.
+    pub damaged: RankSet,
+    /// What a reader should know before trusting the figures, each a sentence.
+    pub caveats: Vec<String>,
+}
+
+/// The part of one call, or of a loop of polls, that was spent waiting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wait {
+    pub rank: u32,
+    pub thread: u32,
+    pub site: SiteIndex,
+    pub start: Time,
+    pub until: Time,
+    pub reason: Reason,
+    /// The rank that came last.
+    pub awaited: u32,
+}
+
+impl Waits {
+    pub fn find(profile: &Profile, clocks: &Clocks, progress: Progress) -> Self {
+        let mut replay = Replay::new(profile, clocks, STAGE, progress);
+        let mut timelines = Timeline::all(profile);
+        let mut chains = Chains::new(profile);
+        while replay.round(&mut timelines) {
+            chains.follow(&mut timelines);
+        }
+        let mut waits = Self::summed(profile, &timelines);
+        let (covered, elapsed) = coverage(profile, clocks, &replay);
+        waits.covered_share = if elapsed > 0.0 { covered / elapsed } else { 0.0 };
+        waits.culprits = chains.into_ledger().culprits(covered / profile.ranks.len() as f64);
+        let damaged = profile.ranks.iter().enumerate().filter(|&(at, _)| replay.has_bad_block(at));
+        waits.damaged = damaged.map(|(_, rank)| rank.rank()).collect();
+        waits.caveats = caveats(&waits, replay.contradicted());
+        waits.caveats.extend(clocks.caveat());
+        waits
+    }
+
+    fn summed(profile: &Profile, timelines: &[Timeline]) -> Self {
+        let none = |count| vec![Split::default(); count];
+        let mut waits = Self {
+            sites: none(profile.sites.len()),
+            ranks: none(profile.ranks.len()),
+            regions: none(profile.regions.len()),
+            ..Self::default()
+        };
+        for (position, (rank, timeline)) in profile.ranks.iter().zip(timelines).enumerate() {
+            for (site, share) in rank.sites.iter() {
+                let split = timeline.split(site);
+                if rank.selected {
+                    profile.enclosing(share.region).for_each(|it| waits.regions[it] += split);
+                }
+                if profile.selects_region(share.region) {
+                    waits.ranks[position] += split;
+                    if rank.selected {
+                        waits.sites[share.site] += split;
+                        waits.total += split;
+                    }
+                }
+            }
+        }
+        waits
+    }
+}
+
+/// Gives `visit` every wait of two microseconds or more, roughly in the order of time.
+pub fn each_wait(
+    profile: &Profile,
+    clocks: &Clocks,
+    progress: Progress,
+    mut visit: impl FnMut(&Wait),
+) {
+    let mut replay = Replay::new(profile, clocks, STAGE, progress);
+    let mut timelines = Timeline::all(profile);
+    while replay.round(&mut timelines) {
+        for (rank, timeline) in profile.ranks.iter().zip(&mut timelines) {
+            for stall in timeline.stalls.drain(..) {
+                visit(&Wait {
+                    rank: rank.rank(),
+                    thread: stall.lane.thread,
+                    site: stall.site,
+                    start: stall.start,
+                    until: stall.partner.time,
+                    reason: stall.partner.reason,
+                    awaited: profile.ranks[stall.partner.lane.process as usize].rank(),
+                });
+            }
+            timeline.forget_details();
+        }
+    }
+}
+
+/// The seconds that single records cover and those that elapsed, summed over ranks.
+fn coverage(profile: &Profile, clocks: &Clocks, replay: &Replay) -> (f64, f64) {
+    let of_rank = profile.ranks.iter().enumerate().map(|(position, rank)| {
+        let start = clocks.of(position).nanoseconds(rank.header.initialized.ticks);
+        let recorded = crate::clocks::seconds(replay.whole_until(position) - start);
+        (recorded.clamp(0.0, rank.elapsed_seconds), rank.elapsed_seconds)
+    });
+    of_rank.fold((0.0, 0.0), |sums, rank| (sums.0 + rank.0, sums.1 + rank.1))
+}
+
+fn caveats(waits: &Waits, contradicted: u64) -> Vec<String> {
+    /// Less than this share is not worth a reader's attention.
+    const NOTABLE: f64 = 0.01;
+    let mut caveats = Vec::new();
+    if waits.covered_share > 0.0 && waits.covered_share < 1.0 - NOTABLE {
+        caveats.push(format!(
+            "waits and culprits cover only the {}% of the run that has single records",
+            (waits.covered_share * 100.0).floor()
+        ));
+    }
+    if waits.total.unmatched > NOTABLE * waits.total.seconds() {
+        caveats.push(format!(
+            "{:.0}% of the recorded time in MPI may hold further waits: the other side of those \
+             calls is not in the records",
+            waits.total.unmatched / waits.total.seconds() * 100.0
+        ));
+    }
+    if contradicted > 0 {
+        caveats.push(format!(
+            "the records of the other side do not bear out {contradicted} of the sends and \
+             receives (never received, failed, sent by several threads at once, or made under \
+             MPI_Pcontrol(0)), so waits between those ranks may be wrong"
+        ));
+    }
+    caveats
+}

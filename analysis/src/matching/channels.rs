@@ -1,0 +1,165 @@
+//! Pairs the messages to one process.
+//!
+//! Messages with the same source, communicator and tag do not overtake each other: the nth send
+//! meets the nth receive, both counted in the order of their posting.
+
+use super::{
+    Lane, Link, Listener, Partner, Reason,
+    events::{Moment, Pair},
+    lookahead::Key,
+    replay::Exchange,
+};
+use crate::clocks::Time;
+use rustc_hash::FxHashMap;
+use std::collections::{VecDeque, hash_map::Entry};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Channel {
+    pub communicator: u64,
+    /// The sender's position.
+    pub source: u32,
+    pub tag: i32,
+    /// Partitioned messages meet only each other.
+    pub is_partitioned: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sending {
+    pub channel: Channel,
+    pub key: Key,
+    pub posted: Moment,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Receiving {
+    pub channel: Channel,
+    pub key: Key,
+    pub lane: Lane,
+    pub posted: Time,
+    /// `None` if its end is not in the records.
+    pub done: Option<Moment>,
+    pub bytes: u64,
+    /// A probe sees the next message and leaves it.
+    pub is_probe: bool,
+}
+
+/// At most one of the two holds anything for longer than a moment.
+#[derive(Default)]
+struct Queues {
+    sends: VecDeque<Sending>,
+    receives: VecDeque<Receiving>,
+}
+
+#[derive(Default)]
+pub struct Channels {
+    open: FxHashMap<Channel, Queues>,
+    /// Emptied queues, whose memory the next channel takes over.
+    spare: Vec<Queues>,
+    /// Sends and receives that the other side's records, though whole, do not bear out.
+    contradicted: u64,
+}
+
+/// What pairing needs besides the channels.
+pub struct Context<'a, L> {
+    pub exchange: &'a Exchange<'a>,
+    pub listener: &'a mut L,
+    pub answers: &'a mut FxHashMap<Key, Link>,
+}
+
+impl Channels {
+    /// Sends come first in a round, so a receive that then finds none has none so far.
+    pub fn add_send(&mut self, send: Sending, context: &mut Context<impl Listener>) {
+        self.add(send.channel, context, |queues| queues.sends.push_back(send));
+    }
+
+    pub fn add_receive(&mut self, receive: Receiving, context: &mut Context<impl Listener>) {
+        self.add(receive.channel, context, |queues| queues.receives.push_back(receive));
+    }
+
+    /// Forgets what can never be paired, because the other side has no more records.
+    pub fn drop_orphans(&mut self, receiver: u32, exchange: &Exchange) {
+        self.open.retain(|channel, queues| {
+            let (absent, orphans) = match queues.sends.len() {
+                0 => (channel.source, queues.receives.iter().filter(|r| r.done.is_some()).count()),
+                sends => (receiver, sends),
+            };
+            let absent = &exchange.processes[absent as usize];
+            if absent.is_spent && absent.whole_until == Time::MAX {
+                self.contradicted += orphans as u64;
+            }
+            !absent.is_spent
+        });
+    }
+
+    pub fn contradicted(&self) -> u64 {
+        self.contradicted
+    }
+
+    #[inline]
+    fn add(
+        &mut self,
+        channel: Channel,
+        context: &mut Context<impl Listener>,
+        push: impl FnOnce(&mut Queues),
+    ) {
+        let mut entry = match self.open.entry(channel) {
+            Entry::Occupied(entry) => entry,
+            Entry::Vacant(entry) => entry.insert_entry(self.spare.pop().unwrap_or_default()),
+        };
+        let queues = entry.get_mut();
+        push(queues);
+        while let (Some(send), Some(receive)) = (queues.sends.front(), queues.receives.front()) {
+            let is_from_the_future = receive.done.is_some_and(|done| {
+                send.posted.start - done.end
+                    > context.exchange.tolerance(send.posted.lane, done.lane)
+            });
+            // Some libraries leave the count in a status at 0.
+            let has_other_size = receive.bytes != send.bytes && receive.bytes != 0;
+            if is_from_the_future || has_other_size {
+                self.contradicted += 1;
+            } else {
+                context.pair(send, receive);
+            }
+            if !is_from_the_future && !receive.is_probe {
+                queues.sends.pop_front();
+            }
+            queues.receives.pop_front();
+        }
+        if queues.sends.is_empty() && queues.receives.is_empty() {
+            self.spare.push(entry.remove());
+        }
+    }
+}
+
+impl<L: Listener> Context<'_, L> {
+    #[inline]
+    fn pair(&mut self, send: &Sending, receive: &Receiving) {
+        let link = |lane, time, reason| Link {
+            partner: Some(Partner { lane, time, reason, levels_all: false }),
+            is_certain: true,
+        };
+        let Moment { lane: sender, start: sent, .. } = send.posted;
+        if receive.done.is_some() {
+            self.answers.insert(receive.key, link(sender, sent, Reason::LateSender));
+        }
+        if receive.is_probe {
+            return;
+        }
+        if receive.posted > sent {
+            let answer = link(receive.lane, receive.posted, Reason::LateReceiver);
+            self.exchange.answer(sender.process, send.key, answer);
+        }
+        if let Some(done) = receive.done {
+            let Channel { communicator, tag, .. } = send.channel;
+            let bytes = send.bytes;
+            self.listener.message(&Pair {
+                send: send.posted,
+                receive: done,
+                communicator,
+                tag,
+                bytes,
+            });
+        }
+    }
+}

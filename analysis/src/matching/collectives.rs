@@ -1,0 +1,118 @@
+//! Gathers the members' parts of each collective.
+//!
+//! Libraries route a collective through any of its members, so a member is taken to have waited
+//! for the last one that entered before it left. One that entered later cannot have held it up.
+
+use super::{Lane, Link, Listener, Partner, Reason, lookahead::Key, replay::Exchange};
+use crate::{clocks::Time, profile::Site};
+use mpilens_bindings::operation::{Collective, Operation};
+use mpilens_format::calls::Transfer;
+use rustc_hash::FxHashMap;
+
+/// A communicator's identity, and an ordinal on it.
+pub type Instance = (u64, u64);
+
+/// One member's part.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Entry {
+    pub instance: Instance,
+    pub members: u32,
+    pub operation: Operation,
+    pub key: Key,
+    pub lane: Lane,
+    pub start: Time,
+    /// `Time::MAX` if its end is not in the records.
+    pub end: Time,
+    pub is_blocking: bool,
+    pub role: Role,
+}
+
+/// No member that `needs` can leave before every member that `gives` has entered.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Role {
+    pub gives: bool,
+    pub needs: bool,
+}
+
+impl Role {
+    /// For a collective on an intracommunicator.
+    pub fn of(site: &Site, part: &Transfer) -> Self {
+        match site.operation {
+            Operation::Collective(Collective::Barrier) => Self { gives: true, needs: true },
+            Operation::Collective(Collective::Scan | Collective::Exscan) => Self::default(),
+            // Any two members of a v or w form may have nothing for each other.
+            Operation::Collective(Collective::Alltoall) if site.function.contains(['v', 'w']) => {
+                Self::default()
+            }
+            Operation::Collective(_) => Self { gives: part.sent > 0, needs: part.received > 0 },
+            _ => Self::default(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Collectives {
+    open: FxHashMap<Instance, Gathering>,
+}
+
+#[derive(Default)]
+struct Gathering {
+    entries: Vec<Entry>,
+    /// The entries that ended before this have their answers.
+    answered_until: Time,
+}
+
+impl Collectives {
+    pub fn add(&mut self, entry: Entry) {
+        self.open.entry(entry.instance).or_default().entries.push(entry);
+    }
+
+    /// Answers the members of whole collectives, and those of others that left before `horizon`.
+    pub fn settle(&mut self, horizon: Time, exchange: &Exchange, listener: &mut impl Listener) {
+        self.open.retain(|_, gathering| {
+            let entries = &gathering.entries;
+            let is_whole = entries.len() == entries[0].members as usize;
+            let until = if is_whole { Time::MAX } else { horizon };
+            let is_over = is_whole || entries.iter().all(|entry| entry.end < horizon);
+            let agree = entries.iter().all(|entry| entry.operation == entries[0].operation);
+            if agree {
+                gathering.answer(until, is_whole, exchange);
+                if is_over {
+                    listener.collective(&gathering.entries);
+                }
+            }
+            !is_over
+        });
+    }
+}
+
+impl Gathering {
+    fn answer(&mut self, until: Time, is_whole: bool, exchange: &Exchange) {
+        let due = self.answered_until..until;
+        self.answered_until = until;
+        if !self.entries.iter().any(|entry| due.contains(&entry.end)) {
+            return;
+        }
+        self.entries.sort_unstable_by_key(|entry| (entry.start, entry.lane));
+        let last_start = self.entries.last().map_or(0, |last| last.start);
+        let levels_all = self.entries.len() == exchange.processes.len()
+            && self.entries.iter().all(|entry| entry.is_blocking && entry.end >= last_start);
+        for entry in self.entries.iter().filter(|entry| due.contains(&entry.end)) {
+            let entered = self.entries.partition_point(|other| other.start <= entry.end);
+            let partner = self.entries[..entered].last().map(|last| Partner {
+                lane: last.lane,
+                time: last.start,
+                reason: Reason::LateArrival,
+                levels_all,
+            });
+            // Members that are absent came later, unless their records are.
+            let needs_all = entry.role.gives && entry.role.needs && !is_rooted(entry.operation);
+            let is_certain = is_whole || (!needs_all && entry.end <= exchange.all_whole_until);
+            exchange.answer(entry.lane.process, entry.key, Link { partner, is_certain });
+        }
+    }
+}
+
+fn is_rooted(operation: Operation) -> bool {
+    matches!(operation, Operation::Collective(Collective::Broadcast | Collective::Scatter))
+}

@@ -1,0 +1,113 @@
+//! What a replay tells its listeners.
+
+use super::collectives::Entry;
+use crate::{clocks::Time, profile::SiteIndex};
+use mpilens_format::SiteId;
+
+/// Hears of one process's part of a replay.
+pub(crate) trait Listener: Send {
+    /// A call has begun, and all earlier ones of its thread have finished.
+    fn entered(&mut self, _step: &Step) {}
+
+    /// `links` has an entry for each transfer that the call could have waited for.
+    fn finished(&mut self, _step: &Step, _links: &[Link]) {}
+
+    /// The process has received a message.
+    fn message(&mut self, _message: &Pair) {}
+
+    /// All known parts of a collective, which need not involve this process.
+    fn collective(&mut self, _entries: &[Entry]) {}
+
+    /// The last call has finished.
+    fn ended(&mut self) {}
+}
+
+/// A thread of the process at a position in `Profile::ranks`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Lane {
+    pub process: u32,
+    pub thread: u32,
+}
+
+/// One call, or a run of polls that found nothing.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Step {
+    pub thread: u32,
+    pub site: SiteId,
+    pub start: Time,
+    pub end: Time,
+    /// For a run of polls: how many, and the time inside them.
+    pub polls: Option<(u64, Time)>,
+    /// Whether it posted or finished any transfer.
+    pub moves: bool,
+    /// Whether records before it may have been lost.
+    pub follows_damage: bool,
+}
+
+/// What is known of the other side of a transfer.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Link {
+    /// `None` where no other side came in time to be waited for, or none is known.
+    pub partner: Option<Partner>,
+    /// Whether the records tell of every process that the transfer depended on.
+    pub is_certain: bool,
+}
+
+/// Who joined a transfer, and when.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Partner {
+    pub lane: Lane,
+    pub time: Time,
+    pub reason: Reason,
+    /// Whether every rank of the job was inside the same collective at that time.
+    pub levels_all: bool,
+}
+
+/// Why a call waited. Where several hold at once, the first counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    LateSender,
+    /// At a collective.
+    LateArrival,
+    LateReceiver,
+}
+
+/// A call in which a transfer began or ended.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Moment {
+    pub lane: Lane,
+    pub site: SiteId,
+    pub start: Time,
+    pub end: Time,
+}
+
+/// A [`Message`] in the numbers of its two processes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pair {
+    pub send: Moment,
+    pub receive: Moment,
+    pub communicator: u64,
+    pub tag: i32,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Message {
+    /// The call that posted the send.
+    pub send: End,
+    /// The call that completed the receive.
+    pub receive: End,
+    /// Its identity.
+    pub communicator: u64,
+    pub tag: i32,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct End {
+    pub rank: u32,
+    pub thread: u32,
+    pub site: SiteIndex,
+    pub start: Time,
+    pub end: Time,
+}

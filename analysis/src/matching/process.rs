@@ -1,0 +1,301 @@
+//! One process in a replay: turns its records into halves of transfers, and collects the answers.
+
+use super::{
+    Lane, Listener, Step,
+    channels::{Channel, Channels, Context, Receiving, Sending},
+    collectives::{Collectives, Entry, Role},
+    events::Moment,
+    lookahead::{Key, Lookahead, Outcome, blocking_key, key_of},
+    queue::{Awaited, StepQueue},
+    records::{Head, Index, Records},
+    replay::Exchange,
+};
+use crate::{
+    clocks::{Clock, Time},
+    profile::{Profile, Rank, Site},
+};
+use mpilens_bindings::operation::Operation;
+use mpilens_format::{
+    Communicator, CommunicatorId, SiteId,
+    calls::{Kind, Peer, Stage, Transfer},
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::Arc;
+
+/// `MPI_Finalize` is a collective of the whole job, whatever its communicators.
+const FINALIZE: (u64, u64) = (u64::MAX, u64::MAX);
+
+#[derive(Clone, Copy)]
+struct Group {
+    identity: u64,
+    members: u32,
+    is_inter: bool,
+}
+
+pub struct Process<'a> {
+    profile: &'a Profile,
+    rank: &'a Rank,
+    position: u32,
+    clock: Clock,
+    groups: FxHashMap<CommunicatorId, Group>,
+    lookahead: Lookahead,
+    /// Past this tick messages may have been lost, so the later ones cannot be counted off.
+    damaged_from: u64,
+    blocking_transfers: u64,
+    /// The communicator, source and tag of wildcard receives that may have taken any message.
+    open_wildcards: FxHashSet<(u64, Peer, Option<i32>)>,
+    receives: Vec<Receiving>,
+    pub queue: StepQueue,
+    pub channels: Channels,
+    collectives: Collectives,
+    /// Up to when its records tell all that it did.
+    pub whole_until: Time,
+    pub has_bad_block: bool,
+}
+
+impl<'a> Process<'a> {
+    pub fn open(profile: &'a Profile, position: usize, clock: Clock, lookahead: usize) -> Self {
+        let rank = &profile.ranks[position];
+        let run = rank.open().ok().filter(|_| rank.header.abi.is_some());
+        let index = run.as_ref().map(|run| Index::of(run, rank.threads.len()));
+        let damaged_from = index.as_ref().map_or(Some(0), |index| index.whole_until);
+        let ends = [
+            damaged_from,
+            rank.records_end.map(|end| end.ticks),
+            (!rank.complete).then_some(rank.saved.ticks),
+            (rank.record_bytes == 0).then_some(0),
+        ];
+        let to_time = |ticks: u64| clock.nanoseconds(ticks.max(rank.header.started.ticks));
+        let communicators = run.iter().flat_map(|run| &run.definitions.communicators);
+        let may_cancel =
+            rank.sites.values().any(|it| profile.sites[it.site].operation == Operation::Cancel);
+        let has_bad_block = index.as_ref().is_some_and(|index| index.has_bad_block);
+        let records = Records::new(Arc::new(index.unwrap_or_default()));
+        Self {
+            profile,
+            rank,
+            position: position as u32,
+            clock,
+            groups: communicators.map(|(&id, made)| (id, Group::of(made))).collect(),
+            lookahead: Lookahead::new(records, lookahead, may_cancel),
+            damaged_from: damaged_from.unwrap_or(u64::MAX),
+            blocking_transfers: 0,
+            open_wildcards: FxHashSet::default(),
+            receives: Vec::new(),
+            queue: StepQueue::default(),
+            channels: Channels::default(),
+            collectives: Collectives::default(),
+            whole_until: ends.into_iter().flatten().min().map_or(Time::MAX, to_time),
+            has_bad_block,
+        }
+    }
+
+    /// When its first unread call began.
+    pub fn next_start(&self) -> Option<Time> {
+        self.lookahead.next_order().map(|ticks| self.clock.nanoseconds(ticks))
+    }
+
+    /// Whether it will post no more messages that can be paired.
+    pub fn is_spent(&self) -> bool {
+        self.lookahead.next_order().is_none_or(|ticks| ticks > self.damaged_from)
+    }
+
+    /// Reads until it holds `quota` calls, and in any case past `horizon`.
+    pub fn read(&mut self, quota: usize, horizon: Time, exchange: &Exchange) {
+        let mut transfers = Vec::new();
+        while (self.queue.len() < quota || self.next_start().is_some_and(|next| next <= horizon))
+            && let Some(call) = self.lookahead.take(&mut transfers)
+        {
+            let now = self.moment(&call);
+            let step = Step {
+                thread: call.thread,
+                site: call.site,
+                start: now.start,
+                end: now.end,
+                polls: call.polls.map(|(count, ticks)| {
+                    let inside = ticks.min(call.end - call.start);
+                    (count, self.clock.nanoseconds(call.start + inside) - now.start)
+                }),
+                moves: !transfers.is_empty(),
+                follows_damage: call.order > self.damaged_from,
+            };
+            self.queue.push(step);
+            if self.site(call.site).is_some_and(is_finalize) {
+                self.finalize(now, exchange);
+                continue;
+            }
+            for transfer in &transfers {
+                self.take_transfer(transfer, &call, now, exchange);
+            }
+        }
+    }
+
+    /// Pairs what this round brought to it.
+    pub fn pair(&mut self, horizon: Time, exchange: &Exchange, listener: &mut impl Listener) {
+        let (sends, entries) = exchange.collect(self.position);
+        entries.into_iter().for_each(|entry| self.collectives.add(entry));
+        self.collectives.settle(horizon, exchange, listener);
+        let mut context = Context { exchange, listener, answers: &mut self.queue.answers };
+        sends.into_iter().for_each(|send| self.channels.add_send(send, &mut context));
+        self.receives.drain(..).for_each(|it| self.channels.add_receive(it, &mut context));
+        if exchange.is_any_spent {
+            self.channels.drop_orphans(self.position, exchange);
+        }
+    }
+
+    #[inline]
+    fn take_transfer(
+        &mut self,
+        transfer: &Transfer,
+        call: &Head,
+        now: Moment,
+        exchange: &Exchange,
+    ) {
+        let Transfer { kind, stage, peer, .. } = *transfer;
+        let is_message = matches!(kind, Kind::Send | Kind::Receive | Kind::Probe);
+        if !(kind.is_collective() || is_message && peer != Peer::Null) || stage == Stage::Cancelled
+        {
+            return;
+        }
+        let key = if stage == Stage::Whole { self.next_blocking_key() } else { key_of(transfer) };
+        let awaited = match kind {
+            Kind::Send => Awaited::Send(key, self.position_of(peer)),
+            _ => Awaited::Answer(key),
+        };
+        let is_probe = |site: &Site| matches!(site.operation, Operation::Probe { .. });
+        if stage != Stage::Posted {
+            self.queue.awaits(call.thread, awaited);
+        } else if kind == Kind::Receive && self.site(call.site).is_some_and(is_probe) {
+            self.queue.awaits(call.thread, Awaited::Glimpse(key));
+        }
+        if stage == Stage::Completed || (is_message && call.order > self.damaged_from) {
+            return;
+        }
+        let Some(&group) = transfer.communicator.and_then(|id| self.groups.get(&id)) else {
+            return;
+        };
+        let outcome = match stage {
+            Stage::Whole => Some(Outcome { call: *call, transfer: *transfer }),
+            _ => self.lookahead.outcome(transfer),
+        };
+        if outcome.is_some_and(|outcome| outcome.transfer.stage == Stage::Cancelled) {
+            return;
+        }
+        match kind {
+            Kind::Send => self.send(transfer, group, key, now, exchange),
+            Kind::Receive | Kind::Probe => self.receive(transfer, group, key, now, outcome),
+            _ => {
+                let site = self.site(transfer.site);
+                let role = site.filter(|_| !group.is_inter).map(|site| Role::of(site, transfer));
+                exchange.enter(Entry {
+                    instance: (group.identity, transfer.ordinal),
+                    members: group.members,
+                    operation: site.map_or(Operation::Plain, |site| site.operation),
+                    key,
+                    lane: now.lane,
+                    start: now.start,
+                    end: outcome.map_or(Time::MAX, |it| self.clock.nanoseconds(it.call.end)),
+                    is_blocking: stage == Stage::Whole,
+                    role: role.unwrap_or_default(),
+                });
+            }
+        }
+    }
+
+    fn send(&self, send: &Transfer, group: Group, key: Key, posted: Moment, exchange: &Exchange) {
+        if let Some(receiver) = self.position_of(send.peer) {
+            let channel = self.channel(send, group, self.position, send.tag);
+            exchange.send(receiver, Sending { channel, key, posted, bytes: send.sent });
+        }
+    }
+
+    fn receive(
+        &mut self,
+        posted: &Transfer,
+        group: Group,
+        key: Key,
+        now: Moment,
+        outcome: Option<Outcome>,
+    ) {
+        let Transfer { peer, tag, received, .. } = outcome.map_or(*posted, |it| it.transfer);
+        if peer == Peer::Any || tag < 0 {
+            self.open_wildcards.insert((group.identity, peer, (tag >= 0).then_some(tag)));
+            return;
+        }
+        let rivals = [(Peer::Any, None), (Peer::Any, Some(tag)), (peer, None)];
+        let is_open = |&(peer, tag): &_| self.open_wildcards.contains(&(group.identity, peer, tag));
+        if let Some(source) = self.position_of(peer)
+            && (self.open_wildcards.is_empty() || !rivals.iter().any(is_open))
+        {
+            self.receives.push(Receiving {
+                channel: self.channel(posted, group, source, tag),
+                key,
+                lane: now.lane,
+                posted: now.start,
+                done: outcome.map(|outcome| self.moment(&outcome.call)),
+                bytes: received,
+                is_probe: posted.kind == Kind::Probe,
+            });
+        }
+    }
+
+    fn finalize(&mut self, now: Moment, exchange: &Exchange) {
+        let key = self.next_blocking_key();
+        self.queue.awaits(now.lane.thread, Awaited::Answer(key));
+        exchange.enter(Entry {
+            instance: FINALIZE,
+            members: self.profile.job.world_size,
+            operation: Operation::Finalize,
+            key,
+            lane: now.lane,
+            start: now.start,
+            end: now.end,
+            is_blocking: true,
+            role: Role::default(),
+        });
+    }
+
+    fn next_blocking_key(&mut self) -> Key {
+        self.blocking_transfers += 1;
+        blocking_key(self.blocking_transfers)
+    }
+
+    fn channel(&self, posted: &Transfer, group: Group, source: u32, tag: i32) -> Channel {
+        let is_partitioned = posted.stage == Stage::Posted
+            && (self.site(posted.site))
+                .is_some_and(|site| matches!(&*site.function, "MPI_Psend_init" | "MPI_Precv_init"));
+        Channel { communicator: group.identity, source, tag, is_partitioned }
+    }
+
+    #[inline]
+    fn moment(&self, call: &Head) -> Moment {
+        let lane = Lane { process: self.position, thread: call.thread };
+        let start = self.clock.nanoseconds(call.start);
+        Moment { lane, site: call.site, start, end: self.clock.nanoseconds(call.end).max(start) }
+    }
+
+    #[inline]
+    fn site(&self, site: SiteId) -> Option<&'a Site> {
+        self.rank.sites.get(site).map(|share| &self.profile.sites[share.site])
+    }
+
+    #[inline]
+    fn position_of(&self, peer: Peer) -> Option<u32> {
+        let rank = peer.rank()?;
+        if self.profile.ranks.len() == self.profile.job.world_size as usize {
+            return (rank < self.profile.job.world_size).then_some(rank);
+        }
+        self.profile.position(rank).map(|position| position as u32)
+    }
+}
+
+impl Group {
+    fn of(made: &Communicator) -> Self {
+        let members = made.members.len() + made.remote.as_ref().map_or(0, |remote| remote.len());
+        Self { identity: made.identity, members: members as u32, is_inter: made.remote.is_some() }
+    }
+}
+
+fn is_finalize(site: &Site) -> bool {
+    site.operation == Operation::Finalize && site.function == "MPI_Finalize"
+}

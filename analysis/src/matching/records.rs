@@ -1,0 +1,154 @@
+//! The calls of one process, all threads together, in the order in which they began.
+
+use mpilens_format::{
+    CallBlock, RunFile, SiteId,
+    calls::{Decoder, Record, Transfer},
+};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BinaryHeap, binary_heap::PeekMut},
+    fs::File,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+/// A call without its transfers. Times are ticks.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Head {
+    pub thread: u32,
+    pub site: SiteId,
+    pub start: u64,
+    pub end: u64,
+    pub polls: Option<(u64, u64)>,
+    /// The start, or that of the call before if a callback made that one from inside this.
+    pub order: u64,
+    pub transfers: usize,
+}
+
+/// Where the sound blocks of each thread lie.
+#[derive(Debug, Default)]
+pub struct Index {
+    path: PathBuf,
+    threads: Vec<Vec<CallBlock>>,
+    /// Set if blocks were lost: the tick up to which every thread's calls are all there.
+    pub whole_until: Option<u64>,
+    pub has_bad_block: bool,
+}
+
+impl Index {
+    /// `thread_count` is how many threads the process is known to have had.
+    pub fn of(run: &RunFile, thread_count: usize) -> Self {
+        let file = File::open(&run.path).ok();
+        let load = |block: &CallBlock| block.load(file.as_ref()?).ok()?;
+        let mut first_bad_block = None;
+        let mut threads: BTreeMap<u32, Vec<CallBlock>> = BTreeMap::new();
+        for block in &run.call_blocks {
+            match load(block) {
+                Some(decoder) => threads.entry(decoder.thread()).or_default().push(*block),
+                None => first_bad_block = first_bad_block.or(Some(block.extent().start)),
+            }
+        }
+        // A lost block may have been any thread's next one.
+        let whole_before = |loss: u64| {
+            let last_end = |blocks: &Vec<CallBlock>| {
+                let mut decoder = load(blocks.iter().rfind(|block| block.extent().end <= loss)?)?;
+                while let Ok(Some(_)) = decoder.next_record() {}
+                Some(decoder.into_context().last_end())
+            };
+            let ends = threads.values().map(|blocks| last_end(blocks).unwrap_or(0));
+            ends.min().filter(|_| threads.len() >= thread_count).unwrap_or(0)
+        };
+        let is_cut = run.missing_bytes > 0 || run.totals.is_none();
+        let losses =
+            [run.damage.first().map(|it| it.start), first_bad_block, is_cut.then_some(u64::MAX)];
+        Self {
+            path: run.path.clone(),
+            whole_until: losses.into_iter().flatten().min().map(whole_before),
+            has_bad_block: first_bad_block.is_some(),
+            threads: threads.into_values().collect(),
+        }
+    }
+}
+
+pub struct Records {
+    index: Arc<Index>,
+    threads: Vec<ThreadRecords>,
+    /// The threads that have a next call, by its order.
+    waiting: BinaryHeap<Reverse<(u64, usize)>>,
+}
+
+#[derive(Default)]
+struct ThreadRecords {
+    blocks_read: usize,
+    decoder: Option<Decoder<Vec<u8>>>,
+    head: Head,
+    transfers: Vec<Transfer>,
+}
+
+impl Records {
+    pub fn new(index: Arc<Index>) -> Self {
+        let mut threads: Vec<_> = index.threads.iter().map(|_| ThreadRecords::default()).collect();
+        let first = |(number, thread): (usize, &mut ThreadRecords)| {
+            thread.advance(&index.path, &index.threads[number])?;
+            Some(Reverse((thread.head.order, number)))
+        };
+        let waiting = threads.iter_mut().enumerate().filter_map(first).collect();
+        Self { index, threads, waiting }
+    }
+
+    pub fn again(&self) -> Self {
+        Self::new(self.index.clone())
+    }
+
+    pub fn next_order(&self) -> Option<u64> {
+        self.waiting.peek().map(|&Reverse((order, _))| order)
+    }
+
+    /// `None` at the end.
+    #[inline]
+    pub fn take(&mut self, visit: impl FnOnce(&Head, &[Transfer])) -> Option<()> {
+        let mut first = self.waiting.peek_mut()?;
+        let Reverse((_, number)) = *first;
+        let thread = &mut self.threads[number];
+        visit(&thread.head, &thread.transfers);
+        match thread.advance(&self.index.path, &self.index.threads[number]) {
+            Some(()) => *first = Reverse((thread.head.order, number)),
+            None => drop(PeekMut::pop(first)),
+        }
+        Some(())
+    }
+}
+
+impl ThreadRecords {
+    /// `None` at the end, and at a block that has gone bad since it was indexed.
+    #[inline]
+    fn advance(&mut self, path: &Path, blocks: &[CallBlock]) -> Option<()> {
+        loop {
+            let Some(decoder) = &mut self.decoder else {
+                let block = blocks.get(self.blocks_read)?;
+                self.decoder = Some(block.load(&File::open(path).ok()?).ok()??);
+                self.blocks_read += 1;
+                continue;
+            };
+            let thread = decoder.thread();
+            match decoder.next_record().ok()? {
+                Some(Record::Call(call)) => {
+                    self.head = Head {
+                        thread,
+                        site: call.site,
+                        start: call.start,
+                        end: call.end,
+                        polls: call.polls,
+                        order: call.start.max(self.head.order),
+                        transfers: call.transfers.len(),
+                    };
+                    self.transfers.clear();
+                    self.transfers.extend_from_slice(call.transfers);
+                    return Some(());
+                }
+                Some(Record::Trip(_)) => {}
+                None => self.decoder = None,
+            }
+        }
+    }
+}

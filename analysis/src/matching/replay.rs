@@ -1,0 +1,192 @@
+//! Drives the rounds, and carries halves of transfers and their answers between processes.
+//!
+//! After a round has read, every call that began before its horizon is known. So whatever ended
+//! before the horizon can be told whom it waited for.
+
+use super::{
+    Lane, Link, Listener, channels::Sending, collectives::Entry, lookahead::Key, process::Process,
+};
+use crate::{
+    Progress,
+    clocks::{Clocks, Time, WRONG_WALL_CLOCK},
+    profile::Profile,
+};
+use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
+use std::{
+    hash::BuildHasher,
+    mem::take,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+/// A round reads this many calls for each core, or the least for each process if that is more.
+const CALLS_A_CORE: usize = 8 << 10;
+const LEAST_CALLS: usize = 48;
+/// All processes together look this many calls ahead, within the range for each.
+const LOOKAHEAD: usize = 1 << 20;
+const LOOKAHEAD_RANGE: (usize, usize) = (256, 16 << 10);
+/// Collectives are spread over this many processes for gathering.
+const GATHERERS: usize = 64;
+/// A processor may read its cycle counter a little out of order.
+const COUNTER_JITTER: Time = 1_000;
+
+/// What other processes may know of one, and leave for it.
+#[derive(Default)]
+pub struct Mailbox {
+    pub whole_until: Time,
+    pub is_spent: bool,
+    sends: Mutex<Vec<Sending>>,
+    entries: Mutex<Vec<Entry>>,
+    answers: Mutex<Vec<(Key, Link)>>,
+}
+
+pub struct Exchange<'a> {
+    pub processes: Vec<Mailbox>,
+    /// Up to when the records of the whole job tell all.
+    pub all_whole_until: Time,
+    pub is_any_spent: bool,
+    clocks: &'a Clocks,
+    is_aligned: bool,
+}
+
+impl Exchange<'_> {
+    pub fn send(&self, receiver: u32, send: Sending) {
+        lock(&self.processes[receiver as usize].sends).push(send);
+    }
+
+    pub fn enter(&self, entry: Entry) {
+        let gatherers = self.processes.len().min(GATHERERS);
+        let gatherer = FxBuildHasher.hash_one(entry.instance) as usize % gatherers;
+        lock(&self.processes[gatherer].entries).push(entry);
+    }
+
+    pub fn answer(&self, process: u32, key: Key, link: Link) {
+        lock(&self.processes[process as usize].answers).push((key, link));
+    }
+
+    pub fn collect(&self, process: u32) -> (Vec<Sending>, Vec<Entry>) {
+        let mailbox = &self.processes[process as usize];
+        (take(&mut lock(&mailbox.sends)), take(&mut lock(&mailbox.entries)))
+    }
+
+    /// By how much an effect in one lane may seem to come before its cause in the other.
+    pub fn tolerance(&self, one: Lane, other: Lane) -> Time {
+        let [one, other] = [one, other].map(|lane| self.clocks.host(lane.process as usize));
+        match one == other {
+            true => COUNTER_JITTER,
+            false if self.is_aligned => COUNTER_JITTER + self.clocks.disagreement,
+            false => Time::MAX,
+        }
+    }
+}
+
+pub(crate) struct Replay<'a> {
+    processes: Vec<Process<'a>>,
+    /// How many calls each process got through in the last round.
+    paces: Vec<usize>,
+    exchange: Exchange<'a>,
+    horizon: Time,
+    end: Time,
+    stage: &'static str,
+    progress: Progress<'a>,
+}
+
+impl<'a> Replay<'a> {
+    pub fn new(
+        profile: &'a Profile,
+        clocks: &'a Clocks,
+        stage: &'static str,
+        progress: Progress<'a>,
+    ) -> Self {
+        let count = profile.ranks.len();
+        let lookahead = (LOOKAHEAD / count.max(1)).clamp(LOOKAHEAD_RANGE.0, LOOKAHEAD_RANGE.1);
+        let open = |position| Process::open(profile, position, clocks.of(position), lookahead);
+        let processes: Vec<_> = (0..count).into_par_iter().map(open).collect();
+        let mailbox = |it: &Process| Mailbox { whole_until: it.whole_until, ..Mailbox::default() };
+        let all_whole_until = processes.iter().map(|process| process.whole_until).min();
+        let exchange = Exchange {
+            processes: processes.iter().map(mailbox).collect(),
+            all_whole_until: all_whole_until
+                .filter(|_| profile.job.missing.is_empty())
+                .unwrap_or(0),
+            is_any_spent: false,
+            clocks,
+            is_aligned: true,
+        };
+        let end_of = |at: usize| {
+            clocks.of(at).nanoseconds(profile.ranks[at].saved.ticks).min(processes[at].whole_until)
+        };
+        let end = (0..count).map(end_of).max().unwrap_or(0);
+        Self { processes, paces: vec![0; count], exchange, horizon: 0, end, stage, progress }
+    }
+
+    /// For clocks that may still be far apart. Links are then not to be trusted.
+    pub fn unaligned(mut self) -> Self {
+        self.exchange.is_aligned = false;
+        self
+    }
+
+    /// Plays one round to `listeners`, one for each process. Returns whether there was one.
+    pub fn round(&mut self, listeners: &mut [impl Listener]) -> bool {
+        if self.horizon == Time::MAX {
+            return false;
+        }
+        self.read();
+        let (exchange, horizon) = (&self.exchange, self.horizon);
+        let patience = match exchange.is_aligned {
+            true => 0,
+            false if horizon == Time::MAX => 0,
+            false => 2 * WRONG_WALL_CLOCK,
+        };
+        (self.processes.par_iter_mut().zip(&mut *listeners))
+            .for_each(|(process, listener)| process.pair(horizon - patience, exchange, listener));
+        (&mut self.processes, &exchange.processes, listeners, &mut self.paces)
+            .into_par_iter()
+            .for_each(|(process, mailbox, listener, pace)| {
+                process.queue.answers.extend(lock(&mailbox.answers).drain(..));
+                *pace = process.queue.release(horizon, exchange, listener);
+                if horizon == Time::MAX {
+                    listener.ended();
+                }
+            });
+        (self.progress)(self.stage, horizon.min(self.end) as u64, self.end as u64);
+        true
+    }
+
+    /// Up to when the records of the process at `position` tell all that it did.
+    pub fn whole_until(&self, position: usize) -> Time {
+        self.processes[position].whole_until
+    }
+
+    /// Whether a block of calls of the process at `position` failed its checksum.
+    pub fn has_bad_block(&self, position: usize) -> bool {
+        self.processes[position].has_bad_block
+    }
+
+    /// How many sends and receives the other side's records, though whole, do not bear out.
+    pub fn contradicted(&self) -> u64 {
+        self.processes.iter().map(|process| process.channels.contradicted()).sum()
+    }
+
+    fn read(&mut self) {
+        // Half of a round goes to those that were busy in the last, so that they do not hold it up.
+        let half = CALLS_A_CORE * rayon::current_num_threads() / 2;
+        let even_share = (half / self.processes.len().max(1)).max(LEAST_CALLS);
+        let all_paces = self.paces.iter().sum::<usize>().max(1);
+        let (exchange, horizon) = (&self.exchange, self.horizon);
+        let next_starts =
+            self.processes.par_iter_mut().zip(&self.paces).filter_map(|(process, pace)| {
+                process.read(even_share + half * pace / all_paces, horizon, exchange);
+                process.next_start()
+            });
+        self.horizon = next_starts.min().unwrap_or(Time::MAX);
+        for (process, mailbox) in self.processes.iter().zip(&mut self.exchange.processes) {
+            mailbox.is_spent = process.is_spent();
+            self.exchange.is_any_spent |= mailbox.is_spent;
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,147 @@
+//! Follows each wait back to the ranks that started it.
+//!
+//! Since the waiter and its partner were last level, the partner has spent more time than the
+//! waiter on something. What it spent more on being busy is its own fault. What it spent more on
+//! waiting is the fault of whoever caused that wait, which is known, since it ended earlier.
+
+use super::{
+    culprits::Ledger,
+    history::{History, Mix, keep_largest},
+    timeline::{Doing, Stall, Timeline},
+};
+use crate::{clocks::Time, matching::Lane, matching::Reason, profile::Profile};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+/// A wait is shared among at most this many causes, the largest.
+const CAUSES: usize = 4;
+
+/// A process's position, and what it was doing.
+type Origin = (u32, Doing);
+
+pub struct Chains<'a> {
+    /// By process and thread: whose fault each of its waits was.
+    waited: Vec<Vec<History<Origin>>>,
+    /// When one of two lanes last waited for a message to or from the other.
+    last_met: FxHashMap<(Lane, Lane), Time>,
+    ledger: Ledger<'a>,
+    stalls: Vec<Stall>,
+}
+
+/// How the partner's busy time differs from the waiter's.
+struct Excess {
+    amount: f64,
+    /// Where the partner spent more, in shares that sum to 1. Unused entries are 0.
+    shares: [(Doing, f32); CAUSES],
+}
+
+impl<'a> Chains<'a> {
+    pub fn new(profile: &'a Profile) -> Self {
+        let waited = vec![Vec::new(); profile.ranks.len()];
+        let (last_met, stalls) = Default::default();
+        Self { waited, last_met, ledger: Ledger::new(profile), stalls }
+    }
+
+    pub fn into_ledger(self) -> Ledger<'a> {
+        self.ledger
+    }
+
+    /// Takes the stalls that a round has found.
+    pub fn follow(&mut self, timelines: &mut [Timeline]) {
+        let mut stalls = std::mem::take(&mut self.stalls);
+        timelines.iter_mut().for_each(|timeline| stalls.append(&mut timeline.stalls));
+        stalls.par_sort_unstable_by_key(|it| (it.partner.time, it.partner.lane, it.lane));
+        stalls.iter_mut().for_each(|stall| self.note_meeting(stall));
+        let excesses: Vec<Excess> = (stalls.par_iter())
+            .map_init(Mix::new, |mix, stall| Excess::of(stall, timelines, mix))
+            .collect();
+        let mut causes = Mix::new();
+        for (stall, excess) in stalls.drain(..).zip(&excesses) {
+            self.find_causes(&stall, excess, &mut causes);
+            self.charge(&stall, &causes);
+        }
+        self.stalls = stalls;
+        timelines.par_iter_mut().zip(&mut self.waited).for_each(|(timeline, waited)| {
+            timeline.forget_details();
+            waited.iter_mut().for_each(History::thin);
+        });
+    }
+
+    fn note_meeting(&mut self, stall: &mut Stall) {
+        let Stall { lane, partner, .. } = *stall;
+        let pair = (lane.min(partner.lane), lane.max(partner.lane));
+        let met = match partner.reason {
+            // Remembering these would take room for every pair of members.
+            Reason::LateArrival => self.last_met.get(&pair).copied(),
+            _ => self.last_met.insert(pair, partner.time),
+        };
+        stall.level_at = stall.level_at.max(met.unwrap_or(0)).min(stall.start);
+    }
+
+    fn find_causes(&self, stall: &Stall, excess: &Excess, causes: &mut Mix<Origin>) {
+        let Stall { lane, partner, level_at, start, .. } = *stall;
+        causes.clear();
+        for (lane, sign, until) in [(partner.lane, 1.0, partner.time), (lane, -1.0, start)] {
+            if let Some(waited) = self.waited[lane.process as usize].get(lane.thread as usize) {
+                waited.add_to(causes, sign, level_at, until);
+            }
+        }
+        // What either has waited for the other, by way of third ranks, is already paid for.
+        let is_mutual = |&mut ((process, _), _): &mut (Origin, f64)| {
+            lane.process != partner.lane.process
+                && (process == lane.process || process == partner.lane.process)
+        };
+        let paid: f64 = causes.extract_if(.., is_mutual).map(|(_, amount)| amount).sum();
+        let has_others = causes.iter().any(|&(_, amount)| amount > 0.0);
+        let own = (excess.amount + paid).max(if has_others { 0.0 } else { 1.0 });
+        let own_part = |&(doing, share): &(Doing, f32)| {
+            (share > 0.0).then(|| ((partner.lane.process, doing), own * f64::from(share)))
+        };
+        causes.extend(excess.shares.iter().filter_map(own_part));
+        keep_largest(causes, CAUSES, (partner.time - start) as f64);
+    }
+
+    fn charge(&mut self, stall: &Stall, causes: &Mix<Origin>) {
+        let threads = &mut self.waited[stall.lane.process as usize];
+        let thread = stall.lane.thread as usize;
+        if thread >= threads.len() {
+            threads.resize_with(thread + 1, History::default);
+        }
+        let mut start = stall.start;
+        for &(origin, amount) in causes {
+            let end = start + amount as Time;
+            threads[thread].push(start, end, origin);
+            start = end;
+        }
+        if stall.is_selected {
+            let known = causes.iter().filter_map(|&((at, doing), ns)| Some((at, doing?, ns)));
+            self.ledger.charge(stall, known);
+        }
+    }
+}
+
+impl Excess {
+    fn of(stall: &Stall, timelines: &[Timeline], mix: &mut Mix<Doing>) -> Self {
+        let add = |mix: &mut Mix<Doing>, lane: Lane, sign, until| {
+            let busy = timelines[lane.process as usize].busy(lane.thread);
+            busy.map_or(0.0, |busy| busy.add_to(mix, sign, stall.level_at, until))
+        };
+        mix.clear();
+        let amount = add(mix, stall.partner.lane, 1.0, stall.partner.time)
+            - add(mix, stall.lane, -1.0, stall.start);
+        let length = (stall.partner.time - stall.start) as f64;
+        let explained: f64 = mix.iter().map(|&(_, more)| more.max(0.0)).sum();
+        if explained < length / 2.0 && amount < length / 2.0 {
+            // The two took turns at the same work, or the partner mostly waited.
+            mix.clear();
+            add(mix, stall.partner.lane, 1.0, stall.partner.time);
+        }
+        keep_largest(mix, CAUSES, 1.0);
+        let mut shares = [(None, 0.0); CAUSES];
+        shares[0].1 = 1.0;
+        for (share, &(doing, more)) in shares.iter_mut().zip(&*mix) {
+            *share = (doing, more as f32);
+        }
+        Self { amount, shares }
+    }
+}

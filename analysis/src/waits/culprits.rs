@@ -1,0 +1,187 @@
+//! Sums up whose fault the waits were, and tells a culprit from noise.
+//!
+//! In any program some rank comes last. A culprit is late by more than the typical rank, by more
+//! than chance explains, and by enough to matter.
+
+use super::timeline::Stall;
+use crate::{
+    RankSet,
+    clocks::Time,
+    profile::{Profile, SiteIndex},
+};
+use rustc_hash::FxHashMap;
+
+/// A culprit is late for at least this many times as long as the median rank.
+const LEAST_RATIO: f64 = 3.0;
+/// Its lateness beyond the median rank's is at least this share of the run,
+const LEAST_SHARE: f64 = 0.05;
+/// and this many standard deviations of what chance would give.
+const LEAST_DEVIATIONS: f64 = 3.0;
+/// The seconds for which a scheduler may keep a rank from its core, by chance.
+const TIME_SLICE: f64 = 0.015;
+
+/// What a rank was doing while others waited.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Activity {
+    /// Running the program's own code, after one MPI call and before the next.
+    Between(SiteIndex, SiteIndex),
+    /// In an MPI call, and not waiting: moving data, say, or writing a file.
+    Inside(SiteIndex),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Culprit {
+    pub rank: u32,
+    /// The waiting that it caused, directly or through others, summed over the ranks that waited.
+    pub seconds: f64,
+    /// How long it was late, however many ranks waited.
+    pub late_seconds: f64,
+    pub victims: RankSet,
+    /// Worst first, and never empty.
+    pub causes: Vec<Cause>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cause {
+    pub activity: Activity,
+    pub seconds: f64,
+    /// The sites that waited for it, worst first.
+    pub waiting: Vec<(SiteIndex, f64)>,
+}
+
+pub(super) struct Ledger<'a> {
+    profile: &'a Profile,
+    /// By position.
+    accounts: Vec<Account>,
+}
+
+#[derive(Clone, Default)]
+struct Account {
+    /// By its activity and the site that waited.
+    entries: FxHashMap<(Activity, SiteIndex), Amounts>,
+    victims: RankSet,
+    late_seconds: f64,
+    /// The latest stretch of time in which it was late. Many ranks may wait through the same one.
+    episode: (Time, Time),
+    /// The variance that the earlier episodes would give its lateness, were they down to chance.
+    variance: f64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Amounts {
+    caused: f64,
+    late: f64,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(profile: &'a Profile) -> Self {
+        Self { profile, accounts: vec![Account::default(); profile.ranks.len()] }
+    }
+
+    /// `causes` are positions, activities and nanoseconds. Stalls come in the order of their ends.
+    pub fn charge(
+        &mut self,
+        stall: &Stall,
+        causes: impl Iterator<Item = (u32, Activity, f64)> + Clone,
+    ) {
+        let partner = stall.partner.lane.process;
+        let own: f64 = causes.clone().filter(|cause| cause.0 == partner).map(|it| it.2).sum();
+        let new_share =
+            self.accounts[partner as usize].add_episode(own as Time, stall.partner.time);
+        let victim = self.profile.ranks[stall.lane.process as usize].rank();
+        for (position, activity, nanoseconds) in causes {
+            let account = &mut self.accounts[position as usize];
+            let amounts = account.entries.entry((activity, stall.site)).or_default();
+            let seconds = nanoseconds * 1e-9;
+            amounts.caused += seconds;
+            if position == partner {
+                amounts.late += seconds * new_share;
+                account.late_seconds += seconds * new_share;
+            }
+            account.victims.insert(victim);
+        }
+    }
+
+    /// `run_seconds` is how long a stretch of the run the charges cover.
+    pub fn culprits(self, run_seconds: f64) -> Vec<Culprit> {
+        let count = self.accounts.len();
+        let typical = median(self.accounts.iter().map(|it| it.late_seconds).collect(), count);
+        let by_gap: Vec<_> = self.accounts.iter().map(Account::lateness_by_gap).collect();
+        let mut gaps: FxHashMap<Activity, Vec<f64>> = FxHashMap::default();
+        by_gap.iter().flatten().for_each(|(&gap, &late)| gaps.entry(gap).or_default().push(late));
+        let typical_in: FxHashMap<_, _> =
+            gaps.into_iter().map(|(gap, all)| (gap, median(all, count))).collect();
+
+        let mut culprits = Vec::new();
+        for ((account, gaps), rank) in
+            self.accounts.into_iter().zip(by_gap).zip(&self.profile.ranks)
+        {
+            let chance = LEAST_DEVIATIONS * (account.variance + account.last_variance()).sqrt();
+            let stands_out = |late: f64, typical: f64| {
+                late > LEAST_RATIO * typical
+                    && late - typical > chance.max(LEAST_SHARE * run_seconds)
+            };
+            // Ranks that are each slow in a place of their own must not excuse each other.
+            if stands_out(account.late_seconds, typical)
+                || gaps.iter().any(|(gap, &late)| stands_out(late, typical_in[gap]))
+            {
+                culprits.push(account.into_culprit(rank.rank()));
+            }
+        }
+        culprits.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+        culprits
+    }
+}
+
+impl Account {
+    /// It was late for `length` up to `end`. Returns the share of that which was not yet known.
+    fn add_episode(&mut self, length: Time, end: Time) -> f64 {
+        if length <= 0 {
+            return 0.0;
+        }
+        let (start, (known_start, known_end)) = (end - length, self.episode);
+        let overlap = end.min(known_end) - start.max(known_start);
+        if overlap > 0 {
+            self.episode = (start.min(known_start), end.max(known_end));
+        } else {
+            self.variance += self.last_variance();
+            self.episode = (start, end);
+        }
+        1.0 - overlap.max(0) as f64 / length as f64
+    }
+
+    fn last_variance(&self) -> f64 {
+        crate::clocks::seconds(self.episode.1 - self.episode.0).min(TIME_SLICE).powi(2)
+    }
+
+    fn lateness_by_gap(&self) -> FxHashMap<Activity, f64> {
+        let mut gaps = FxHashMap::default();
+        for (&(activity, _), amounts) in &self.entries {
+            if matches!(activity, Activity::Between(..)) {
+                *gaps.entry(activity).or_default() += amounts.late;
+            }
+        }
+        gaps
+    }
+
+    fn into_culprit(self, rank: u32) -> Culprit {
+        let mut entries: Vec<_> = self.entries.into_iter().collect();
+        entries.sort_unstable_by_key(|&(key, _)| key);
+        let cause = |entries: &[((Activity, SiteIndex), Amounts)]| {
+            let mut waiting: Vec<_> = entries.iter().map(|(key, it)| (key.1, it.caused)).collect();
+            waiting.sort_by(|a, b| b.1.total_cmp(&a.1));
+            let seconds = waiting.iter().map(|&(_, seconds)| seconds).sum();
+            Cause { activity: entries[0].0.0, seconds, waiting }
+        };
+        let mut causes: Vec<_> = entries.chunk_by(|a, b| a.0.0 == b.0.0).map(cause).collect();
+        causes.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+        let seconds = causes.iter().map(|cause| cause.seconds).sum();
+        Culprit { rank, seconds, late_seconds: self.late_seconds, victims: self.victims, causes }
+    }
+}
+
+/// The lower median of `count` amounts, of which those not given are 0.
+fn median(mut amounts: Vec<f64>, count: usize) -> f64 {
+    amounts.sort_by(|a, b| b.total_cmp(a));
+    amounts.get(count / 2).copied().unwrap_or(0.0)
+}

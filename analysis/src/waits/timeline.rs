@@ -1,0 +1,180 @@
+//! Follows the calls of one process: how long each waited, and what the threads did otherwise.
+
+use super::{Activity, Split, history::History, polls::Polls, split::Arrivals};
+use crate::{
+    clocks::Time,
+    matching::{Lane, Link, Listener, Partner, Step},
+    profile::{Profile, Rank, SiteIndex},
+};
+use mpilens_bindings::operation::Operation;
+use mpilens_format::SiteId;
+
+/// Shorter waits are as long as a message takes. They count, but nobody is blamed for them.
+const LEAST_STALL: Time = 2_000;
+/// Shorter activities are added to the next one.
+const GRAIN: Time = 2_000;
+/// A call that moves nothing and is shorter than this does not interrupt a loop of polls.
+const BRIEF: Time = 100_000;
+
+/// `None` stands for time that cannot be blamed on the program: starting MPI, and lost records.
+pub type Doing = Option<Activity>;
+
+/// A wait that is long enough to have a cause.
+#[derive(Clone, Copy, Debug)]
+pub struct Stall {
+    pub lane: Lane,
+    pub site: SiteIndex,
+    pub is_selected: bool,
+    pub start: Time,
+    pub partner: Partner,
+    /// The latest time at which the two are known to have been level.
+    pub level_at: Time,
+}
+
+pub struct Timeline<'a> {
+    profile: &'a Profile,
+    rank: &'a Rank,
+    position: u32,
+    /// By the process's own site numbers.
+    splits: Vec<Split>,
+    threads: Vec<Thread>,
+    pub stalls: Vec<Stall>,
+}
+
+#[derive(Default)]
+struct Thread {
+    busy: History<Doing>,
+    /// The history, or a stall, covers the time up to here.
+    accounted: Time,
+    last_site: Option<SiteIndex>,
+    last_end: Time,
+    /// When the current call began, or the loop of polls that it ends.
+    entered: Time,
+    level_at: Time,
+    polls: Polls,
+}
+
+impl<'a> Timeline<'a> {
+    pub fn all(profile: &'a Profile) -> Vec<Self> {
+        let new = |(position, rank): (u32, &'a Rank)| {
+            let sites = rank.sites.iter().last().map_or(0, |(site, _)| site as usize + 1);
+            let splits = vec![Split::default(); sites];
+            Self { profile, rank, position, splits, threads: Vec::new(), stalls: Vec::new() }
+        };
+        (0..).zip(&profile.ranks).map(new).collect()
+    }
+
+    pub fn split(&self, site: SiteId) -> Split {
+        self.splits[site as usize]
+    }
+
+    pub fn busy(&self, thread: u32) -> Option<&History<Doing>> {
+        self.threads.get(thread as usize).map(|thread| &thread.busy)
+    }
+
+    /// Call this once the stalls so far have been dealt with.
+    pub fn forget_details(&mut self) {
+        self.threads.iter_mut().for_each(|thread| thread.busy.thin());
+    }
+
+    fn site(&self, step: &Step) -> Option<(SiteIndex, Operation)> {
+        let site = self.rank.sites.get(step.site)?.site;
+        Some((site, self.profile.sites[site].operation))
+    }
+
+    fn settle_polls(&mut self, thread: u32, arrivals: Arrivals) {
+        for (site, split) in self.threads[thread as usize].polls.drain(arrivals) {
+            if let Some(sum) = self.splits.get_mut(site as usize) {
+                *sum += split;
+            }
+        }
+    }
+}
+
+impl Thread {
+    #[inline]
+    fn account(&mut self, until: Time, doing: Doing) {
+        if until - self.accounted >= GRAIN {
+            self.busy.push(self.accounted, until, doing);
+            self.accounted = until;
+        }
+    }
+
+    /// Whether `step` belongs to a loop of polls, and does not end it.
+    fn keeps_polling(&self, step: &Step) -> bool {
+        step.polls.is_some()
+            || (!step.moves && step.end - step.start < BRIEF && self.polls.reach(step.start))
+    }
+}
+
+impl Listener for Timeline<'_> {
+    #[inline]
+    fn entered(&mut self, step: &Step) {
+        let site = self.site(step);
+        if step.thread as usize >= self.threads.len() {
+            self.threads.resize_with(step.thread as usize + 1, Thread::default);
+        }
+        let thread = &self.threads[step.thread as usize];
+        if !thread.polls.is_empty() {
+            let is_poll = site.is_some_and(|(_, operation)| operation.polls());
+            let goes_on = thread.polls.reach(step.start) && (is_poll || thread.keeps_polling(step));
+            if !goes_on {
+                self.settle_polls(step.thread, Arrivals::default());
+            }
+        }
+        let thread = &mut self.threads[step.thread as usize];
+        if !thread.keeps_polling(step) {
+            // A call with a callback is recorded after the calls that were made from it.
+            let start = thread.polls.spinning_since(step.start).unwrap_or(step.start);
+            thread.entered = start.clamp(thread.last_end.min(step.end), step.end);
+            let sites = thread.last_site.zip(site).filter(|_| !step.follows_damage);
+            let doing = sites.map(|(after, (before, _))| Activity::Between(after, before));
+            thread.account(thread.entered, doing);
+        }
+    }
+
+    #[inline]
+    fn finished(&mut self, step: &Step, links: &[Link]) {
+        let site = self.site(step);
+        let thread = &mut self.threads[step.thread as usize];
+        if let Some((count, inside)) = step.polls {
+            return thread.polls.add(step, count, inside);
+        }
+        let is_start = site.is_some_and(|(_, operation)| operation == Operation::Initialize);
+        let arrivals = Arrivals::of(links, step.end);
+        let own_start = step.start.max(thread.last_end).min(step.end);
+        if let Some(sum) = self.splits.get_mut(step.site as usize).filter(|_| !is_start) {
+            *sum += arrivals.split(own_start..step.end);
+        }
+        if thread.keeps_polling(step) {
+            return;
+        }
+        let site = site.map(|(site, _)| site);
+        let partner = arrivals.last.filter(|partner| partner.time - thread.entered >= LEAST_STALL);
+        if let Some((site, partner)) = site.zip(partner) {
+            let region = self.rank.sites.get(step.site).and_then(|share| share.region);
+            self.stalls.push(Stall {
+                lane: Lane { process: self.position, thread: step.thread },
+                site,
+                is_selected: self.rank.selected && self.profile.selects_region(region),
+                start: thread.entered,
+                partner,
+                level_at: thread.level_at.min(thread.entered),
+            });
+            thread.accounted = partner.time;
+        }
+        let is_known = !is_start && !arrivals.is_uncertain;
+        thread.account(step.end, site.filter(|_| is_known).map(Activity::Inside));
+        (thread.last_site, thread.last_end) = (site, step.end);
+        if let Some(partner) = arrivals.last.filter(|partner| partner.levels_all) {
+            thread.level_at = partner.time;
+        }
+        if !thread.polls.is_empty() {
+            self.settle_polls(step.thread, arrivals);
+        }
+    }
+
+    fn ended(&mut self) {
+        (0..self.threads.len() as u32).for_each(|it| self.settle_polls(it, Arrivals::default()));
+    }
+}
