@@ -1,6 +1,6 @@
 //! Where each compiler keeps the parts of a descriptor.
 
-use super::{Dimension, ElementType, MAX_RANK};
+use super::{ElementType, MAX_RANK, VECTOR_WORDS};
 
 /// The compiler that built an MPI's Fortran library, and so the programs that call it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -139,25 +139,56 @@ impl Layout {
         }
     }
 
-    pub(super) fn dimension(
-        self,
-        word: impl Fn(usize) -> u64,
-        index: usize,
-        is_last: bool,
-    ) -> Option<Dimension> {
+    pub(super) fn dimension(self, word: impl Fn(usize) -> u64, index: usize) -> Option<Stated> {
         let [first, second, third] =
             [0, 1, 2].map(|part| word(self.first_dimension() + 3 * index + part) as i64);
         let (lower_bound, extent, byte_stride, is_open) = match self {
             Self::Gfortran => {
                 let span = if word(4) == 0 { word(2) } else { word(4) };
                 let extent = third.checked_sub(second)?.checked_add(1)?;
-                // An empty section such as a(3:1) also ends at -1, and cannot be told apart.
                 (second, extent, first.checked_mul(span.try_into().ok()?)?, third == -1)
             }
             Self::GfortranCfi | Self::Flang => (first, second, third, second == -1),
             Self::Intel => (third, first, second, first == -1),
         };
-        let extent = (!(is_last && is_open)).then_some(extent.max(0) as u64);
-        Some(Dimension { lower_bound, extent, byte_stride })
+        Some(Stated { lower_bound, extent, byte_stride, is_open })
     }
+
+    /// A descriptor in this layout for `elements` adjacent elements at `base`, of the same type as
+    /// those that `word` describes.
+    pub fn describe_vector(
+        self,
+        word: impl Fn(usize) -> u64,
+        base: u64,
+        elements: u64,
+    ) -> [u64; VECTOR_WORDS] {
+        const INTEL_CONTIGUOUS: u64 = 4;
+        let with_byte = |word: u64, index: u32, value: u64| {
+            word & !(0xff << (8 * index)) | value << (8 * index)
+        };
+        let (bytes, _) = self.element(&word);
+        let cfi = |header| [base, bytes, with_byte(header, 4, 1), 0, elements, bytes, 0, 0, 0];
+        match self {
+            Self::Gfortran => {
+                let offset = -1i64 as u64;
+                [base, offset, bytes, with_byte(word(3), 4, 1), bytes, 1, 1, elements, 0]
+            }
+            Self::GfortranCfi => cfi(word(2)),
+            // The last byte announces an addendum after the dimensions, which is not copied.
+            Self::Flang => cfi(with_byte(word(2), 7, 0)),
+            Self::Intel => {
+                let (offset, flags) = (bytes.wrapping_neg(), word(3) | INTEL_CONTIGUOUS);
+                [base, bytes, offset, flags, 1, word(5), elements, bytes, 1]
+            }
+        }
+    }
+}
+
+/// One dimension in the descriptor's own terms.
+pub(super) struct Stated {
+    pub lower_bound: i64,
+    pub extent: i64,
+    pub byte_stride: i64,
+    /// Whether it bears the mark that ends an assumed-size array.
+    pub is_open: bool,
 }

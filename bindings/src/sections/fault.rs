@@ -1,0 +1,61 @@
+//! What a library gets wrong, and why.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// The index among the call's operands.
+    pub operand: usize,
+    pub cause: Cause,
+    pub effect: Effect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// The call fails, hangs or crashes.
+    Refused,
+    /// The call succeeds, but takes the byte at `position` to lie at `offset`.
+    Misplaced { position: u64, offset: i64 },
+    /// The call succeeds, but leaves out all from `position` on.
+    Omitted { position: u64 },
+}
+
+/// Run files store these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    /// A dimension passes for contiguous although the ones inside it have gaps or run backwards.
+    Tiled,
+    /// The count ends inside a row, plane or higher slice.
+    PartialCount,
+    /// One item of the datatype is taken for one element.
+    ItemIsNotElement,
+    /// Each peer's block is taken to start where the last element of the one before ends.
+    BlockExtent,
+    /// Only the address of the first element is used.
+    StridesIgnored,
+    /// A reduction's input is read with the strides of its result.
+    SharedDatatype,
+    /// A reduction's operation is handed one item of a derived datatype.
+    DerivedReduction,
+    /// An empty section's negative extent is used as a count.
+    NegativeExtent,
+    /// A datatype is built for a buffer that the call should ignore.
+    IgnoredBuffer,
+    /// A count of 0 becomes one empty item, whose message the other side does not know of.
+    EmptyMessage,
+    /// The datatype is freed while the call still needs it.
+    FreedDatatype,
+    /// The library accepts only contiguous arrays here.
+    ContiguousOnly,
+}
+
+impl Effect {
+    /// The first position that goes wrong in a call that succeeds.
+    pub fn position(self) -> Option<u64> {
+        match self {
+            Self::Refused => None,
+            Self::Misplaced { position, .. } | Self::Omitted { position } => Some(position),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Applies a library's rules to a call.
+
+use super::conversion::Conversion;
+use super::{Block, Call, Cause, Effect, Fault, Form, Operand, Reduction, Rules, Walk};
+use crate::operation::{Collective, Mode, Operation};
+
+/// How many items of a datatype with gaps are tried before the rest is trusted.
+const WITNESSES: usize = 256;
+
+type Outcome = Option<(Cause, Effect)>;
+
+impl Rules {
+    /// The fault that the program would notice: a refusal before any wrong data.
+    pub fn predict(&self, call: &Call) -> Option<Fault> {
+        if call.operands.iter().any(|operand| operand.reach().is_none()) {
+            return None;
+        }
+        let faults = call.operands.iter().enumerate().filter_map(|(index, operand)| {
+            let (cause, effect) = self.outcome(call, operand)?;
+            Some(Fault { operand: index, cause, effect })
+        });
+        faults.min_by_key(|fault| fault.effect != Effect::Refused)
+    }
+
+    fn outcome(&self, call: &Call, operand: &Operand) -> Outcome {
+        if operand.blocks.is_empty() && !self.looks_at_ignored_buffers {
+            return None;
+        }
+        if self.converts(operand) {
+            return self.converted(call, operand);
+        }
+        if !operand.descriptor.passes_as_contiguous() && self.refuses.contains(&operand.form) {
+            return Some((Cause::ContiguousOnly, Effect::Refused));
+        }
+        let converted_result = call
+            .operands
+            .iter()
+            .find(|other| other.form == Form::ReductionResult && self.converts(other));
+        match converted_result {
+            Some(result) => self.sharing_datatype(operand, result),
+            None => Some((Cause::StridesIgnored, misplacement(operand, &Walk::contiguous())?)),
+        }
+    }
+
+    fn converts(&self, operand: &Operand) -> bool {
+        !operand.descriptor.passes_as_contiguous() && self.converts.contains(&operand.form)
+    }
+
+    fn converted(&self, call: &Call, operand: &Operand) -> Outcome {
+        if operand.has_null_datatype {
+            return Some((Cause::IgnoredBuffer, Effect::Refused));
+        }
+        let count = operand.count?;
+        let conversion = match Conversion::new(&operand.descriptor, count) {
+            Ok(conversion) => conversion,
+            Err(cause) => return self.failed(call, operand, cause),
+        };
+        if call.reduction == Some(Reduction::Predefined) {
+            return Some((Cause::DerivedReduction, Effect::Refused));
+        }
+        if self.frees_early.contains(&call.routine.name) {
+            return Some((Cause::FreedDatatype, Effect::Refused));
+        }
+        if count == 0 {
+            return self.empty(call, operand);
+        }
+        let item_extent = item_extent(operand)?;
+        if call.reduction == Some(Reduction::User { is_called: true }) && count > 1 {
+            return Some((Cause::DerivedReduction, Effect::Omitted { position: item_extent }));
+        }
+        let effect = misplacement(operand, &conversion.walk(self, item_extent))?;
+        let is_element = |block: &Block| {
+            block.datatype.is_dense() && item_extent == operand.descriptor.shape.element_bytes
+        };
+        let cause = if !operand.moved_blocks().all(is_element) {
+            Cause::ItemIsNotElement
+        } else if effect.position()? >= count.saturating_mul(item_extent) {
+            Cause::BlockExtent
+        } else {
+            Cause::Tiled
+        };
+        Some((cause, effect))
+    }
+
+    /// A gather or scatter goes wrong if one end of a transfer counts 0 items and the other one
+    /// empty item. The root judges by its own two buffers, as it cannot see the other ranks'.
+    fn empty(&self, call: &Call, operand: &Operand) -> Outcome {
+        let Operation::Collective(Collective::Gather | Collective::Scatter) =
+            call.routine.operation()
+        else {
+            return None;
+        };
+        let other = call.operands.iter().find(|other| other.is_written != operand.is_written);
+        let is_varying = call.routine.name.trim_end_matches("_init").ends_with('v');
+        let is_unmatched =
+            if is_varying { !call.is_root } else { call.is_root && !self.converts(other?) };
+        let effect = match operand.is_written {
+            true => Effect::Refused,
+            // The next blocking call of the routine takes the stray message for its own.
+            false if call.routine.mode() == Mode::Blocking => Effect::Omitted { position: 0 },
+            false => return None,
+        };
+        (self.skips_by_count && is_unmatched).then_some((Cause::EmptyMessage, effect))
+    }
+
+    /// What follows when the library cannot build its datatype.
+    fn failed(&self, call: &Call, operand: &Operand, cause: Cause) -> Outcome {
+        if !self.ignores_failure || cause == Cause::NegativeExtent {
+            let cause = if operand.blocks.is_empty() { Cause::IgnoredBuffer } else { cause };
+            return Some((cause, Effect::Refused));
+        }
+        // A reduction's count is also that of its input, even where the result is ignored.
+        let counted = if call.reduction.is_some() { call.operands.first()? } else { operand };
+        let position = item_extent(counted)?;
+        Some((
+            cause,
+            if operand.can_truncate { Effect::Refused } else { Effect::Omitted { position } },
+        ))
+    }
+
+    fn sharing_datatype(&self, input: &Operand, result: &Operand) -> Outcome {
+        let conversion = Conversion::new(&result.descriptor, result.count?).ok()?;
+        let walk = conversion.walk(self, item_extent(input)?);
+        Some((Cause::SharedDatatype, misplacement(input, &walk)?))
+    }
+}
+
+/// `None` if the call moves nothing, or steps backwards from item to item.
+fn item_extent(operand: &Operand) -> Option<u64> {
+    operand.moved_blocks().next()?.datatype.extent.try_into().ok()
+}
+
+/// The first byte that a library with this `walk` misses.
+fn misplacement(operand: &Operand, library: &Walk) -> Option<Effect> {
+    let section = Walk::of(&operand.descriptor.shape);
+    let misplaced = operand.moved_blocks().filter_map(|block| {
+        if block.datatype.is_dense() {
+            let position = section.first_difference(library, block.span()?)?;
+            Some((position, library.offset(position)))
+        } else {
+            misplaced_among_gaps(block, &section, library)
+        }
+    });
+    misplaced.min().map(|(position, offset)| Effect::Misplaced { position, offset })
+}
+
+/// Only the first and last byte of an item with gaps are sure to be moved, so only they can show
+/// a fault. The library finds each item by its walk, and then steps through plain memory.
+fn misplaced_among_gaps(block: &Block, section: &Walk, library: &Walk) -> Option<(u64, i64)> {
+    let datatype = block.datatype;
+    let ends = [datatype.true_lower_bound, datatype.true_lower_bound + datatype.true_extent - 1];
+    let mut first_suspect = 0;
+    if ends.iter().all(|end| (0..datatype.extent).contains(end)) {
+        let position = section.first_difference(library, block.span()?)?;
+        first_suspect = (position as i64 - block.start) / datatype.extent;
+    }
+    let items = (first_suspect..block.count as i64).take(WITNESSES);
+    let starts = items.map(|item| block.start + item * datatype.extent);
+    starts.flat_map(|start| ends.map(|end| (start, end))).find_map(|(start, end)| {
+        let position = u64::try_from(start + end).ok()?;
+        let offset = library.offset(start.try_into().ok()?).wrapping_add(end);
+        (offset != section.offset(position)).then_some((position, offset))
+    })
+}

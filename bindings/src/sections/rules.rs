@@ -1,0 +1,121 @@
+//! How each library treats sections, as data.
+
+use super::Form::{self, *};
+use crate::abi::Abi;
+use crate::descriptor::Layout;
+use crate::library::{Family, Release};
+
+/// The behaviour of one release, which also stands in for its nearest relatives.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Rules {
+    pub release: Release,
+    /// Whether generated cases were run on this release, rather than its code being read.
+    is_measured: bool,
+    /// The buffers whose sections it turns into a derived datatype.
+    pub(super) converts: &'static [Form],
+    /// The buffers that it refuses unless contiguous. For all others it ignores the strides.
+    pub(super) refuses: &'static [Form],
+    /// Whether it also looks at buffers that do not matter on this rank.
+    pub(super) looks_at_ignored_buffers: bool,
+    /// Whether it takes an outer dimension for contiguous by its stride alone.
+    pub(super) merges_tiles: bool,
+    /// Whether it goes on with a count of 1 after failing to build the datatype.
+    pub(super) ignores_failure: bool,
+    /// Whether a gather or scatter skips a peer by its count, rather than by its bytes.
+    pub(super) skips_by_count: bool,
+    /// The routines that free a section's datatype too soon.
+    pub(super) frees_early: &'static [&'static str],
+}
+
+const MPICH_4: Rules = Rules {
+    release: Release { family: Family::Mpich, version: [4, 0, 2] },
+    is_measured: true,
+    converts: &[Single, PerPeer, ReductionResult],
+    refuses: &[],
+    looks_at_ignored_buffers: true,
+    merges_tiles: true,
+    ignores_failure: true,
+    skips_by_count: true,
+    frees_early: &["MPI_Isendrecv"],
+};
+
+const MPICH_5: Rules = Rules {
+    release: Release { family: Family::Mpich, version: [5, 0, 2] },
+    ignores_failure: false,
+    frees_early: &[],
+    ..MPICH_4
+};
+
+const INTEL: Rules = Rules {
+    release: Release { family: Family::Intel, version: [2021, 18, 0] },
+    is_measured: false,
+    converts: &[Single, PerPeer, ReductionResult, Partitioned, Unpacked],
+    merges_tiles: false,
+    ..MPICH_5
+};
+
+const OPEN_MPI_6: Rules = Rules {
+    release: Release { family: Family::OpenMpi, version: [6, 0, 0] },
+    is_measured: false,
+    converts: &[Single, Unpacked],
+    refuses: &[PerPeer, Varying, ReductionInput, ReductionResult, ScatteredReduction, Packed],
+    looks_at_ignored_buffers: false,
+    merges_tiles: true,
+    ignores_failure: false,
+    skips_by_count: false,
+    frees_early: &[],
+};
+
+/// Each family's releases in rising order.
+static KNOWN: [Rules; 4] = [MPICH_4, MPICH_5, INTEL, OPEN_MPI_6];
+
+/// The rules that apply to the library in use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Library {
+    pub rules: &'static Rules,
+    /// When false, a prediction is only likely.
+    pub is_measured: bool,
+}
+
+impl Library {
+    /// A derivative, whose `release` is `None`, is taken for the newest library with its `abi`.
+    pub fn identify(release: Option<Release>, abi: Abi, layout: Layout) -> Self {
+        let of_abi = if abi == Abi::OpenMpi { Family::OpenMpi } else { Family::Mpich };
+        let family = release.map_or(of_abi, |release| release.family);
+        let major = release.map_or(u32::MAX, |release| release.version[0]);
+        let relatives = || KNOWN.iter().filter(|rules| rules.release.family == family);
+        let nearest = relatives().rfind(|rules| rules.release.version[0] <= major);
+        let rules = nearest.or_else(|| relatives().next()).unwrap_or(&KNOWN[0]);
+        // Another compiler brings its own test of contiguity.
+        let is_same_build = release == Some(rules.release) && layout == Layout::Gfortran;
+        Self { rules, is_measured: rules.is_measured && is_same_build }
+    }
+
+    /// The other libraries whose behaviour is known, the measured ones first.
+    pub fn others(self) -> impl Iterator<Item = Self> {
+        let others = KNOWN.iter().filter(move |rules| rules.release != self.rules.release);
+        others.map(|rules| Self { rules, is_measured: rules.is_measured })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_very_releases_that_were_run_count_as_measured() {
+        let identify = |text, abi| {
+            let library = Library::identify(Release::parse(text), abi, Layout::Gfortran);
+            (library.rules, library.is_measured)
+        };
+        assert_eq!(identify("MPICH Version: 4.0.2", Abi::Mpich), (&MPICH_4, true));
+        assert_eq!(identify("MPICH Version: 5.0.2", Abi::Mpich), (&MPICH_5, true));
+        assert_eq!(identify("MPICH Version: 3.4.1", Abi::Mpich), (&MPICH_4, false));
+        assert_eq!(identify("MPICH Version: 4.2.0", Abi::Mpich), (&MPICH_4, false));
+        assert_eq!(identify("MPICH Version: 6.1.0", Abi::Mpich), (&MPICH_5, false));
+        assert_eq!(identify("MVAPICH Version: 3.0", Abi::Mpich), (&MPICH_5, false));
+        assert_eq!(identify("Intel(R) MPI Library 2021.18", Abi::Mpich), (&INTEL, false));
+        assert_eq!(identify("Open MPI v6.0.0a1", Abi::OpenMpi), (&OPEN_MPI_6, false));
+        assert!(!Library::identify(Some(MPICH_4.release), Abi::Mpich, Layout::Flang).is_measured);
+    }
+}
