@@ -1,7 +1,5 @@
 //! What a library gets wrong, and why.
 
-use serde::{Deserialize, Serialize};
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fault {
     /// The index among the call's operands.
@@ -20,9 +18,8 @@ pub enum Effect {
     Omitted { position: u64 },
 }
 
-/// Run files store these names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+/// Run files store the variant's position: add new ones at the end, and to `ALL`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     /// A dimension passes for contiguous although the ones inside it have gaps or run backwards.
     Tiled,
@@ -48,6 +45,23 @@ pub enum Cause {
     FreedDatatype,
     /// The library accepts only contiguous arrays here.
     ContiguousOnly,
+}
+
+impl Cause {
+    pub const ALL: [Self; 12] = [
+        Self::Tiled,
+        Self::PartialCount,
+        Self::ItemIsNotElement,
+        Self::BlockExtent,
+        Self::StridesIgnored,
+        Self::SharedDatatype,
+        Self::DerivedReduction,
+        Self::NegativeExtent,
+        Self::IgnoredBuffer,
+        Self::EmptyMessage,
+        Self::FreedDatatype,
+        Self::ContiguousOnly,
+    ];
 }
 
 impl Effect {
