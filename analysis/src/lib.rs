@@ -17,6 +17,7 @@ pub mod source;
 pub mod status;
 pub mod symbols;
 pub mod synthetic;
+pub mod transfers;
 pub mod units;
 pub mod views;
 pub mod waits;

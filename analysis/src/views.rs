@@ -3,7 +3,7 @@
 
 use crate::{
     RankSet,
-    profile::{BufferUse, Figures, Profile, Site, SiteIndex, Traffic},
+    profile::{BufferUse, Figures, Profile, RegionIndex, Site, SiteIndex, Traffic},
     symbols::Frame,
 };
 use mpilens_format::Direction;
@@ -51,6 +51,43 @@ pub fn functions(profile: &Profile) -> Vec<Group<'_>> {
 /// One group for each routine at each of the user's lines, however that line was reached.
 pub fn lines(profile: &Profile) -> Vec<Group<'_>> {
     group_by(profile, |_, site| (&site.function, site.user_frame().place()))
+}
+
+/// For each site, what each selected rank did there.
+pub fn figures_by_rank(profile: &Profile) -> Vec<Vec<(u32, Figures)>> {
+    let mut sites: Vec<Vec<(u32, Figures)>> = vec![Vec::new(); profile.sites.len()];
+    for rank in profile.selected_ranks() {
+        let shares = rank.sites.values().filter(|share| share.figures != Figures::default());
+        for share in shares.filter(|share| profile.selects_region(share.region)) {
+            match sites[share.site].last_mut() {
+                Some((last, figures)) if *last == rank.rank() => *figures += share.figures,
+                _ => sites[share.site].push((rank.rank(), share.figures)),
+            }
+        }
+    }
+    sites
+}
+
+/// Each region with its depth, followed by those inside it.
+pub fn regions(profile: &Profile) -> Vec<(RegionIndex, usize)> {
+    let regions = &profile.regions;
+    let is_shown =
+        |&index: &RegionIndex| regions[index].selected && !regions[index].ranks.is_empty();
+    let mut cheapest_first: Vec<_> = (0..regions.len()).rev().filter(is_shown).collect();
+    cheapest_first.sort_by(|&a, &b| regions[a].seconds.total_cmp(&regions[b].seconds));
+    let mut children: FxHashMap<Option<RegionIndex>, Vec<RegionIndex>> = FxHashMap::default();
+    for index in cheapest_first {
+        children.entry(regions[index].parent.filter(is_shown)).or_default().push(index);
+    }
+    let mut below = |parent, depth| {
+        children.remove(&parent).into_iter().flatten().map(move |index| (index, depth))
+    };
+    let (mut listed, mut due) = (Vec::new(), Vec::from_iter(below(None, 0)));
+    while let Some((index, depth)) = due.pop() {
+        listed.push((index, depth));
+        due.extend(below(Some(index), depth + 1));
+    }
+    listed
 }
 
 /// One section of one array in one shape, moved one way.

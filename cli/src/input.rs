@@ -6,7 +6,7 @@ use mpilens_analysis::{
     Analysis, Progress, RankSet,
     findings::{self, Finding},
     job::{Catalog, Chosen},
-    profile::{Options, Profile, Selection},
+    profile::{Options, Profile, Redactor, Selection},
 };
 use mpilens_format::settings;
 use std::path::PathBuf;
@@ -58,44 +58,46 @@ pub struct Filters {
 impl Input {
     /// Totals only, which is quick.
     pub fn profile(&self, filters: &Filters) -> anyhow::Result<Profile> {
-        let options = self.reading.options(filters)?;
-        let mut profile = self.load(|job, progress| Profile::build(job, &options, progress))?;
-        refuse_empty_selection(&profile)?;
-        if self.reading.redact {
-            profile.redact();
-        }
+        let mut profile = self.load(filters, Profile::build)?;
+        self.finish(&mut profile, &mut [])?;
         Ok(profile)
     }
 
     /// The profile and all its findings, remarks included. Reads no single records.
     pub fn findings(&self, filters: &Filters) -> anyhow::Result<(Profile, Vec<Finding>)> {
-        let options = self.reading.options(filters)?;
-        let mut profile = self.load(|job, progress| Profile::build(job, &options, progress))?;
-        refuse_empty_selection(&profile)?;
+        let mut profile = self.load(filters, Profile::build)?;
         let mut findings = findings::find(&profile);
-        if self.reading.redact {
-            profile.redact();
-            findings.iter_mut().for_each(Finding::redact);
-        }
+        profile.warn_of_sources();
+        self.finish(&mut profile, &mut findings)?;
         Ok((profile, findings))
     }
 
-    /// The profile, and what follows from its single records.
+    /// The profile, and all that follows from its single records.
     pub fn analysis(&self, filters: &Filters) -> anyhow::Result<Analysis> {
-        let options = self.reading.options(filters)?;
-        let mut analysis = self.load(|job, progress| Analysis::of(job, &options, progress))?;
-        refuse_empty_selection(&analysis.profile)?;
-        if self.reading.redact {
-            analysis.profile.redact();
-        }
+        let mut analysis = self.load(filters, Analysis::of)?;
+        self.finish(&mut analysis.profile, &mut analysis.findings)?;
         Ok(analysis)
     }
 
-    fn load<T>(&self, analyse: impl FnOnce(Chosen, Progress) -> T) -> anyhow::Result<T> {
-        let line = ProgressLine::new();
-        let progress = &|stage, done, total| line.show(stage, done, total);
-        let job = Catalog::scan(&self.folders, progress)?.choose(self.job.as_deref())?;
-        Ok(analyse(job, progress))
+    fn load<T>(
+        &self,
+        filters: &Filters,
+        analyse: fn(Chosen, &Options, Progress) -> T,
+    ) -> anyhow::Result<T> {
+        let options = self.reading.options(filters)?;
+        ProgressLine::during(|progress| {
+            let job = Catalog::scan(&self.folders, progress)?.choose(self.job.as_deref())?;
+            Ok(analyse(job, &options, progress))
+        })
+    }
+
+    /// Redaction comes last, since some findings rest on the source text.
+    fn finish(&self, profile: &mut Profile, findings: &mut [Finding]) -> anyhow::Result<()> {
+        refuse_empty_selection(profile)?;
+        if self.reading.redact {
+            Redactor::default().redact(profile, findings);
+        }
+        Ok(())
     }
 }
 

@@ -1,7 +1,13 @@
 //! What is particular to terminals: text that is safe to print, and a line that shows progress.
 
+use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use std::{borrow::Cow, time::Duration};
+use mpilens_analysis::{Progress, profile::Profile};
+use std::{borrow::Cow, os::fd::AsFd, time::Duration};
+
+pub const HEADING: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 
 /// Work that ends sooner shows no progress.
 const PATIENCE: Duration = Duration::from_millis(300);
@@ -19,6 +25,28 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(shown).collect::<String>().into()
 }
 
+/// The columns of the terminal that `stream` goes to, if it goes to one.
+pub fn width(stream: impl AsFd) -> Option<usize> {
+    terminal_size::terminal_size_of(stream).map(|(width, _)| width.0.into())
+}
+
+/// What stands before a warning. Write it through `anstream`.
+pub fn warning_label() -> String {
+    format!("{WARNING}warning:{WARNING:#} ")
+}
+
+/// Prints a profile's warnings, and any mention of other jobs, on standard error.
+pub fn print_warnings(profile: &Profile) {
+    if let Some(others) = profile.job.mention_of_others() {
+        anstream::eprintln!("mpilens: {}", printable(&others));
+    }
+    profile.warnings.iter().for_each(|warning| print_warning(&warning.to_string()));
+}
+
+pub fn print_warning(text: &str) {
+    anstream::eprintln!("mpilens: {}{}", warning_label(), printable(text));
+}
+
 /// Shows progress on standard error if that is a terminal, and clears it when dropped.
 pub struct ProgressLine(ProgressBar);
 
@@ -27,6 +55,12 @@ impl ProgressLine {
         let style = ProgressStyle::with_template("{msg} {bar:30} {percent}%");
         let style = style.expect("the template is well formed");
         Self(ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear))
+    }
+
+    /// Shows the progress of `work` for as long as it lasts.
+    pub fn during<T>(work: impl FnOnce(Progress) -> T) -> T {
+        let line = Self::new();
+        work(&|stage, done, total| line.show(stage, done, total))
     }
 
     pub fn show(&self, stage: &'static str, done: u64, total: u64) {

@@ -73,6 +73,23 @@ impl CallBlock {
     }
 }
 
+/// A copy of the totals that may be broken only because it was being written.
+struct TornSave {
+    room: Range<u64>,
+    sequence: u64,
+}
+
+impl TornSave {
+    /// A kill stops a write only between two pages, so a copy within one page was not torn by it.
+    fn of(room: Range<u64>, payload: &[u8]) -> Option<Self> {
+        let head = Head::parse(payload).filter(|head| head.kind == Kind::Totals)?;
+        let (sequence, _) = postcard::take_from_bytes(&payload[HEAD_BYTES..]).ok()?;
+        let into_page = (room.start + HEAD_BYTES as u64) % live::ALIGNMENT;
+        let spans_pages = into_page + HEAD_BYTES as u64 + u64::from(head.length) > live::ALIGNMENT;
+        spans_pages.then_some(Self { room, sequence })
+    }
+}
+
 /// Reads no more than the header.
 pub fn read_header(path: &Path) -> Result<Header, OpenError> {
     header_of(&open_regular(path)?).map(|(header, _)| header)
@@ -94,9 +111,11 @@ impl RunFile {
             missing_bytes: 0,
         };
         let length = file.metadata()?.len();
+        let mut torn = None;
         while offset < length {
-            offset = run.take_block(&file, offset, length)?;
+            offset = run.take_block(&file, offset, length, &mut torn)?;
         }
+        run.judge_torn_save(torn);
         if let Some(totals) = &mut run.totals {
             // A running process may have added to the file meanwhile.
             run.missing_bytes = totals.file_bytes.saturating_sub(file.metadata()?.len());
@@ -129,7 +148,13 @@ impl RunFile {
     }
 
     /// Returns where the next block starts.
-    fn take_block(&mut self, file: &File, offset: u64, length: u64) -> io::Result<u64> {
+    fn take_block(
+        &mut self,
+        file: &File,
+        offset: u64,
+        length: u64,
+        torn: &mut Option<TornSave>,
+    ) -> io::Result<u64> {
         let head_bytes = read_up_to(file, offset, HEAD_BYTES)?;
         let Some(head) = Head::parse(&head_bytes) else {
             let next = find_block(file, offset + 1)?.unwrap_or(length);
@@ -142,19 +167,42 @@ impl RunFile {
         let payload_start = offset + HEAD_BYTES as u64;
         let end = payload_start + u64::from(head.length);
         self.ends_early = end > length;
-        if head.kind != Kind::Calls {
-            let payload = read_up_to(
-                file,
-                payload_start,
-                end.min(length).saturating_sub(payload_start) as usize,
-            )?;
-            if self.take_payload(head, &payload).is_none() && !self.ends_early {
-                note_damage(&mut self.damage, offset..end);
-            }
-        } else if !self.ends_early {
-            self.call_blocks.push(CallBlock { payload_start, head });
+        if head.kind == Kind::Calls {
+            self.call_blocks
+                .extend((!self.ends_early).then_some(CallBlock { payload_start, head }));
+            return Ok(end);
         }
+        let present = end.min(length).saturating_sub(payload_start) as usize;
+        if self.take_payload(head, &read_up_to(file, payload_start, present)?).is_some()
+            || self.ends_early
+        {
+            return Ok(end);
+        }
+        if head.kind == Kind::TotalsRoom {
+            // A running process may have been writing there just now.
+            let payload = read_up_to(file, payload_start, present)?;
+            if self.take_payload(head, &payload).is_some() {
+                return Ok(end);
+            }
+            if let (None, Some(save)) = (&torn, TornSave::of(offset..end, &payload)) {
+                *torn = Some(save);
+                return Ok(end);
+            }
+        }
+        note_damage(&mut self.damage, offset..end);
         Ok(end)
+    }
+
+    /// A save that was under way is the one after the newest whole copy. Any other was damaged.
+    fn judge_torn_save(&mut self, torn: Option<TornSave>) {
+        let under_way = match &self.totals {
+            Some(totals) if totals.exited => None,
+            Some(totals) => totals.sequence.checked_add(1),
+            None => Some(0),
+        };
+        if let Some(save) = torn.filter(|save| Some(save.sequence) != under_way) {
+            note_damage(&mut self.damage, save.room);
+        }
     }
 
     fn take_payload(&mut self, head: Head, payload: &[u8]) -> Option<()> {
@@ -165,7 +213,7 @@ impl RunFile {
                 let area = &payload[payload.len().checked_sub(live::BYTES)?..];
                 self.live_threads = Some(live::thread_states(area));
                 // Newer entries overwrite older ones anywhere, so a broken one is no damage.
-                for start in live::RING_START..live::BYTES {
+                for start in (live::RING_START..live::BYTES).filter(|&at| area[at] == MARKER[0]) {
                     if let Some(recent) = block::payload(Kind::Definitions, &area[start..]) {
                         self.take_definitions(recent);
                     }
@@ -244,7 +292,9 @@ fn find_block(file: &File, mut offset: u64) -> io::Result<Option<u64>> {
 fn note_damage(damage: &mut Vec<Range<u64>>, stretch: Range<u64>) {
     let is_full = damage.len() == limits::DAMAGES;
     match damage.last_mut() {
-        Some(last) if is_full || last.end == stretch.start => last.end = stretch.end,
+        Some(last) if is_full || last.end == stretch.start => {
+            *last = last.start.min(stretch.start)..last.end.max(stretch.end);
+        }
         _ => damage.push(stretch),
     }
 }

@@ -96,7 +96,9 @@ impl Loader<'_> {
         let machine = self.process.objects[0].machine;
         let mut readable =
             self.candidates(name, parent).into_iter().filter_map(|path| Object::read(&path).ok());
-        let Some(mut object) = readable.find(|object| object.machine == machine) else { return false };
+        let Some(mut object) = readable.find(|object| object.machine == machine) else {
+            return false;
+        };
         self.names.extend(object.dynamic.soname.clone());
         if self.files.insert(object.path.canonicalize().unwrap_or_else(|_| object.path.clone())) {
             let origin = folder_of(&object.path);

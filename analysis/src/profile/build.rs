@@ -14,6 +14,7 @@ use mpilens_bindings::{operation::Operation, symbol::Binding, table};
 use mpilens_format::{self as format, Definitions, RunFile};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use std::path::Path;
 
 /// How many files each thread reads before they are merged and dropped.
 const FILES_A_THREAD: usize = 16;
@@ -81,10 +82,10 @@ impl Profile {
     }
 }
 
-/// The file, and totals worked out from its records if it has none.
-fn open(path: &std::path::Path) -> Result<(RunFile, Option<format::Totals>), format::OpenError> {
+/// The file, and totals worked out from its records where those tell more than its own.
+fn open(path: &Path) -> Result<(RunFile, Option<format::Totals>), format::OpenError> {
     let run = RunFile::open(path)?;
-    let recounted = run.totals.is_none().then(|| recount::totals(&run));
+    let recounted = recount::if_needed(&run);
     Ok((run, recounted))
 }
 
@@ -106,7 +107,7 @@ impl Builder {
     }
 
     fn add(&mut self, run: &RunFile, recounted: Option<&format::Totals>) {
-        let Some(totals) = run.totals.as_ref().or(recounted) else { return };
+        let Some(totals) = recounted.or(run.totals.as_ref()) else { return };
         let regions = self.add_regions(&run.definitions);
         let sites = self.add_sites(&run.definitions, &regions);
         let rank = summarize::rank(&mut self.profile, run, totals, sites, regions);

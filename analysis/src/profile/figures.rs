@@ -2,12 +2,12 @@
 
 use mpilens_format::Direction;
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     iter::Sum,
     ops::{AddAssign, RangeInclusive},
 };
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Figures {
     pub calls: u64,
     pub seconds: f64,
@@ -68,6 +68,15 @@ impl Sizes {
     pub fn bounds(class: u8) -> RangeInclusive<u64> {
         let most = u64::MAX.unbounded_shr(u64::BITS.saturating_sub(class.into()));
         most.div_ceil(2)..=most
+    }
+
+    /// The bounds of each class that is in use, with what was sent and received in it.
+    pub fn classes(&self) -> impl Iterator<Item = (RangeInclusive<u64>, Traffic, Traffic)> {
+        let classes: BTreeSet<u8> = self.sent.keys().chain(self.received.keys()).copied().collect();
+        classes.into_iter().map(|class| {
+            let of = |way: &BTreeMap<u8, Traffic>| way.get(&class).copied().unwrap_or_default();
+            (Self::bounds(class), of(&self.sent), of(&self.received))
+        })
     }
 
     pub(super) fn add(&mut self, direction: Direction, class: u8, traffic: Traffic) {

@@ -31,7 +31,5 @@ pub fn fill_in(profile: &mut Profile, options: &Options, progress: Progress) {
     for text in symbols.warnings() {
         profile.warn(WarningKind::StaleBinary, None, text);
     }
-    for text in profile.sources.warnings() {
-        profile.warn(WarningKind::StaleSource, None, text);
-    }
+    profile.warn_of_sources();
 }

@@ -17,13 +17,19 @@ mod warning;
 
 pub use figures::{Figures, Sizes, Traffic};
 pub use rank::{InCall, LocalMap, PeerTraffic, Rank, RecordedFinding, SiteShare, Thread};
+pub use redact::Redactor;
 pub use selection::Selection;
 pub use site::{Address, BufferUse, Site};
 pub use warning::{Warning, WarningKind};
 
-use crate::{RankSet, source::Sources};
+use crate::{RankSet, source::Sources, units};
 use mpilens_format::{Direction, Module, Settings};
 use std::{path::PathBuf, sync::Arc};
+
+/// How many other jobs are mentioned by name.
+const NAMED_JOBS: usize = 3;
+/// How many regions a path names. Marks in a recursive procedure can nest without end.
+const NAMED_REGIONS: usize = 64;
 
 pub type SiteIndex = usize;
 pub type RegionIndex = usize;
@@ -95,7 +101,51 @@ pub struct Pair {
     pub traffic: Traffic,
 }
 
+/// The time of the selected ranks, from the end of `MPI_Init` to the start of `MPI_Finalize`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Time {
+    /// That of the rank that ran longest.
+    pub elapsed: f64,
+    /// Summed over ranks and threads.
+    pub in_mpi: f64,
+    /// From 0 to 1.
+    pub share: f64,
+    /// What a rank spent on average in `MPI_Init` and `MPI_Finalize`, which is not in the others.
+    pub start_and_end: f64,
+}
+
+impl JobFacts {
+    /// A sentence about the other jobs, if there are any.
+    pub fn mention_of_others(&self) -> Option<String> {
+        let named = self.others.get(..NAMED_JOBS).unwrap_or(&self.others).join(", ");
+        let rest = if self.others.len() > NAMED_JOBS { ", ..." } else { "" };
+        let others = units::plural(self.others.len() as u64, "other job");
+        (!self.others.is_empty())
+            .then(|| format!("This is job {}; --job picks from {others}: {named}{rest}", self.name))
+    }
+}
+
 impl Profile {
+    pub fn time(&self) -> Time {
+        let each = |seconds: fn(&Rank) -> f64| self.selected_ranks().map(seconds);
+        let in_mpi: f64 = each(|rank| rank.mpi_seconds).sum();
+        let ranks = self.selected_ranks().count().max(1);
+        Time {
+            elapsed: each(|rank| rank.elapsed_seconds).fold(0.0, f64::max),
+            in_mpi,
+            share: if in_mpi > 0.0 {
+                in_mpi / each(Rank::thread_seconds).sum::<f64>()
+            } else {
+                0.0
+            },
+            start_and_end: each(|rank| rank.start_and_end_seconds).sum::<f64>() / ranks as f64,
+        }
+    }
+
+    pub fn sizes(&self) -> Sizes {
+        self.sites.iter().map(|site| &site.sizes).sum()
+    }
+
     /// The place of world rank `rank` in [`Self::ranks`].
     pub fn position(&self, rank: u32) -> Option<usize> {
         self.ranks.binary_search_by_key(&rank, Rank::rank).ok()
@@ -126,8 +176,9 @@ impl Profile {
 
     /// Such as `step/halo`.
     pub fn region_path(&self, region: RegionIndex) -> String {
-        let mut names: Vec<&str> =
-            self.enclosing(Some(region)).map(|region| &*self.regions[region].name).collect();
+        let mut around = self.enclosing(Some(region)).map(|region| &*self.regions[region].name);
+        let mut names: Vec<&str> = around.by_ref().take(NAMED_REGIONS).collect();
+        names.extend(around.next().map(|_| "..."));
         names.reverse();
         names.join("/")
     }

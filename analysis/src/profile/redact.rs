@@ -4,17 +4,54 @@
 //! Nothing is derived from a name: a hash of a short one could be guessed.
 
 use super::{Profile, Warning, WarningKind};
-use crate::symbols::Frame;
+use crate::{findings::Finding, symbols::Frame};
 use mpilens_bindings::library::Release;
 use mpilens_format::{Fact, Header};
 use rustc_hash::FxHashMap;
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
-/// The stand-ins given so far, by kind and real name.
+/// Remembers its stand-ins by kind and real name, so that two runs can share them.
 #[derive(Default)]
-struct StandIns(FxHashMap<&'static str, FxHashMap<String, String>>);
+pub struct Redactor(FxHashMap<&'static str, FxHashMap<String, String>>);
 
-impl StandIns {
+impl Redactor {
+    /// Only [`Rank::path`](super::Rank::path) stays as it is, to read records by.
+    pub fn redact(&mut self, profile: &mut Profile, findings: &mut [Finding]) {
+        findings.iter_mut().for_each(Finding::redact);
+        profile.redacted = true;
+        profile.sources = Default::default();
+        profile.job.program = self.of("program", &profile.job.program);
+        profile.job.library = release(&profile.job.library);
+        for name in [&mut profile.job.name].into_iter().chain(&mut profile.job.others) {
+            *name = self.of("job", name);
+        }
+        for rank in &mut profile.ranks {
+            self.header(&mut rank.header);
+            for finding in &mut rank.findings {
+                finding.facts.retain(|(_, fact)| !matches!(fact, Fact::Text(_)));
+            }
+        }
+        for site in &mut profile.sites {
+            site.stack = site.stack.iter().map(|frame| self.frame(frame)).collect();
+            site.buffers.iter_mut().for_each(|used| used.expression = None);
+        }
+        for module in &mut profile.modules {
+            let file = Path::new(OsStr::from_bytes(&module.path)).file_name().unwrap_or_default();
+            module.path = self.of("binary", &file.to_string_lossy()).into_bytes();
+        }
+        for region in profile.regions.iter_mut().filter(|region| !is_numbered(&region.name)) {
+            region.name = self.of("region", &region.name);
+        }
+        if let Some(pattern) = &mut profile.selection.region {
+            let first = profile.regions.iter().find(|region| region.selected);
+            *pattern = first.map(|region| region.name.clone()).unwrap_or_default();
+        }
+        for Warning { kind, text, .. } in &mut profile.warnings {
+            *text = without_names(*kind).map_or(std::mem::take(text), str::to_owned);
+        }
+        profile.warnings.dedup();
+    }
+
     fn of(&mut self, kind: &'static str, name: &str) -> String {
         let known = self.0.entry(kind).or_default();
         let number = known.len() + 1;
@@ -41,45 +78,6 @@ impl StandIns {
         header.program = self.of("program", &header.program);
         header.library = release(&header.library);
         (header.job.given, header.job.launcher) = (None, None);
-    }
-}
-
-impl Profile {
-    /// Only [`Rank::path`](super::Rank::path) stays as it is, to read records by.
-    pub fn redact(&mut self) {
-        let mut names = StandIns::default();
-        self.redacted = true;
-        self.sources = Default::default();
-        self.job.program = names.of("program", &self.job.program);
-        self.job.library = release(&self.job.library);
-        for name in [&mut self.job.name].into_iter().chain(&mut self.job.others) {
-            *name = names.of("job", name);
-        }
-        for rank in &mut self.ranks {
-            names.header(&mut rank.header);
-            for finding in &mut rank.findings {
-                finding.facts.retain(|(_, fact)| !matches!(fact, Fact::Text(_)));
-            }
-        }
-        for site in &mut self.sites {
-            site.stack = site.stack.iter().map(|frame| names.frame(frame)).collect();
-            site.buffers.iter_mut().for_each(|used| used.expression = None);
-        }
-        for module in &mut self.modules {
-            let file = Path::new(OsStr::from_bytes(&module.path)).file_name().unwrap_or_default();
-            module.path = names.of("binary", &file.to_string_lossy()).into_bytes();
-        }
-        for region in self.regions.iter_mut().filter(|region| !is_numbered(&region.name)) {
-            region.name = names.of("region", &region.name);
-        }
-        if let Some(pattern) = &mut self.selection.region {
-            let first = self.regions.iter().find(|region| region.selected);
-            *pattern = first.map(|region| region.name.clone()).unwrap_or_default();
-        }
-        for Warning { kind, text, .. } in &mut self.warnings {
-            *text = without_names(*kind).map_or(std::mem::take(text), str::to_owned);
-        }
-        self.warnings.dedup();
     }
 }
 

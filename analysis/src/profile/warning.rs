@@ -12,6 +12,8 @@ use std::fmt;
 /// Unreadable files beyond these are only counted.
 const NAMED_FILES: usize = 3;
 
+const DAMAGED: &str = "the run file is damaged, and the damaged blocks are left out";
+
 /// The names are part of the JSON report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -62,6 +64,18 @@ impl Profile {
         rank.into_iter().for_each(|rank| self.warnings[place].ranks.insert(rank));
     }
 
+    /// Blocks of calls are checked only when they are read, which building a profile does not do.
+    pub fn warn_of_damaged_records(&mut self, ranks: &RankSet) {
+        ranks.iter().for_each(|rank| self.warn(WarningKind::DamagedFile, Some(rank), DAMAGED));
+    }
+
+    /// Covers the source files that have been read so far.
+    pub fn warn_of_sources(&mut self) {
+        for text in self.sources.warnings() {
+            self.warn(WarningKind::StaleSource, None, text);
+        }
+    }
+
     pub(super) fn warn_of_job(&mut self, job: &Job, unreadable: &[Unreadable]) {
         if job.ambiguous {
             let text = "several jobs ran at once and nothing names them, so their files were told \
@@ -86,10 +100,9 @@ impl Profile {
         use WarningKind::*;
         let mut warn = |kind, text: &str| self.warn(kind, Some(rank.rank()), text);
         if !run.damage.is_empty() {
-            warn(DamagedFile, "the run file is damaged, and the damaged blocks are left out");
+            warn(DamagedFile, DAMAGED);
         }
-        // A process that is still writing, or was killed, may leave half a block and lose nothing.
-        if run.missing_bytes > 0 || (run.ends_early && rank.exited) {
+        if run.missing_bytes > 0 || run.ends_early {
             warn(CutFile, "the run file is cut short, and what stood at its end is left out");
         }
         if run.header.abi.is_none() {

@@ -1,0 +1,148 @@
+//! The report as text.
+//!
+//! The first level fits one screen, and says what it left out. All text is ASCII but for the
+//! user's own names, and styles are written as escapes that the caller strips off a terminal.
+
+mod buffers;
+mod costs;
+mod overview;
+mod ranks;
+pub mod table;
+mod transfers;
+mod waiting;
+
+use super::{Level, View};
+use crate::terminal::FAINT;
+use mpilens_analysis::{Analysis, profile::Profile, symbols::Frame, units};
+use std::io::{self, Write};
+use table::{Table, one_line};
+
+/// The width of a summary that does not go to a terminal.
+const PAGE_WIDTH: usize = 100;
+/// The rows of one view at the first level.
+const SCREEN_ROWS: usize = 20;
+
+pub struct Page<'a> {
+    analysis: &'a Analysis,
+    profile: &'a Profile,
+    /// `None` lets no name be shortened.
+    width: Option<usize>,
+    /// What did not fit, each such as `3 functions (--by function)`.
+    left_out: Vec<String>,
+}
+
+impl<'a> Page<'a> {
+    /// `width` is that of the terminal, if the page goes to one.
+    pub fn new(analysis: &'a Analysis, width: Option<usize>) -> Self {
+        Self { analysis, profile: &analysis.profile, width, left_out: Vec::new() }
+    }
+
+    pub fn write(mut self, by: Option<View>, level: Level, out: &mut dyn Write) -> io::Result<()> {
+        let is_brief = level == Level::Summary;
+        if is_brief {
+            self.width = self.width.or(Some(PAGE_WIDTH));
+        }
+        self.write_overview(if is_brief { 4 } else { usize::MAX }, out)?;
+        match (by, level) {
+            (Some(view), _) => {
+                self.write_view(view, if is_brief { SCREEN_ROWS } else { usize::MAX }, out)?;
+            }
+            (None, Level::Summary) => self.write_summary(out)?,
+            (None, Level::Sites) => self.write_everything(out)?,
+            (None, Level::Transfers) => {}
+        }
+        if level == Level::Transfers {
+            self.write_transfers(out)?;
+        }
+        self.write_footer(by.is_none() && is_brief, out)
+    }
+
+    fn write_summary(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        self.write_findings(3, out)?;
+        self.write_waiting(2, out)?;
+        let tables = [self.top_functions(5), self.top_lines(7), self.regions(3), self.strided(4)];
+        tables.iter().try_for_each(|table| table.write(self.width, out))?;
+        self.write_sizes(out)
+    }
+
+    fn write_everything(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        let all = usize::MAX;
+        self.write_findings(all, out)?;
+        self.write_waiting(all, out)?;
+        let tables =
+            [self.functions(all), self.sites(), self.regions(all), self.strided(all), self.sizes()];
+        tables.iter().try_for_each(|table| table.write(self.width, out))
+    }
+
+    fn write_view(&mut self, view: View, rows: usize, out: &mut dyn Write) -> io::Result<()> {
+        let no_call = "No call was recorded.";
+        let (table, if_empty): (Table, _) = match view {
+            View::Site => (self.lines(rows), no_call),
+            View::Function => (self.functions(rows), no_call),
+            View::Rank => (self.ranks(rows), no_call),
+            View::Variable => (self.variables(rows), "No buffer was sent or received."),
+            View::Peer => (self.peers(rows), "No point-to-point or one-sided message was sent."),
+            View::Region => (
+                self.regions(rows),
+                "The program marks no region. MPI_Pcontrol(n), with n of 3 or more, opens one \
+                 and MPI_Pcontrol(-n) closes it.",
+            ),
+        };
+        if table.is_empty() {
+            writeln!(out)?;
+            self.write_sentence("", if_empty, out)?;
+        }
+        table.write(self.width, out)
+    }
+
+    fn write_footer(&self, offers_more: bool, out: &mut dyn Write) -> io::Result<()> {
+        if self.left_out.is_empty() && !offers_more {
+            return Ok(());
+        }
+        writeln!(out, "{FAINT}")?;
+        if !self.left_out.is_empty() {
+            self.write_sentence("", &format!("Left out: {}.", self.left_out.join(", ")), out)?;
+        }
+        if offers_more {
+            let more = "More: mpilens report --by site|function|variable|peer|rank|region, \
+                        --level 2|3, --format html";
+            self.write_sentence("", more, out)?;
+        }
+        write!(out, "{FAINT:#}")
+    }
+
+    /// Keeps the first `most` of `all`, and notes in the footer how to see the others.
+    fn first<T>(&mut self, mut all: Vec<T>, most: usize, noun: &str, how: &str) -> Vec<T> {
+        if all.len() > most {
+            let more = units::plural((all.len() - most) as u64, noun);
+            self.left_out.push(format!("{more} ({how})"));
+            all.truncate(most);
+        }
+        all
+    }
+
+    /// Breaks `text` between words. `label` goes before it as it is, and may hold styles.
+    fn write_sentence(&self, label: &str, text: &str, out: &mut dyn Write) -> io::Result<()> {
+        let indent = if label.is_empty() { "" } else { "  " };
+        let options = textwrap::Options::new(self.width.unwrap_or(PAGE_WIDTH))
+            .initial_indent(label)
+            .subsequent_indent(indent)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .break_words(false);
+        writeln!(out, "{}", textwrap::fill(&one_line(text), options))
+    }
+}
+
+/// `halo.f90:22`, without the folders.
+pub fn short_place(frame: &Frame) -> String {
+    frame.place().rsplit('/').next().unwrap_or_default().to_owned()
+}
+
+/// Empty for nothing, so that the figures that matter stand out.
+fn bytes_cell(bytes: u64) -> String {
+    if bytes == 0 { String::new() } else { units::bytes(bytes) }
+}
+
+fn seconds_cell(seconds: f64) -> String {
+    if seconds > 0.0 { units::seconds(seconds) } else { String::new() }
+}

@@ -1,0 +1,148 @@
+//! The top of every text report: the job, its time in MPI, and what the reader must know first.
+
+use super::{Page, short_place};
+use crate::{
+    diagnostics,
+    terminal::{HEADING, warning_label},
+};
+use mpilens_analysis::{
+    RankSet,
+    findings::Policy,
+    profile::{Rank, Thread},
+    units::{self, percent, plural, seconds},
+};
+use mpilens_bindings::library::Release;
+use rustc_hash::FxHashSet;
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+};
+
+impl Page<'_> {
+    /// `most` limits the warnings, and the lines about ranks that did not finish.
+    pub(super) fn write_overview(&mut self, most: usize, out: &mut dyn Write) -> io::Result<()> {
+        write!(out, "{HEADING}")?;
+        self.write_sentence("", &self.title(), out)?;
+        write!(out, "{HEADING:#}")?;
+        self.write_sentence("", &self.time_in_mpi(), out)?;
+        let notes = [self.selection(), self.sampling(), self.profile.job.mention_of_others()];
+        notes.iter().flatten().try_for_each(|note| self.write_sentence("", note, out))?;
+
+        let unfinished = self.first(self.unfinished(), most, "unfinished group", "--by rank");
+        let warnings = self.profile.warnings.iter().map(ToString::to_string).collect();
+        let warnings = self.first(warnings, most, "warning", "--level 2");
+        let label = warning_label();
+        unfinished.iter().chain(&warnings).try_for_each(|it| self.write_sentence(&label, it, out))
+    }
+
+    /// Errors and warnings. Remarks are only counted.
+    pub(super) fn write_findings(&mut self, most: usize, out: &mut dyn Write) -> io::Result<()> {
+        let findings = Policy::default().apply(&self.analysis.findings);
+        if let remarks @ 1.. = (self.analysis.findings.len() - findings.len()) as u64 {
+            let remarks = plural(remarks, "remark");
+            self.left_out.push(format!("{remarks} (mpilens check -Reverything)"));
+        }
+        let Some(tally) = diagnostics::tally(&findings) else { return Ok(()) };
+        let repaired = match findings.iter().filter(|finding| finding.repaired).count() {
+            0 => String::new(),
+            repaired => format!(" ({repaired} repaired)"),
+        };
+        writeln!(
+            out,
+            "\n{HEADING}Findings:{HEADING:#} {tally}{repaired}; `mpilens check` explains"
+        )?;
+        for finding in self.first(findings, most, "finding", "mpilens check") {
+            self.write_sentence("- ", &diagnostics::short(&finding, self.profile), out)?;
+        }
+        Ok(())
+    }
+
+    fn title(&self) -> String {
+        let job = &self.profile.job;
+        let hosts: FxHashSet<_> = self.profile.ranks.iter().map(|rank| &rank.header.host).collect();
+        let library = Release::parse(&job.library).map_or(job.library.clone(), |it| it.to_string());
+        format!(
+            "{}: {} on {}, {}{}{library}",
+            job.program.rsplit('/').next().unwrap_or_default(),
+            plural(job.world_size.into(), if job.spawned { "spawned rank" } else { "rank" }),
+            plural(hosts.len() as u64, "host"),
+            seconds(self.profile.time().elapsed),
+            if library.is_empty() { "" } else { ", " },
+        )
+    }
+
+    fn time_in_mpi(&self) -> String {
+        let time = self.profile.time();
+        let mut text = format!("Time in MPI: {}", percent(time.share));
+        let by_share = |a: &&Rank, b: &&Rank| a.mpi_share().total_cmp(&b.mpi_share());
+        let ranks = self.profile.selected_ranks();
+        if let (Some(least), Some(most)) = (ranks.clone().min_by(by_share), ranks.max_by(by_share))
+            && least.rank() != most.rank()
+        {
+            let on = |rank: &Rank| format!("{} on rank {}", percent(rank.mpi_share()), rank.rank());
+            text += &format!(", from {} to {}", on(least), on(most));
+        }
+        if time.start_and_end > 0.0 {
+            text +=
+                &format!(" (without {} in MPI_Init and MPI_Finalize)", seconds(time.start_and_end));
+        }
+        text
+    }
+
+    fn selection(&self) -> Option<String> {
+        let selection = &self.profile.selection;
+        let ranks = selection.ranks.as_ref().map(RankSet::describe);
+        let region = selection.region.as_ref().map(|name| format!("the calls in region {name}"));
+        let parts: Vec<String> = [ranks, region].into_iter().flatten().collect();
+        (!parts.is_empty()).then(|| format!("The tables cover only {}.", parts.join(", and ")))
+    }
+
+    fn sampling(&self) -> Option<String> {
+        let untimed = self.profile.sites.iter().map(|site| site.untimed_polls);
+        let untimed = untimed.fold(0, u64::saturating_add);
+        (untimed > 0).then(|| {
+            let polls = units::count(untimed);
+            format!("Every poll is counted, but the time of {polls} of them is a sampled estimate.")
+        })
+    }
+
+    /// One sentence for each place where ranks stopped, the most common first.
+    fn unfinished(&self) -> Vec<String> {
+        let mut places: BTreeMap<String, RankSet> = BTreeMap::new();
+        for rank in self.profile.selected_ranks().filter(|rank| !rank.complete) {
+            places.entry(self.state(rank)).or_default().insert(rank.rank());
+        }
+        let mut places: Vec<_> = places.into_iter().collect();
+        places.sort_by_key(|(_, ranks)| (std::cmp::Reverse(ranks.len()), ranks.clone()));
+        let sentence = |(state, ranks): (String, RankSet)| {
+            format!("{}: incomplete, {state}", ranks.describe())
+        };
+        places.into_iter().map(sentence).collect()
+    }
+
+    /// Where the threads of a rank that has not finished MPI are.
+    pub(super) fn state(&self, rank: &Rank) -> String {
+        let in_call = |thread: &Thread| {
+            let call = thread.in_call?;
+            let site = &self.profile.sites[call.site];
+            let verb = if call.polling { "polling with" } else { "in" };
+            let who = (rank.threads.len() > 1).then(|| format!("thread {} ", thread.thread));
+            let place = short_place(site.user_frame());
+            Some(format!("{}{verb} {} at {place}", who.unwrap_or_default(), site.function))
+        };
+        let after_call = |thread: &Thread| {
+            let latest = thread.latest.as_ref()?;
+            Some((latest.start, &self.profile.sites[rank.sites.get(latest.site)?.site]))
+        };
+        let calls: Vec<String> = rank.threads.iter().filter_map(in_call).collect();
+        let state = match rank.threads.iter().filter_map(after_call).max_by_key(|(start, _)| *start)
+        {
+            _ if !calls.is_empty() => calls.join(", "),
+            Some((_, site)) => {
+                format!("outside MPI after {} at {}", site.function, short_place(site.user_frame()))
+            }
+            None => "in no known call".to_owned(),
+        };
+        if rank.last_seen { format!("last seen {state}") } else { state }
+    }
+}

@@ -1,0 +1,86 @@
+//! Says which line waited how long for which rank, and what that rank was doing.
+
+use super::{Page, short_place};
+use crate::terminal::HEADING;
+use mpilens_analysis::{
+    profile::SiteIndex,
+    units::{percent, plural, seconds},
+    waits::{Activity, Culprit},
+};
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+};
+
+/// What a culprit did, in the user's own lines, and the lines that waited for that.
+#[derive(Default)]
+struct Delay {
+    seconds: f64,
+    waiting: BTreeMap<String, f64>,
+}
+
+impl Page<'_> {
+    /// `most` limits the sentences.
+    pub(super) fn write_waiting(&mut self, most: usize, out: &mut dyn Write) -> io::Result<()> {
+        let waits = &self.analysis.waits;
+        if self.profile.job.world_size == 1 || !self.analysis.knows_waits() {
+            return Ok(());
+        }
+        let mut total = format!("{} over all ranks", seconds(waits.total.waiting()));
+        if waits.covered_share < 0.995 {
+            total += &format!(" in the recorded {} of the run", percent(waits.covered_share));
+        }
+        let named = self.first(waits.culprits.iter().collect(), most, "culprit", "--level 2");
+        let blame = |it: &&Culprit| format!("rank {} caused {}", it.rank, seconds(it.seconds));
+        total += &match named.is_empty() {
+            true => "; no rank stands out as the cause".to_owned(),
+            false => format!("; {}", named.iter().map(blame).collect::<Vec<_>>().join(", ")),
+        };
+        writeln!(out)?;
+        self.write_sentence(&format!("{HEADING}Waiting:{HEADING:#} "), &total, out)?;
+
+        let mut sentences: Vec<_> = named.iter().flat_map(|it| self.delays(it)).collect();
+        sentences.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let sentences = self.first(sentences, most, "cause", "--level 2");
+        sentences.iter().try_for_each(|(_, sentence)| self.write_sentence("- ", sentence, out))
+    }
+
+    /// A sentence for each thing that the culprit was busy with, and the seconds that it cost.
+    fn delays(&self, culprit: &Culprit) -> Vec<(f64, String)> {
+        // Stacks that differ only beyond the user's line would read the same.
+        let mut delays: BTreeMap<String, Delay> = BTreeMap::new();
+        for cause in &culprit.causes {
+            let activity = match cause.activity {
+                Activity::Between(after, before) => {
+                    format!("busy between {} and {}", self.call(after), self.call(before))
+                }
+                Activity::Inside(site) => format!("busy inside {}", self.call(site)),
+            };
+            let delay = delays.entry(activity).or_default();
+            delay.seconds += cause.seconds;
+            for &(site, seconds) in &cause.waiting {
+                *delay.waiting.entry(self.call(site)).or_default() += seconds;
+            }
+        }
+        let sentence = |(activity, delay): (String, Delay)| {
+            let (worst, waited) = delay.waiting.iter().max_by(|a, b| a.1.total_cmp(b.1))?;
+            let mut text = format!(
+                "{worst} waited {} for rank {}, which was {activity}",
+                seconds(*waited),
+                culprit.rank
+            );
+            if let others @ 1.. = delay.waiting.len() as u64 - 1 {
+                let (others, rest) =
+                    (plural(others, "other line"), seconds(delay.seconds - waited));
+                text += &format!("; {others} waited {rest}");
+            }
+            Some((delay.seconds, text))
+        };
+        delays.into_iter().filter_map(sentence).collect()
+    }
+
+    fn call(&self, site: SiteIndex) -> String {
+        let site = &self.profile.sites[site];
+        format!("{} ({})", short_place(site.user_frame()), site.function)
+    }
+}
