@@ -5,6 +5,7 @@ use crate::{
     launch::{self, RankEnvironment, advice},
     library,
     notice::notice,
+    report,
 };
 use anyhow::Result;
 use mpilens_format::{Settings, settings};
@@ -41,6 +42,9 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
+/// The analysis tells launches of one name apart by their launcher and their times.
+const STARTED_BY_LAUNCHER: &str = "ranks";
+
 const NOT_EXECUTABLE: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
@@ -63,18 +67,35 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
 
 fn record(arguments: &Arguments, library: &Path, output: &Path) -> io::Result<u8> {
     let command = &arguments.command;
-    let job = format!("{}-{}", UNIX_EPOCH.elapsed().unwrap_or_default().as_millis(), process::id());
+    let launch_as = |job: &str| {
+        launch::launch(command, &RankEnvironment::new(library, output, job, &arguments.settings()))
+    };
+    let given_job = launch::inherited(settings::JOB).map(|job| job.to_string_lossy().into_owned());
+
+    // One of many cannot agree with the others on a new name, nor know when they have finished.
+    if let Some(rank) = launch::own_rank(command) {
+        let status = launch_as(given_job.as_deref().unwrap_or(STARTED_BY_LAUNCHER))?;
+        if rank == 0 {
+            notice(format_args!("see the profile with: mpilens report {}", output.display()));
+        }
+        return Ok(status);
+    }
+
     if let Some(warning) = advice::on_visibility(command, library) {
         notice(warning);
     }
-    let ranks = RankEnvironment::new(library, output, &job, &arguments.settings());
-    let status = launch::launch(command, &ranks)?;
-    match anyhow::Ok(output.exists()) {
+    let job = given_job.unwrap_or_else(new_job_name);
+    let status = launch_as(&job)?;
+    match report::summary(output, &job) {
         Ok(true) => {}
         Ok(false) => notice(advice::on_empty_run(command, output, status)),
         Err(error) => notice(format_args!("no summary: {error:#}")),
     }
     Ok(status)
+}
+
+fn new_job_name() -> String {
+    format!("{}-{}", UNIX_EPOCH.elapsed().unwrap_or_default().as_millis(), process::id())
 }
 
 impl Arguments {

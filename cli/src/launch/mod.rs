@@ -6,10 +6,12 @@
 pub mod advice;
 mod environment;
 mod forward;
+mod position;
 mod supervise;
 mod words;
 
 pub use environment::{RankEnvironment, inherited};
+pub use position::own_rank;
 
 use std::{ffi::OsString, io, process::Command};
 use words::Words;

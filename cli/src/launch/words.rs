@@ -25,6 +25,11 @@ impl Words {
         Path::new(self.text(at)).file_name().and_then(|name| name.to_str()).unwrap_or_default()
     }
 
+    /// Debian and Hydra add suffixes, as in `mpiexec.hydra`.
+    pub fn is_mpirun(&self, at: usize) -> bool {
+        ["mpirun", "mpiexec"].iter().any(|name| self.program(at).starts_with(name))
+    }
+
     /// Leaves alone a word that is not there or is not UTF-8.
     pub fn amend(&mut self, at: usize, change: impl FnOnce(&str) -> String) {
         if let Some(text) = self.0.get(at).and_then(|word| word.to_str()) {

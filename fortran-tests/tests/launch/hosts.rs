@@ -15,7 +15,7 @@ fn on_two_hosts(mpi: Mpi, helpers: &[&str], script: &str) -> (Output, TempDir) {
         .args(["sh", "-ec", &format!("mpilens() {{ \"$MPILENS\" \"$@\"; }}\n{script}")])
         .envs(agents.map(|name| (name, &remote_shell)))
         .envs([("MPILENS", binary()), ("MPIRUN", mpi.launcher()), ("RING", mpi.compile(RING).path)])
-        .envs([("HYDRA_LAUNCHER", "rsh"), ("UCX_TLS", "tcp,self"), ("OMPI_MCA_btl", "tcp,self")])
+        .envs([("HYDRA_LAUNCHER", "rsh"), ("UCX_TLS", "posix,self"), ("OMPI_MCA_btl", "tcp,self")])
         .env("TMPDIR", folder.path())
         .current_dir(&folder)
         .run();
@@ -56,7 +56,7 @@ fn a_launcher_hidden_in_a_script_reaches_every_program_of_an_mpmd_job() {
 #[test]
 fn the_users_own_options_keep_their_preload_and_ours() {
     let open_mpi = ["-x LD_PRELOAD=libm.so.6", "--mca mca_base_env_list LD_PRELOAD=libm.so.6"];
-    let hydra = ["-genvnone -genv UCX_TLS tcp,self -genv LD_PRELOAD libm.so.6"];
+    let hydra = ["-genvnone -genv UCX_TLS posix,self -genv LD_PRELOAD libm.so.6"];
     for mpi in Mpi::chosen() {
         let options = match mpi {
             Mpi::OpenMpi4 => &open_mpi[..],
@@ -107,9 +107,16 @@ fn srun_passes_everything_on_whatever_it_is_told_to_export() {
         mpilens run --depth 1 -o runs/list -- srun -N 2 --mpi=pmi2 --export=UCX_TLS "$RING"
         export SLURM_EXPORT_ENV=NONE
         mpilens run --depth 1 -o runs/none -- \
-            sh -c 'srun -N 2 --mpi=pmi2 /usr/bin/env UCX_TLS=tcp,self "$RING"'"#;
+            sh -c 'srun -N 2 --mpi=pmi2 /usr/bin/env UCX_TLS=posix,self "$RING"'"#;
     let (_, folder) = on_two_hosts(Mpi::Mpich4, &["launch/with-slurm"], script);
     let runs: Vec<_> = fs::read_dir(folder.path().join("runs")).unwrap().flatten().collect();
     assert_eq!(runs.len(), 3);
     runs.iter().for_each(|run| assert_both_recorded(&run.path()));
+}
+
+#[test]
+fn srun_starts_open_mpi_through_pmix() {
+    let script = r#"mpilens run --depth 1 -- srun -N 2 --mpi=pmix "$RING""#;
+    let (_, folder) = on_two_hosts(Mpi::OpenMpi4, &["launch/with-slurm"], script);
+    assert_both_recorded(&folder.path().join("mpilens-out"));
 }

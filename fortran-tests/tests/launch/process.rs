@@ -83,6 +83,15 @@ fn a_program_needs_no_launcher_and_an_old_run_is_not_taken_for_a_new_one() {
 }
 
 #[test]
+fn run_may_come_after_the_launcher() {
+    for mpi in Mpi::chosen() {
+        let run = Job::new(mpi, 2, binary()).bare().arg("run").arg(mpi.compile(RING).path).run();
+        assert_eq!(run.stderr.matches("see the profile with").count(), 1, "{}", *run);
+        assert_ring(&run.report(), 2);
+    }
+}
+
+#[test]
 fn the_wrapper_stands_in_for_mpirun_even_under_its_name() {
     for mpi in Mpi::chosen() {
         let folder = scratch();

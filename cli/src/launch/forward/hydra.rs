@@ -3,9 +3,7 @@
 use crate::launch::{environment::RankEnvironment, words::Words};
 
 pub fn arrange(words: &mut Words, ranks: &RankEnvironment) {
-    let is_launcher =
-        |at: &usize| ["mpirun", "mpiexec"].iter().any(|name| words.program(*at).starts_with(name));
-    let Some(launcher) = (0..words.len()).find(is_launcher) else { return };
+    let Some(launcher) = (0..words.len()).find(|&at| words.is_mpirun(at)) else { return };
     for at in (launcher + 1..words.len()).rev() {
         match words.option(at) {
             Some("genvlist" | "envlist") => {
