@@ -40,6 +40,7 @@ fn regions_work_in_a_program_at_a_fixed_address() {
 #[test]
 fn regions_nest_in_python() {
     let job = Job::new(Mpi::OpenMpi4, 2, python()).arg("-B").arg(source("api/regions.py"));
+    let job = job.env("MPI4PY_LIBMPI", "libmpi.so.40");
     assert_regions(job.env("PYTHONPATH", config("--python-path")));
 }
 
