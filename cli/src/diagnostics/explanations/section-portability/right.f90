@@ -1,11 +1,9 @@
 program right
   use mpi_f08
   implicit none
-  real :: a(4, 4) = 1, row(4)
+  real :: a(4, 4) = 1, total(3)
 
   call MPI_Init()
-  row = a(1, :)
-  call MPI_Bcast(row, 16, MPI_BYTE, 0, MPI_COMM_WORLD)
-  a(1, :) = row
+  call MPI_Allreduce(a(1:3, 2), total, 3, MPI_REAL, MPI_SUM, MPI_COMM_WORLD)
   call MPI_Finalize()
 end program
