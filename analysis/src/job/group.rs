@@ -29,14 +29,21 @@ fn launches(members: Vec<Member>) -> Vec<Job> {
     }
     let mut siblings: BTreeMap<(String, u32), Vec<Part>> = BTreeMap::new();
     for part in members.into_par_iter().map(Part::of).collect::<Vec<_>>() {
-        let header = &part.members[0].header;
-        siblings.entry((header.host.clone(), header.parent_pid)).or_default().push(part);
+        let (host, parent) = part.members[0].parent();
+        siblings.entry((host.to_owned(), parent)).or_default().push(part);
     }
     let families = siblings.into_values().flat_map(|parts| join(parts, Part::overlaps));
     let concurrent = join(families.collect(), Part::overlaps);
+    let count = concurrent.len();
     // What is still apart on different hosts may be so only because their clocks differ.
     let parts = join(concurrent, |one, other| one.hosts.is_disjoint(&other.hosts));
-    parts.into_iter().map(|part| job(part.members, part.guessed)).collect()
+    let distrusted_clocks = parts.len() < count;
+    let is_in_doubt = |(index, part): (usize, &Part)| {
+        let mut others = parts[..index].iter().chain(&parts[index + 1..]);
+        others.any(|other| distrusted_clocks || part.may_be_mixed_with(other))
+    };
+    let doubts: Vec<bool> = parts.iter().enumerate().map(is_in_doubt).collect();
+    parts.into_iter().zip(doubts).map(|(part, doubt)| job(part.members, doubt)).collect()
 }
 
 /// No rank comes twice, and either a launcher vouches for them or all were in `MPI_Init` together.
@@ -54,6 +61,12 @@ fn job(mut members: Vec<Member>, ambiguous: bool) -> Job {
     Job { name: String::new(), members, ambiguous }
 }
 
+impl Member {
+    fn parent(&self) -> (&str, u32) {
+        (&self.header.host, self.header.parent_pid)
+    }
+}
+
 /// Processes that are taken to be of one job.
 struct Part {
     members: Vec<Member>,
@@ -63,8 +76,6 @@ struct Part {
     started: u64,
     initialized: u64,
     ended: u64,
-    /// Whether some of them would have fitted another job too.
-    guessed: bool,
 }
 
 /// Joins each part to the one that it fits, or of several to the one that started MPI nearest.
@@ -72,12 +83,9 @@ fn join(mut parts: Vec<Part>, fit: impl Fn(&Part, &Part) -> bool) -> Vec<Part> {
     parts.sort_by_key(|part| part.started);
     let mut joined: Vec<Part> = Vec::new();
     for part in parts {
-        let mut fitting: Vec<&mut Part> = (joined.iter_mut())
-            .filter(|known| known.has_room_for(&part) && fit(known, &part))
-            .collect();
-        let guessed = fitting.len() > 1;
-        fitting.iter_mut().for_each(|known| known.guessed |= guessed);
-        match fitting.into_iter().min_by_key(|known| known.initialized.abs_diff(part.initialized)) {
+        let fitting =
+            joined.iter_mut().filter(|known| known.has_room_for(&part) && fit(known, &part));
+        match fitting.min_by_key(|known| known.initialized.abs_diff(part.initialized)) {
             Some(known) => known.absorb(part),
             None => joined.push(part),
         }
@@ -96,7 +104,6 @@ impl Part {
             started: header.started.wall_ns,
             initialized,
             ended: totals.map_or(0, |totals| totals.saved.wall_ns).max(initialized),
-            guessed: false,
             members: vec![member],
         }
     }
@@ -110,12 +117,19 @@ impl Part {
         self.started <= other.ended && other.started <= self.ended
     }
 
+    /// The children of one parent belong together, unless that parent had others too.
+    fn may_be_mixed_with(&self, other: &Self) -> bool {
+        let parent = self.members[0].parent();
+        self.overlaps(other)
+            && (self.members.iter().any(|member| member.parent() != parent)
+                || other.members.iter().any(|member| member.parent() == parent))
+    }
+
     fn absorb(&mut self, other: Self) {
         self.members.extend(other.members);
         self.ranks.extend(other.ranks);
         self.hosts.extend(other.hosts);
         self.ended = self.ended.max(other.ended);
-        self.guessed |= other.guessed;
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{
 use mpilens_analysis::{
     compare::{Both, Comparison, Line, Measure, depends_on_timing},
     profile::Figures,
-    units::{self, bytes, count, percent, plural, seconds},
+    units::{self, bytes, count, plural, seconds},
 };
 use std::io::{self, Write};
 
@@ -110,7 +110,7 @@ fn change(Both { old, new }: Both<f64>) -> String {
     match new - old {
         0.0 => String::new(),
         _ if old == 0.0 => "new".to_owned(),
-        by => format!("{}{}", if by > 0.0 { "+" } else { "-" }, percent(by.abs() / old)),
+        by => format!("{:+.1}%", by / old * 100.0),
     }
 }
 

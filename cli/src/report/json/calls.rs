@@ -30,10 +30,10 @@ pub struct CallLine<'a> {
 /// Where a call stands in the program.
 #[derive(Serialize)]
 pub struct Origin<'a> {
-    function: &'a str,
-    file: Option<&'a str>,
-    line: Option<u32>,
-    site: SiteIndex,
+    pub function: &'a str,
+    pub file: Option<&'a str>,
+    pub line: Option<u32>,
+    pub site: SiteIndex,
 }
 
 impl<'a> Origin<'a> {
@@ -49,11 +49,11 @@ impl<'a> Origin<'a> {
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Movement {
     #[serde(serialize_with = "as_text")]
-    communicator: Option<CommunicatorName>,
-    peer: Option<u32>,
-    tag: Option<i32>,
-    bytes_sent: i128,
-    bytes_received: i128,
+    pub communicator: Option<CommunicatorName>,
+    pub peer: Option<u32>,
+    pub tag: Option<i32>,
+    pub bytes_sent: i128,
+    pub bytes_received: i128,
 }
 
 impl Movement {
@@ -80,16 +80,16 @@ fn as_text<S: Serializer>(name: &Option<CommunicatorName>, out: S) -> Result<S::
 
 #[derive(Serialize)]
 pub struct TransferEntry<'a> {
-    kind: &'static str,
-    stage: &'static str,
+    pub kind: &'static str,
+    pub stage: &'static str,
     /// The call that posted it.
     #[serde(flatten)]
-    origin: Origin<'a>,
+    pub origin: Origin<'a>,
     #[serde(flatten)]
-    movement: Movement,
+    pub movement: Movement,
     /// Why a transfer that has a peer names no rank.
-    special_peer: Option<&'static str>,
-    request: Option<u64>,
+    pub special_peer: Option<&'static str>,
+    pub request: Option<u64>,
 }
 
 impl<'a> TransferEntry<'a> {

@@ -61,19 +61,21 @@ impl Page<'_> {
         let job = &self.profile.job;
         let hosts: FxHashSet<_> = self.profile.ranks.iter().map(|rank| &rank.header.host).collect();
         let library = Release::parse(&job.library).map_or(job.library.clone(), |it| it.to_string());
+        let time = self.profile.time();
+        let ranks =
+            plural(job.world_size.into(), if job.spawned { "spawned rank" } else { "rank" });
         format!(
-            "{}: {} on {}, {}{}{library}",
+            "{}: {ranks} on {}, {library}{}{} (and {} in MPI_Init and MPI_Finalize)",
             job.program.rsplit('/').next().unwrap_or_default(),
-            plural(job.world_size.into(), if job.spawned { "spawned rank" } else { "rank" }),
             plural(hosts.len() as u64, "host"),
-            seconds(self.profile.time().elapsed),
             if library.is_empty() { "" } else { ", " },
+            seconds(time.elapsed),
+            seconds(time.start_and_end),
         )
     }
 
     fn time_in_mpi(&self) -> String {
-        let time = self.profile.time();
-        let mut text = format!("Time in MPI: {}", percent(time.share));
+        let mut text = format!("Time in MPI: {}", percent(self.profile.time().share));
         let by_share = |a: &&Rank, b: &&Rank| a.mpi_share().total_cmp(&b.mpi_share());
         let ranks = self.profile.selected_ranks();
         if let (Some(least), Some(most)) = (ranks.clone().min_by(by_share), ranks.max_by(by_share))
@@ -81,10 +83,6 @@ impl Page<'_> {
         {
             let on = |rank: &Rank| format!("{} on rank {}", percent(rank.mpi_share()), rank.rank());
             text += &format!(", from {} to {}", on(least), on(most));
-        }
-        if time.start_and_end > 0.0 {
-            text +=
-                &format!(" (without {} in MPI_Init and MPI_Finalize)", seconds(time.start_and_end));
         }
         text
     }

@@ -27,6 +27,13 @@ impl Page<'_> {
             return Ok(());
         }
         let mut total = format!("{} over all ranks", seconds(waits.total.waiting()));
+        let sites = self.profile.sites.iter().zip(&waits.sites);
+        let at_the_end = sites.filter(|(site, _)| site.starts_or_ends_mpi());
+        let at_the_end: f64 = at_the_end.map(|(_, split)| split.waiting()).sum();
+        // The tables leave MPI_Finalize out, so they would not add up to the total.
+        if at_the_end > 0.05 * waits.total.waiting() {
+            total += &format!(" ({} of it in MPI_Finalize)", seconds(at_the_end));
+        }
         if waits.covered_share < 0.995 {
             total += &format!(" in the recorded {} of the run", percent(waits.covered_share));
         }
