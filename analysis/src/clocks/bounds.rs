@@ -38,6 +38,11 @@ impl Bounds {
         self.0.values_mut().for_each(Hull::prune);
     }
 
+    /// How many ordered pairs of hosts have bounds.
+    pub fn links(&self) -> usize {
+        self.0.len()
+    }
+
     /// The most by which an effect seems to come before its cause.
     pub fn violation(&self) -> Time {
         let bounds = self.0.values().flat_map(|hull| &hull.bounds);

@@ -6,8 +6,6 @@
 use super::bounds::{Bound, Bounds};
 use std::{cmp::Reverse, collections::BinaryHeap};
 
-/// Crystals err by a tenth of this, and NTP slews by at most half of it.
-const MAX_DRIFT: f64 = 1e-3;
 /// The nanoseconds that the fastest message is left, where there is room.
 const LATENCY: f64 = 1e3;
 /// The slack that relaxing aims for, so that rounding cannot undo it.
@@ -25,6 +23,9 @@ pub struct Correction {
 }
 
 impl Correction {
+    /// Crystals err by a tenth of this, and NTP slews by at most half of it.
+    pub const MAX_DRIFT: f64 = 1e-3;
+
     pub fn at(&self, time: f64) -> f64 {
         self.offset + self.drift * time
     }
@@ -106,8 +107,9 @@ impl<'a> Link<'a> {
     /// The drift nearest to none that leaves room for the latency, or else the most room. The
     /// room is concave in the drift, so halving finds it.
     fn least_drift(&self) -> f64 {
-        let step = MAX_DRIFT * 1e-9;
-        let (mut near, mut far) = (0.0, MAX_DRIFT.copysign(self.room(step) - self.room(-step)));
+        let step = Correction::MAX_DRIFT * 1e-9;
+        let (mut near, mut far) =
+            (0.0, Correction::MAX_DRIFT.copysign(self.room(step) - self.room(-step)));
         for _ in 0..SEARCH_STEPS {
             let middle = far.midpoint(near);
             let room = self.room(middle);
@@ -134,7 +136,7 @@ fn relax(mut now: Vec<Correction>, links: &[((u32, u32), &[Bound])]) -> Vec<Corr
     for _ in 0..MAX_SWEEPS {
         let slacks = all().map(|(from, to, bound)| bound.slack_after(now[from], now[to]));
         let least = slacks.fold(f64::INFINITY, f64::min);
-        if least > best.0 && now.iter().all(|it| it.drift.abs() <= 2.0 * MAX_DRIFT) {
+        if least > best.0 && now.iter().all(|it| it.drift.abs() <= 2.0 * Correction::MAX_DRIFT) {
             best = (least, now.clone());
         }
         if least >= LEAST_SLACK / 2.0 {

@@ -1,15 +1,19 @@
 //! Puts the ticks of all processes on one time line.
 //!
 //! Processes on one host share a counter, so they share one [`Clock`] and their order is exact.
-//! Hosts are first placed by their wall clocks, and then moved as little as the order of their
-//! messages demands. [`matching::aligned_clocks`](crate::matching::aligned_clocks) finds that order.
+//! Hosts are placed by their wall clocks, then by when they leave collectives, and are then moved
+//! as little as the order of their messages demands. This folder does the arithmetic, and
+//! [`aligned_clocks`](crate::matching::aligned_clocks) reads the records for it.
 
 mod bounds;
+mod departures;
 mod fit;
 
 pub(crate) use bounds::Bounds;
+pub(crate) use departures::Departures;
 
 use crate::profile::{Profile, Rank};
+use fit::Correction;
 use mpilens_format::ClockReading;
 use rustc_hash::FxHashMap;
 
@@ -120,14 +124,25 @@ impl Clocks {
         self.hosts.len()
     }
 
-    /// Moves the hosts so that `bounds` hold, and restates those on the new time line.
+    /// Moves the hosts so that they leave collectives together.
+    pub(crate) fn follow(&mut self, profile: &Profile, left: &Departures, bounds: &mut Bounds) {
+        let hosts = 0..self.hosts.len() as u32;
+        self.correct(profile, &hosts.map(|host| left.correction(host)).collect::<Vec<_>>(), bounds);
+    }
+
+    /// Moves the hosts so that `bounds` hold.
     pub(crate) fn obey(&mut self, profile: &Profile, bounds: &mut Bounds) {
-        let corrections = fit::corrections(self.hosts.len(), bounds);
-        for (clock, correction) in self.hosts.iter_mut().zip(&corrections) {
+        self.correct(profile, &fit::corrections(self.hosts.len(), bounds), bounds);
+        self.disagreement = bounds.violation();
+    }
+
+    /// Also restates `bounds` on the new time line.
+    fn correct(&mut self, profile: &Profile, corrections: &[Correction], bounds: &mut Bounds) {
+        for (clock, correction) in self.hosts.iter_mut().zip(corrections) {
             clock.origin_ns += correction.at(clock.origin_ns);
             clock.ns_per_tick *= 1.0 + correction.drift;
         }
-        bounds.restate(&corrections, self.start_at_zero(profile));
+        bounds.restate(corrections, self.start_at_zero(profile));
     }
 
     /// Returns how far all times moved back.

@@ -3,13 +3,15 @@
 use super::{Lane, Listener, Replay, collectives::Entry, events::Pair};
 use crate::{
     Progress,
-    clocks::{Bounds, Clocks, Time},
+    clocks::{Bounds, Clocks, Departures, Time},
     profile::Profile,
 };
 use std::collections::BTreeMap;
 
 /// A pass notes only some of the pairs of hosts in a collective, so the next may find more to mend.
-const MAX_PASSES: usize = 6;
+const MAX_FITS: usize = 5;
+/// An observer that knows this many links notes further ones only if they are violated.
+const LINKS_A_HOST: usize = 16;
 
 /// Clocks under which no message arrives before it was sent, and no rank leaves a barrier before
 /// another enters. Reads single records only if the job had several hosts.
@@ -18,32 +20,45 @@ pub fn aligned_clocks(profile: &Profile, progress: Progress) -> Clocks {
     if clocks.host_count() < 2 {
         return clocks;
     }
-    let mut bounds = Bounds::default();
-    for pass in 1..=MAX_PASSES {
-        bounds.add_all(observe(profile, &clocks, progress));
-        // What the last fit could not mend, another will not.
+    let (mut bounds, departures) = observe(profile, &clocks, Bounds::default(), progress);
+    clocks.follow(profile, &departures, &mut bounds);
+    for _ in 0..MAX_FITS {
+        clocks.obey(profile, &mut bounds);
+        (bounds, _) = observe(profile, &clocks, bounds, progress);
+        // What this fit knew of and could not mend, another will not.
         let is_settled = bounds.violation() <= clocks.disagreement + 1;
         clocks.disagreement = bounds.violation();
-        if is_settled || pass == MAX_PASSES {
+        if is_settled {
             break;
         }
-        clocks.obey(profile, &mut bounds);
-        clocks.disagreement = bounds.violation();
     }
     clocks
 }
 
-fn observe(profile: &Profile, clocks: &Clocks, progress: Progress) -> Vec<Bounds> {
-    let observer = |_| Observer { clocks, bounds: Bounds::default() };
+/// Adds to `bounds` in one pass over the records.
+fn observe(
+    profile: &Profile,
+    clocks: &Clocks,
+    mut bounds: Bounds,
+    progress: Progress,
+) -> (Bounds, Departures) {
+    let observer =
+        |_| Observer { clocks, bounds: Bounds::default(), departures: Departures::default() };
     let mut observers: Vec<_> = profile.ranks.iter().map(observer).collect();
     let mut replay = Replay::new(profile, clocks, "Aligning clocks", progress).unaligned();
     while replay.round(&mut observers) {}
-    observers.into_iter().map(|observer| observer.bounds).collect()
+    let mut departures = Departures::default();
+    bounds.add_all(observers.into_iter().map(|observer| {
+        departures.add_all(observer.departures);
+        observer.bounds
+    }));
+    (bounds, departures)
 }
 
 struct Observer<'a> {
     clocks: &'a Clocks,
     bounds: Bounds,
+    departures: Departures,
 }
 
 impl Observer<'_> {
@@ -71,8 +86,8 @@ impl Listener for Observer<'_> {
         self.bounds.add((self.host(send.lane), send.start), (self.host(receive.lane), receive.end));
     }
 
-    /// All pairs of hosts would be too many. Each is tied to the first, and to the one that it
-    /// disagrees with most, if any.
+    /// All pairs of hosts would be too many. Each is tied to the first host, and to the ones that
+    /// came last and left first, since those bounds are the tightest.
     fn collective(&mut self, entries: &[Entry]) {
         let givers = entries.iter().filter(|entry| entry.role.gives);
         let needers = entries.iter().filter(|entry| entry.role.needs && entry.end < Time::MAX);
@@ -81,15 +96,19 @@ impl Listener for Observer<'_> {
         let last_start = starts.iter().max_by_key(|(_, time)| time);
         let first_end = ends.iter().min_by_key(|(_, time)| time);
         let Some((&last_start, &first_end)) = last_start.zip(first_end) else { return };
+        if entries.iter().all(|entry| entry.role.leaves_with_all && entry.is_blocking) {
+            self.departures.add(&ends);
+        }
+        let has_room = self.bounds.links() < LINKS_A_HOST * self.clocks.host_count();
         for &end in &ends {
             self.bounds.add(starts[0], end);
-            if end.1 < last_start.1 {
+            if has_room || end.1 < last_start.1 {
                 self.bounds.add(last_start, end);
             }
         }
         for &start in &starts {
             self.bounds.add(start, ends[0]);
-            if first_end.1 < start.1 {
+            if has_room || first_end.1 < start.1 {
                 self.bounds.add(start, first_end);
             }
         }

@@ -9,6 +9,9 @@ use mpilens_bindings::operation::{Collective, Operation};
 use mpilens_format::calls::Transfer;
 use rustc_hash::FxHashMap;
 
+/// Members that get no more than this leave within a few latencies of each other.
+const SMALL_BYTES: u64 = 4096;
+
 /// A communicator's identity, and an ordinal on it.
 pub type Instance = (u64, u64);
 
@@ -32,21 +35,24 @@ pub(crate) struct Entry {
 pub(crate) struct Role {
     pub gives: bool,
     pub needs: bool,
+    pub needs_all: bool,
+    pub leaves_with_all: bool,
 }
 
 impl Role {
     /// For a collective on an intracommunicator.
     pub fn of(site: &Site, part: &Transfer) -> Self {
-        match site.operation {
-            Operation::Collective(Collective::Barrier) => Self { gives: true, needs: true },
-            Operation::Collective(Collective::Scan | Collective::Exscan) => Self::default(),
+        use Collective::*;
+        let Operation::Collective(collective) = site.operation else { return Self::default() };
+        let (gives, needs) = match collective {
+            Barrier => (true, true),
+            Scan | Exscan => (false, false),
             // Any two members of a v or w form may have nothing for each other.
-            Operation::Collective(Collective::Alltoall) if site.function.contains(['v', 'w']) => {
-                Self::default()
-            }
-            Operation::Collective(_) => Self { gives: part.sent > 0, needs: part.received > 0 },
-            _ => Self::default(),
-        }
+            Alltoall if site.function.contains(['v', 'w']) => (false, false),
+            _ => (part.sent > 0, part.received > 0),
+        };
+        let needs_all = gives && needs && matches!(collective, Barrier | Allreduce | Alltoall);
+        Self { gives, needs, needs_all, leaves_with_all: needs_all && part.received <= SMALL_BYTES }
     }
 }
 
@@ -106,13 +112,9 @@ impl Gathering {
                 levels_all,
             });
             // Members that are absent came later, unless their records are.
-            let needs_all = entry.role.gives && entry.role.needs && !is_rooted(entry.operation);
-            let is_certain = is_whole || (!needs_all && entry.end <= exchange.all_whole_until);
+            let is_certain =
+                is_whole || (!entry.role.needs_all && entry.end <= exchange.all_whole_until);
             exchange.answer(entry.lane.process, entry.key, Link { partner, is_certain });
         }
     }
-}
-
-fn is_rooted(operation: Operation) -> bool {
-    matches!(operation, Operation::Collective(Collective::Broadcast | Collective::Scatter))
 }
