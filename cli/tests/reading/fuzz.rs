@@ -1,0 +1,111 @@
+//! Changes run files at random, mends their checksums so that the changes are believed, and
+//! requires every command to end well. `MPILENS_FUZZ_CASES=N` runs more than the first few seeds.
+
+use crate::support::*;
+use mpilens_analysis::synthetic::Stencil;
+use mpilens_format::{
+    SIGNATURE,
+    block::{self, HEAD_BYTES, Kind},
+};
+use rayon::prelude::*;
+use std::{fs, ops::Range};
+
+const COMMANDS: [&str; 10] = [
+    "report",
+    "report --level 2 --redact",
+    "report --level 3 --by peer",
+    "report --level 3 --format json",
+    "report --format html",
+    "dump",
+    "check -Reverything",
+    "status",
+    "export --format perfetto -o trace",
+    "diff whole mpilens-out",
+];
+
+/// SplitMix64.
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, limit: usize) -> usize {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let word = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        (word ^ word >> 31) as usize % limit
+    }
+}
+
+/// The kind and payload of each block that has a checksum, those inside rooms included.
+fn blocks(bytes: &[u8]) -> Vec<(Kind, Range<usize>)> {
+    let kinds = [Kind::Header, Kind::Definitions, Kind::Calls, Kind::Totals];
+    let word = |at: usize| u32::from_le_bytes(*bytes[at..].first_chunk().unwrap()) as usize;
+    let marker = &bytes[SIGNATURE.len() + 8..][..4];
+    let starts = (0..bytes.len() - HEAD_BYTES).filter(|&at| bytes[at..].starts_with(marker));
+    let block = |at: usize| {
+        let kind = kinds.into_iter().find(|&kind| kind as usize == word(at + 4))?;
+        Some((kind, at + HEAD_BYTES..at + HEAD_BYTES + word(at + 8)))
+    };
+    starts.filter_map(block).collect()
+}
+
+/// Changes a byte, or makes a number small or huge.
+fn mutate(payload: &mut Vec<u8>, random: &mut Random) {
+    let at = random.below(payload.len());
+    let number = at..=(at..payload.len()).find(|&end| payload[end] < 0x80).unwrap_or(at);
+    match random.below(5) {
+        0 => payload[at] ^= 1 << random.below(7),
+        1 => payload[at] = random.below(256) as u8,
+        2 => drop(payload.splice(number, [random.below(6) as u8])),
+        3 => drop(payload.splice(number, [0xff, 0xff, 0xff, random.below(16) as u8])),
+        _ => drop(payload.splice(number, [0xff; 9].into_iter().chain([random.below(2) as u8]))),
+    }
+}
+
+/// Writes the file anew, with its totals in a plain block so that they may grow.
+fn mutated(bytes: &[u8], random: &mut Random) -> Vec<u8> {
+    let payload = |(kind, range): (Kind, Range<usize>)| (kind, bytes[range].to_vec());
+    let mut blocks: Vec<_> = blocks(bytes).into_iter().map(payload).collect();
+    for _ in 0..=random.below(3) {
+        let chosen = random.below(blocks.len());
+        mutate(&mut blocks[chosen].1, random);
+    }
+    let framed = blocks.iter().flat_map(|(kind, payload)| block::encode(*kind, &Verbatim(payload)));
+    bytes[..SIGNATURE.len() + 8].iter().copied().chain(framed).collect()
+}
+
+/// Bytes that are stored as they are, with no length before them.
+struct Verbatim<'a>(&'a [u8]);
+
+impl serde::Serialize for Verbatim<'_> {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        use serde::ser::SerializeTuple;
+        let mut tuple = out.serialize_tuple(self.0.len())?;
+        self.0.iter().try_for_each(|byte| tuple.serialize_element(byte))?;
+        tuple.end()
+    }
+}
+
+#[test]
+fn no_content_of_a_run_file_crashes_a_command() {
+    let cases = std::env::var("MPILENS_FUZZ_CASES").map_or(12, |cases| cases.parse().unwrap());
+    let stencil =
+        Stencil { ranks: 6, hosts: 2, steps: 2, slow: Some((1, 0.05)), ..Stencil::default() };
+    let failures = (0..cases).into_par_iter().flat_map_iter(|seed| {
+        let scratch = Scratch::with(stencil.play()).and("whole", stencil.play());
+        let mut random = Random(seed);
+        // The last rank stays whole, so that there is always a job to report.
+        for rank in 0..5 {
+            let path = scratch.path(&format!("mpilens-out/{rank}.mpilens"));
+            fs::write(&path, mutated(&fs::read(&path).unwrap(), &mut random)).unwrap();
+        }
+        COMMANDS.into_iter().filter_map(move |words| {
+            let Output { code, stderr, .. } = scratch.mpilens(words);
+            let last_words =
+                || stderr.lines().skip_while(|it| !it.contains("panicked")).collect::<String>();
+            (!matches!(code, Some(0 | 1)))
+                .then(|| format!("seed {seed}, {words}: {code:?} {}", last_words()))
+        })
+    });
+    let failures: Vec<String> = failures.collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
