@@ -13,7 +13,10 @@ fn broadcasts(diff: &Value) -> Value {
     let lines = diff["lines"].as_array().unwrap().iter();
     let mut lines: Vec<_> = lines.filter(|line| line["function"] == "MPI_Bcast").collect();
     lines.sort_by_key(|line| line["new"]["line"].as_u64());
-    lines.iter().map(|it| json!([it["old"]["bytes_received"], it["new"]["bytes_received"]])).collect()
+    lines
+        .iter()
+        .map(|it| json!([it["old"]["bytes_received"], it["new"]["bytes_received"]]))
+        .collect()
 }
 
 #[test]

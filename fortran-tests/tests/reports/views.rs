@@ -42,7 +42,13 @@ fn views_lead_with_the_callers_of_a_wrapper_unless_told_otherwise() {
 fn the_variable_view_names_each_array_with_its_shape_and_lines() {
     let report = RUN.report();
     let row = |it: &Value| {
-        json!([it["name"], it["direction"], it["extents"], it["bytes"], it["lines"].as_array().map(Vec::len)])
+        json!([
+            it["name"],
+            it["direction"],
+            it["extents"],
+            it["bytes"],
+            it["lines"].as_array().map(Vec::len)
+        ])
     };
     let rows: Vec<_> = report["variables"].as_array().unwrap().iter().map(row).collect();
     let expected = [

@@ -87,7 +87,7 @@ impl Page<'_> {
         text
     }
 
-    fn selection(&self) -> Option<String> {
+    pub fn selection(&self) -> Option<String> {
         let selection = &self.profile.selection;
         let ranks = selection.ranks.as_ref().map(RankSet::describe);
         let region = selection.region.as_ref().map(|name| format!("the calls in region {name}"));
@@ -95,7 +95,7 @@ impl Page<'_> {
         (!parts.is_empty()).then(|| format!("The tables cover only {}.", parts.join(", and ")))
     }
 
-    fn sampling(&self) -> Option<String> {
+    pub fn sampling(&self) -> Option<String> {
         let untimed = self.profile.sites.iter().map(|site| site.untimed_polls);
         let untimed = untimed.fold(0, u64::saturating_add);
         (untimed > 0).then(|| {
@@ -105,7 +105,7 @@ impl Page<'_> {
     }
 
     /// One sentence for each place where ranks stopped, the most common first.
-    fn unfinished(&self) -> Vec<String> {
+    pub fn unfinished(&self) -> Vec<String> {
         let mut places: BTreeMap<String, RankSet> = BTreeMap::new();
         for rank in self.profile.selected_ranks().filter(|rank| !rank.complete) {
             places.entry(self.state(rank)).or_default().insert(rank.rank());

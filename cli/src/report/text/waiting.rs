@@ -53,7 +53,7 @@ impl Page<'_> {
     }
 
     /// A sentence for each thing that the culprit was busy with, and the seconds that it cost.
-    fn delays(&self, culprit: &Culprit) -> Vec<(f64, String)> {
+    pub fn delays(&self, culprit: &Culprit) -> Vec<(f64, String)> {
         // Stacks that differ only beyond the user's line would read the same.
         let mut delays: BTreeMap<String, Delay> = BTreeMap::new();
         for cause in &culprit.causes {
