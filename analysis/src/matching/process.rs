@@ -59,9 +59,10 @@ impl<'a> Process<'a> {
         let run = rank.open().ok().filter(|_| rank.header.abi.is_some());
         let index = run.as_ref().map(|run| Index::of(run, rank.threads.len()));
         let damaged_from = index.as_ref().map_or(Some(0), |index| index.whole_until);
+        let damaged_from =
+            damaged_from.into_iter().chain(rank.records_end.map(|it| it.ticks)).min();
         let ends = [
             damaged_from,
-            rank.records_end.map(|end| end.ticks),
             (!rank.complete).then_some(rank.saved.ticks),
             (rank.record_bytes == 0).then_some(0),
         ];

@@ -34,6 +34,8 @@ pub struct Waits {
     pub sites: Vec<Split>,
     /// By position in [`Profile::ranks`], selected or not.
     pub ranks: Vec<Split>,
+    /// The part of each rank's waiting that was inside `MPI_Finalize`.
+    pub ending: Vec<f64>,
     /// By index in [`Profile::regions`], each with the regions inside it.
     pub regions: Vec<Split>,
     /// Worst first.
@@ -83,6 +85,7 @@ impl Waits {
         let mut waits = Self {
             sites: none(profile.sites.len()),
             ranks: none(profile.ranks.len()),
+            ending: vec![0.0; profile.ranks.len()],
             regions: none(profile.regions.len()),
             ..Self::default()
         };
@@ -94,6 +97,9 @@ impl Waits {
                 }
                 if profile.selects_region(share.region) {
                     waits.ranks[position] += split;
+                    if profile.sites[share.site].starts_or_ends_mpi() {
+                        waits.ending[position] += split.waiting();
+                    }
                     if rank.selected {
                         waits.sites[share.site] += split;
                         waits.total += split;

@@ -78,6 +78,7 @@ fn a_chain_leads_to_each_rank_that_added_to_it() {
     assert_near(outcome.waits.culprits[0].seconds, 4.0);
     // Two ranks wait for it in the chain, and two in MPI_Finalize.
     assert_near(outcome.waits.culprits[1].seconds, 4.0 * 0.3);
+    assert_near(outcome.waits.ending[4], 0.3);
 }
 
 /// Far from the slow rank, each waits for a neighbour that is by then computing again.

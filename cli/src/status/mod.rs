@@ -1,1 +1,19 @@
-//! To be written.
+//! Shows where the ranks of a job are. A wait is worded no more firmly than it is known.
+
+mod json;
+mod text;
+
+pub use json::json;
+pub use text::text;
+
+use mpilens_analysis::status::Life;
+
+fn life_name(life: Life) -> &'static str {
+    match life {
+        Life::Running => "running",
+        Life::Stopped => "stopped",
+        Life::Silent => "silent",
+        Life::Dead => "dead",
+        Life::Finished => "finished",
+    }
+}

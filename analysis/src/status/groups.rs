@@ -1,0 +1,72 @@
+//! Sorts threads by the call and line that they are in.
+
+use super::{
+    Awaiting, CommunicatorSeen, Life, State,
+    sighting::{Part, Sighting},
+};
+use crate::{
+    RankSet,
+    profile::{Profile, SiteIndex},
+};
+use rustc_hash::FxHashMap;
+
+/// The ranks that have a thread in one state at one line.
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub ranks: RankSet,
+    /// The thread's number, on ranks that have several.
+    pub thread: Option<u32>,
+    pub life: Life,
+    pub state: State,
+    /// Whether this is where they were at their last save, for want of a live area.
+    pub last_seen: bool,
+    /// Their latest call. Its stack is that of the lowest rank.
+    pub site: Option<SiteIndex>,
+    /// The least and the most seconds since it began.
+    pub seconds: (f64, f64),
+    pub waiting: Vec<Waiting>,
+}
+
+/// Those of a group that wait for the same thing.
+#[derive(Clone, Debug)]
+pub struct Waiting {
+    pub ranks: RankSet,
+    pub on: Awaiting,
+    pub communicator: Option<CommunicatorSeen>,
+    pub tag: Option<i32>,
+}
+
+pub fn of(profile: &Profile, lives: &[Life], sightings: &[Sighting]) -> Vec<Group> {
+    let mut groups: Vec<Group> = Vec::new();
+    let (mut group_numbers, mut waiting_numbers) = (FxHashMap::default(), FxHashMap::default());
+    for seen in sightings {
+        let (rank, life) = (&profile.ranks[seen.position], lives[seen.position]);
+        let thread = (rank.threads.len() > 1 && !rank.complete).then_some(seen.thread);
+        let last_seen = rank.last_seen && !rank.complete;
+        let line = seen
+            .site
+            .map(|site| &profile.sites[site])
+            .map(|site| (&site.function, site.user_frame().place(), site.call_frame().place()));
+        let key = (thread, life, seen.state, last_seen, line);
+        let number = *group_numbers.entry(key).or_insert(groups.len());
+        if number == groups.len() {
+            let (ranks, waiting) = Default::default();
+            let (state, site, seconds) = (seen.state, seen.site, (seen.seconds, seen.seconds));
+            groups.push(Group { ranks, thread, life, state, last_seen, site, seconds, waiting });
+        }
+        let group = &mut groups[number];
+        group.ranks.insert(rank.rank());
+        group.seconds = (group.seconds.0.min(seen.seconds), group.seconds.1.max(seen.seconds));
+
+        let Some(on) = &seen.awaiting else { continue };
+        let tag = if let Part::Message { tag, .. } = seen.part { tag } else { None };
+        let key = (number, on, seen.communicator.map(|name| name.identity), tag);
+        let number = *waiting_numbers.entry(key).or_insert(group.waiting.len());
+        if number == group.waiting.len() {
+            let (ranks, communicator) = (RankSet::default(), seen.communicator);
+            group.waiting.push(Waiting { ranks, on: on.clone(), communicator, tag });
+        }
+        group.waiting[number].ranks.insert(rank.rank());
+    }
+    groups
+}
