@@ -98,7 +98,9 @@ def returns(entry: Entry) -> str:
     if entry["return_kind"] in ("WALL_TIME", "TICK_RESOLUTION"):
         return "Double"
     has_ierror = any(p["name"] == "ierror" for p in entry["parameters"])
-    return "ErrorCode" if has_ierror and not entry["name"].startswith("MPI_T_") else "Word"
+    # The standard's data gives the handle conversions an ierror, which they do not have.
+    gives_code = has_ierror and entry["return_kind"] == "ERROR_CODE"
+    return "ErrorCode" if gives_code and not entry["name"].startswith("MPI_T_") else "Word"
 
 
 def row(name: str, form: str, result: str, parameters: list[str]) -> str:

@@ -162,6 +162,32 @@ const MPICH_F08_SENTINELS: Sentinels = Sentinels {
     statuses_ignore: Address("MPIR_F08_MPI_STATUSES_IGNORE_OBJ", 0),
 };
 
+/// The MPICH ABI's handles for the datatypes that programs use most. The second byte of each is
+/// its size.
+pub const MPICH_DATATYPES: [(u32, &str); 21] = [
+    (0x4c00_0101, "MPI_CHAR"),
+    (0x4c00_010d, "MPI_BYTE"),
+    (0x4c00_010f, "MPI_PACKED"),
+    (0x4c00_0405, "MPI_INT"),
+    (0x4c00_040a, "MPI_FLOAT"),
+    (0x4c00_080b, "MPI_DOUBLE"),
+    (0x4c00_011a, "MPI_CHARACTER"),
+    (0x4c00_041b, "MPI_INTEGER"),
+    (0x4c00_041c, "MPI_REAL"),
+    (0x4c00_041d, "MPI_LOGICAL"),
+    (0x4c00_081e, "MPI_COMPLEX"),
+    (0x4c00_081f, "MPI_DOUBLE_PRECISION"),
+    (0x4c00_1022, "MPI_DOUBLE_COMPLEX"),
+    (0x4c00_0427, "MPI_REAL4"),
+    (0x4c00_0829, "MPI_REAL8"),
+    (0x4c00_0828, "MPI_COMPLEX8"),
+    (0x4c00_102a, "MPI_COMPLEX16"),
+    (0x4c00_012d, "MPI_INTEGER1"),
+    (0x4c00_022f, "MPI_INTEGER2"),
+    (0x4c00_0430, "MPI_INTEGER4"),
+    (0x4c00_0831, "MPI_INTEGER8"),
+];
+
 /// What a status says of a finished receive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Arrival {

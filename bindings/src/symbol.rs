@@ -49,6 +49,29 @@ pub struct Symbol {
     pub large_count: bool,
 }
 
+/// Stands for a symbol within one build: its routine's place in the table, and its own among
+/// that routine's [`spellings`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Number(pub u32);
+
+impl Number {
+    const SPELLINGS: usize = 32;
+    /// No number is this high.
+    pub const LIMIT: usize = 1024 * Self::SPELLINGS;
+
+    pub fn new(routine: usize, spelling: usize) -> Self {
+        assert!(spelling < Self::SPELLINGS && routine < Self::LIMIT / Self::SPELLINGS);
+        Self((routine * Self::SPELLINGS + spelling) as u32)
+    }
+
+    pub fn symbol(self) -> Symbol {
+        let number = self.0 as usize;
+        spellings(&table::routines()[number / Self::SPELLINGS])
+            .swap_remove(number % Self::SPELLINGS)
+    }
+}
+
 /// C names that the shim leaves alone: mpi4py takes either to mean that an MPI is loaded.
 pub const NOT_EXPORTED: [&str; 2] = ["MPI_Abi_get_version", "MPI_Get_version"];
 

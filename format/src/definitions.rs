@@ -141,7 +141,8 @@ pub struct MemberRun {
 }
 
 impl MemberRun {
-    fn get(&self, index: u32) -> Option<u32> {
+    #[inline]
+    pub fn get(&self, index: u32) -> Option<u32> {
         (i64::from(self.first?) + i64::from(self.step) * i64::from(index)).try_into().ok()
     }
 }

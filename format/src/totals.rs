@@ -99,7 +99,7 @@ pub struct UnbalancedMark {
     pub count: u64,
 }
 
-/// Single records are whole up to `ticks`. None that ends later is saved.
+/// Every single record that ends by `ticks` is saved. Of the later ones, few or none are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RecordsEnd {
     pub ticks: u64,

@@ -33,9 +33,13 @@ impl RunWriter {
         &self.file
     }
 
-    /// Gives the file up, for a caller that must not close it.
-    pub fn into_file(self) -> File {
-        self.file
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    /// Goes on through another descriptor of the same file. Returns the old one.
+    pub fn replace_file(&mut self, file: File) -> File {
+        std::mem::replace(&mut self.file, file)
     }
 
     /// Adds an empty live area, and returns where it starts.

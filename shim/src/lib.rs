@@ -1,6 +1,29 @@
-//! `libmpilens.so`.
+//! `libmpilens.so`: the library that is loaded into the program.
+//!
+//! It links no MPI. Each export passes the caller's words on to the next definition of the same
+//! name, and only reads them. It does nothing before the first MPI call, sends no message,
+//! installs no signal handler, and never lets a failure of its own reach the program.
+//!
+//! A call enters through [`exports`] and [`intercept`]. [`plan`] works out from its arguments what
+//! it moves, [`handlers`] deal with what each kind of routine does, [`record`] counts and encodes
+//! it on the calling thread, and [`writer`] saves the result on a thread of its own.
 
+mod arch;
+mod arguments;
 mod checks;
+#[cfg(not(test))]
+mod exports;
+mod frame;
+mod handlers;
+mod hooks;
+mod inspection;
+mod intercept;
 mod loader;
+mod mpi;
+mod plan;
+mod process;
+mod record;
 mod repair;
+mod route;
 mod unwind;
+mod writer;

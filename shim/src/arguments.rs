@@ -1,0 +1,244 @@
+//! Reads a call's arguments, in whichever language it was made.
+//!
+//! Every read can be noted as an [`Expectation`]. A later call from the same stack for which all
+//! of them hold has the same arguments, and nothing about it needs to be worked out again.
+//! Read only what the standard makes significant: other arguments may be junk.
+
+use crate::{
+    frame::Frame,
+    mpi::{Dialect, Handle, HandleKind},
+    route::Route,
+};
+use mpilens_bindings::{abi::Abi, signature::Role, symbol::Binding};
+use std::cell::{Cell, RefCell};
+
+/// More reads than this are not worth repeating as checks.
+const MAX_EXPECTATIONS: usize = 96;
+const WORD_BYTES: usize = size_of::<usize>();
+
+/// Says that some bits of an aligned word have a value.
+#[derive(Clone, Copy)]
+pub struct Expectation {
+    pub address: usize,
+    pub mask: u64,
+    pub value: u64,
+}
+
+impl Expectation {
+    pub fn word(address: usize, value: usize) -> Self {
+        Self { address, mask: u64::MAX, value: value as u64 }
+    }
+
+    /// # Safety
+    /// The address is readable, as it is when all expectations noted before this one hold.
+    #[inline(always)]
+    pub unsafe fn actual(&self) -> u64 {
+        // SAFETY: by this function's contract.
+        unsafe { (self.address as *const u64).read_volatile() & self.mask }
+    }
+}
+
+/// The reads of one call, in order.
+#[derive(Default)]
+pub struct Reads {
+    noted: RefCell<Vec<Expectation>>,
+    unrepeatable: Cell<bool>,
+}
+
+impl Reads {
+    pub fn clear(&self) {
+        self.noted.borrow_mut().clear();
+        self.unrepeatable.set(false);
+    }
+
+    /// Whether the reads that were noted decide the call.
+    pub fn are_repeatable(&self) -> bool {
+        !self.unrepeatable.get()
+    }
+
+    pub fn append_to(&self, expectations: &mut Vec<Expectation>) {
+        expectations.extend_from_slice(&self.noted.borrow());
+    }
+
+    #[inline]
+    fn note(&self, address: usize, bytes: usize, value: u64) {
+        let mut noted = self.noted.borrow_mut();
+        if !address.is_multiple_of(bytes) || noted.len() == MAX_EXPECTATIONS {
+            return self.unrepeatable.set(true);
+        }
+        let shift = 8 * (address % WORD_BYTES);
+        let mask = u64::MAX >> (64 - 8 * bytes) << shift;
+        let address = address - address % WORD_BYTES;
+        if !noted.iter().any(|known| (known.address, known.mask) == (address, mask)) {
+            noted.push(Expectation { address, mask, value: value << shift });
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Arguments<'a> {
+    pub frame: Frame,
+    pub route: &'static Route,
+    pub dialect: &'static Dialect,
+    reads: Option<&'a Reads>,
+}
+
+impl<'a> Arguments<'a> {
+    /// `None` where the route's arguments cannot be understood.
+    #[inline]
+    pub fn new(frame: Frame, route: &'static Route, reads: Option<&'a Reads>) -> Option<Self> {
+        Some(Self { frame, route, dialect: route.dialect.as_ref()?, reads })
+    }
+
+    /// Makes the next call from this stack be looked at afresh, whatever its arguments.
+    pub fn never_repeat(&self) {
+        self.reads.inspect(|reads| reads.unrepeatable.set(true));
+    }
+
+    #[inline]
+    pub fn has(&self, role: Role) -> bool {
+        self.route.signature.position(role).is_some()
+    }
+
+    #[inline]
+    pub fn is_fortran(&self) -> bool {
+        self.route.symbol.binding.is_fortran()
+    }
+
+    /// The word itself: an address, except for a scalar input in C.
+    #[inline]
+    pub fn word(&self, role: Role) -> Option<usize> {
+        Some(self.word_at(self.route.signature.position(role)?))
+    }
+
+    #[inline]
+    pub fn word_at(&self, position: usize) -> usize {
+        self.load(self.frame.place(position), WORD_BYTES) as usize
+    }
+
+    /// A scalar input of type `int`.
+    #[inline]
+    pub fn integer(&self, role: Role) -> Option<i32> {
+        self.integer_at(self.route.signature.position(role)?)
+    }
+
+    #[inline]
+    pub fn integer_at(&self, position: usize) -> Option<i32> {
+        Some(self.load(self.scalar(position)?, 4) as i32)
+    }
+
+    /// An element of an array of `int`, or at index 0 an output.
+    #[inline]
+    pub fn integer_in(&self, role: Role, index: usize) -> Option<i32> {
+        Some(self.element(role, index, 4)? as i32)
+    }
+
+    /// A scalar count. `None` if it is negative.
+    #[inline]
+    pub fn count(&self, role: Role) -> Option<u64> {
+        let bytes = self.count_bytes();
+        let count = self.load(self.scalar(self.route.signature.position(role)?)?, bytes);
+        signed(count, bytes).try_into().ok()
+    }
+
+    /// An element of an array of counts or displacements.
+    #[inline]
+    pub fn count_in(&self, role: Role, index: usize) -> Option<i64> {
+        let is_address = matches!(role, Role::SendDisplacements | Role::ReceiveDisplacements)
+            && self.route.symbol.routine.name.contains("eighbor_alltoallw");
+        let bytes = if is_address { WORD_BYTES } else { self.count_bytes() };
+        Some(signed(self.element(role, index, bytes)?, bytes))
+    }
+
+    /// A handle that is an input.
+    #[inline]
+    pub fn handle(&self, role: Role, kind: HandleKind) -> Option<Handle> {
+        let address = self.scalar(self.route.signature.position(role)?)?;
+        Some(self.dialect.handle(kind, self.load(address, self.dialect.handle_bytes(kind))))
+    }
+
+    /// An element of an array of handles, or at index 0 a handle that the call sets.
+    #[inline]
+    pub fn handle_in(&self, role: Role, kind: HandleKind, index: usize) -> Option<Handle> {
+        Some(self.dialect.handle(kind, self.element(role, index, self.dialect.handle_bytes(kind))?))
+    }
+
+    /// The datatype in `role`, or element `index` of the array there.
+    #[inline]
+    pub fn datatype(&self, role: Role, index: Option<usize>) -> Option<Handle> {
+        match index {
+            Some(index) => self.handle_in(role, HandleKind::Datatype, index),
+            None => self.handle(role, HandleKind::Datatype),
+        }
+    }
+
+    /// The address of the descriptor that is argument `position`. `None` on set A and in C.
+    #[inline]
+    pub fn descriptor(&self, position: usize) -> Option<usize> {
+        let has_descriptors = self.route.symbol.binding.has_descriptors();
+        has_descriptors.then(|| self.word_at(position)).filter(|&address| address != 0)
+    }
+
+    /// Where a buffer starts: every known descriptor begins with that address.
+    #[inline]
+    pub fn base(&self, role: Role) -> Option<usize> {
+        let position = self.route.signature.position(role)?;
+        let described =
+            self.descriptor(position).map(|address| self.load(address, WORD_BYTES) as usize);
+        Some(described.unwrap_or_else(|| self.word_at(position)))
+    }
+
+    #[inline]
+    pub fn is_in_place(&self, role: Role) -> bool {
+        self.base(role).is_some_and(|base| self.dialect.in_place == Some(base))
+    }
+
+    /// Reads 4 or 8 bytes of what the program passed.
+    #[inline]
+    pub fn load(&self, address: usize, bytes: usize) -> u64 {
+        // SAFETY: callers pass only addresses that the library itself reads or writes in this
+        // call, so a bad one is the program's fault with or without us.
+        let value = unsafe {
+            match bytes {
+                4 => (address as *const u32).read_unaligned().into(),
+                _ => (address as *const u64).read_unaligned(),
+            }
+        };
+        self.reads.inspect(|reads| reads.note(address, bytes, value));
+        value
+    }
+
+    /// Where a scalar input is: in the frame in C, and wherever the frame points in Fortran.
+    #[inline]
+    fn scalar(&self, position: usize) -> Option<usize> {
+        if self.is_fortran() {
+            Some(self.word_at(position)).filter(|&address| address != 0)
+        } else {
+            Some(self.frame.place(position))
+        }
+    }
+
+    #[inline]
+    fn element(&self, role: Role, index: usize, bytes: usize) -> Option<u64> {
+        let array = self.word(role).filter(|&address| address != 0)?;
+        Some(self.load(array + index * bytes, bytes))
+    }
+
+    #[inline]
+    fn count_bytes(&self) -> usize {
+        // A partitioned call's count is an MPI_Count, which most Fortran layers take as INTEGER.
+        let is_wide = self.route.symbol.large_count
+            || self.has(Role::Partitions)
+                && match self.route.symbol.binding {
+                    Binding::C => true,
+                    Binding::F08 | Binding::F08ts => self.dialect.library.abi == Abi::Mpich,
+                    Binding::Fortran | Binding::Fts => false,
+                };
+        if is_wide { 8 } else { 4 }
+    }
+}
+
+#[inline]
+fn signed(value: u64, bytes: usize) -> i64 {
+    if bytes == 4 { (value as i32).into() } else { value as i64 }
+}

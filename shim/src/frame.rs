@@ -1,0 +1,110 @@
+//! The machine words of one call, where the trampoline left them.
+
+use crate::{arch::REGISTER_WORDS, unwind};
+
+/// The argument registers, the frame pointer, the return address, then the stack arguments.
+/// The callee owns all of these, so a word may be replaced before the call is forwarded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Frame(*mut usize);
+
+const FRAME_POINTER: usize = REGISTER_WORDS;
+const RETURN_ADDRESS: usize = REGISTER_WORDS + 1;
+const STACK_ARGUMENTS: usize = REGISTER_WORDS + 2;
+
+/// How a routine is called.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Convention {
+    /// At least 6, so that optional and variable arguments in registers are passed on as well.
+    Words(u8),
+    /// No arguments, and a floating-point result.
+    Double,
+}
+
+impl Convention {
+    /// Rounds up to an even count. The odd word is padding, which keeps the stack aligned.
+    pub fn of_words(words: usize) -> Self {
+        Self::Words(words.next_multiple_of(2).max(6) as u8)
+    }
+}
+
+impl Frame {
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
+
+    /// The address of argument `position`.
+    #[inline(always)]
+    pub fn place(self, position: usize) -> usize {
+        let skipped = if position < REGISTER_WORDS { 0 } else { STACK_ARGUMENTS - REGISTER_WORDS };
+        self.0.wrapping_add(position + skipped) as usize
+    }
+
+    /// `position` must be one that the routine takes.
+    #[inline(always)]
+    pub fn word(self, position: usize) -> usize {
+        // SAFETY: only a trampoline makes a frame, and it lives until the call returns.
+        unsafe { *(self.place(position) as *const usize) }
+    }
+
+    #[inline(always)]
+    pub fn set_word(self, position: usize, word: usize) {
+        // SAFETY: as for `word`.
+        unsafe { *(self.place(position) as *mut usize) = word };
+    }
+
+    #[inline(always)]
+    pub fn return_address(self) -> usize {
+        // SAFETY: as for `word`.
+        unsafe { *self.0.add(RETURN_ADDRESS) }
+    }
+
+    /// Where the frame at `address` keeps its return address.
+    pub fn return_address_place(address: usize) -> usize {
+        address + RETURN_ADDRESS * size_of::<usize>()
+    }
+
+    pub fn frame_pointer_place(self) -> usize {
+        self.0.wrapping_add(FRAME_POINTER) as usize
+    }
+
+    pub fn caller(self) -> unwind::Entry {
+        unwind::Entry {
+            return_address: self.return_address(),
+            stack_pointer: self.0.wrapping_add(STACK_ARGUMENTS) as usize,
+            // SAFETY: as for `word`.
+            frame_pointer: unsafe { *self.0.add(FRAME_POINTER) },
+        }
+    }
+
+    /// Calls `target` with these words. A floating-point result comes back as its bits.
+    ///
+    /// # Safety
+    /// `target` is a definition of the routine that was called, which follows `convention`.
+    #[inline(always)]
+    pub unsafe fn forward(self, target: usize, convention: Convention) -> usize {
+        macro_rules! call {
+            (@word $position:tt) => { usize };
+            ($($position:tt)*) => {{
+                type Routine = extern "C-unwind" fn($(call!(@word $position)),*) -> usize;
+                // SAFETY: every MPI argument is one word, and a routine ignores extra ones.
+                let routine = unsafe { std::mem::transmute::<usize, Routine>(target) };
+                routine($(self.word($position)),*)
+            }};
+        }
+        match convention {
+            Convention::Words(..=6) => call!(0 1 2 3 4 5),
+            Convention::Words(..=8) => call!(0 1 2 3 4 5 6 7),
+            Convention::Words(..=10) => call!(0 1 2 3 4 5 6 7 8 9),
+            Convention::Words(..=12) => call!(0 1 2 3 4 5 6 7 8 9 10 11),
+            Convention::Words(_) => call!(0 1 2 3 4 5 6 7 8 9 10 11 12 13),
+            Convention::Double => {
+                type Routine = extern "C-unwind" fn() -> f64;
+                // SAFETY: by this function's contract.
+                let routine = unsafe { std::mem::transmute::<usize, Routine>(target) };
+                routine().to_bits() as usize
+            }
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Wait, Test and their kin: which requests a call finished, and with which status.
+
+use super::{Call, Handler, request::given, scratch::Statuses};
+use crate::{
+    arguments::Arguments,
+    mpi::{
+        Handle, Status,
+        requests::{self, Claim, Fate, State},
+    },
+    record::{Movement, Thread},
+    route::Outcome,
+};
+use mpilens_bindings::{
+    abi::Abi,
+    library::Family,
+    operation::{Completion, Operation, Quantity},
+    signature::Role,
+    symbol::Binding,
+};
+use mpilens_format::live::{Awaited, MAX_AWAITED, word};
+
+/// MPICH keeps an error's class in the low bits of its code.
+const MPICH_CLASS_BITS: i32 = 0x7f;
+
+pub struct Complete {
+    completion: Completion,
+    statuses: Statuses,
+}
+
+/// A poll that finishes no request, such as Win_test.
+pub struct Question;
+
+/// Whether the call has a flag, and has set it to false.
+#[inline]
+pub(super) fn says_no(call: &Call) -> bool {
+    call.arguments.as_ref().and_then(|arguments| arguments.integer_in(Role::Flag, 0)) == Some(0)
+}
+
+impl Handler for Question {
+    #[inline]
+    fn before(_: &Call) -> Option<Self> {
+        Some(Self)
+    }
+
+    #[inline]
+    fn found_nothing(&self, call: &Call) -> bool {
+        says_no(call)
+    }
+
+    fn succeeded(&mut self, _: &Call, _: Outcome, _: &mut Vec<Movement>) -> Option<()> {
+        None
+    }
+}
+
+impl Handler for Complete {
+    #[inline(always)]
+    fn before(call: &Call) -> Option<Self> {
+        let arguments = call.arguments.as_ref()?;
+        let completion = match arguments.route.operation {
+            Operation::Complete(completion) => completion,
+            _ => Completion { of: Quantity::One, polls: false, keeps: false },
+        };
+        let count = match completion.of {
+            Quantity::One => 1,
+            _ => arguments.integer(Role::RequestCount)?.try_into().ok()?,
+        };
+        let scratch = &mut *call.memo.scratch.borrow_mut();
+        let mut has_changed = scratch.requests.len() != count;
+        if has_changed {
+            scratch.requests.resize(count, Default::default());
+        }
+        for (index, before) in scratch.requests.iter_mut().enumerate() {
+            let (handle, _) = given(arguments, index)?;
+            if before.0 != handle {
+                (*before, has_changed) = ((handle, Claim::Current), true);
+            }
+        }
+        if call.is_timed || has_changed && Thread::has_others() {
+            look_ahead(call, arguments, &mut scratch.requests);
+        }
+        let statuses = if completion.of == Quantity::Any { 1 } else { count };
+        Some(Self { completion, statuses: scratch.statuses(arguments, statuses)? })
+    }
+
+    #[inline(always)]
+    fn found_nothing(&self, call: &Call) -> bool {
+        let Some(arguments) = call.arguments.as_ref().filter(|_| self.completion.polls) else {
+            return false;
+        };
+        match self.completion.of {
+            // With no active request, these say so through an undefined index or count.
+            Quantity::Some => {
+                arguments.integer_in(Role::OutCount, 0).is_some_and(|count| count <= 0)
+            }
+            Quantity::Any
+                if arguments.integer_in(Role::Index, 0).is_some_and(|index| index < 0) =>
+            {
+                true
+            }
+            _ => says_no(call),
+        }
+    }
+
+    #[inline]
+    fn succeeded(&mut self, call: &Call, _: Outcome, moved: &mut Vec<Movement>) -> Option<()> {
+        self.finish_reported(call, moved, |status| Some(Some(status)))
+    }
+
+    fn failed(&mut self, call: &Call, error: i32, moved: &mut Vec<Movement>) -> Option<()> {
+        let arguments = call.arguments.as_ref()?;
+        let (library, constants) = (arguments.dialect.library, arguments.dialect.library.constants);
+        let class = |code| if library.abi == Abi::Mpich { code & MPICH_CLASS_BITS } else { code };
+        // Open MPI's Fortran layer passes neither statuses nor handles back after an error.
+        let has_statuses = !(arguments.is_fortran() && library.abi == Abi::OpenMpi);
+        if class(error) == constants.error_in_status && has_statuses {
+            return self.finish_reported(call, moved, |status| match class(status.error()) {
+                0 => Some(Some(status)),
+                other => (other != constants.error_pending).then_some(None),
+            });
+        }
+        let before = &call.memo.scratch.borrow().requests;
+        for (index, &(handle, claim)) in before.iter().enumerate() {
+            let (now, variable) = given(arguments, index)?;
+            let has_ended = now != handle || before.len() == 1;
+            let fate = if has_ended { Fate::RemoveUnlessPersistent } else { Fate::Keep };
+            requests::visit(handle, variable, claim, fate, |request| {
+                if has_ended {
+                    request.finish(call.thread, library, None, moved);
+                } else if request.state == State::Active {
+                    request.state = State::InDoubt;
+                }
+            });
+        }
+        None
+    }
+}
+
+impl Complete {
+    /// `verdict` gives `None` for a request that is still open, and no status for a failed one.
+    #[inline(always)]
+    fn finish_reported(
+        &self,
+        call: &Call,
+        moved: &mut Vec<Movement>,
+        verdict: impl Fn(Status) -> Option<Option<Status>>,
+    ) -> Option<()> {
+        let arguments = call.arguments.as_ref()?;
+        let scratch = &mut *call.memo.scratch.borrow_mut();
+        let before = &mut scratch.requests[..];
+        let (role, reported) = match self.completion.of {
+            Quantity::One | Quantity::All => (None, before.len()),
+            Quantity::Any => (Some(Role::Index), 1),
+            Quantity::Some => {
+                (Some(Role::Indices), arguments.integer_in(Role::OutCount, 0)?.try_into().ok()?)
+            }
+        };
+        let base = role.map_or(0, |role| index_base(arguments, role, reported, before));
+        let fate = if self.completion.keeps { Fate::Keep } else { Fate::RemoveUnlessPersistent };
+        for place in 0..reported.min(before.len()) {
+            let index = match role {
+                Some(role) => {
+                    usize::try_from(arguments.integer_in(role, place)?).ok()?.checked_sub(base)?
+                }
+                None => place,
+            };
+            let (handle, claim) = *before.get(index)?;
+            if handle != arguments.dialect.request_null
+                && let Some(status) = verdict(self.statuses.at(place, arguments))
+            {
+                before[index] = Default::default();
+                requests::visit(handle, given(arguments, index)?.1, claim, fate, |request| {
+                    request.finish(call.thread, arguments.dialect.library, status, moved);
+                });
+            }
+        }
+        scratch.trim();
+        Some(())
+    }
+}
+
+/// Says in the live area whom the call waits for. Where another thread could be given a handle
+/// the moment that the library frees it, also claims each request.
+#[inline(never)]
+fn look_ahead(call: &Call, arguments: &Arguments, before: &mut [(Handle, Claim)]) {
+    let (slot, must_claim) = (call.thread.slot, Thread::has_others());
+    let mut open = 0;
+    for (index, (handle, claim)) in before.iter_mut().enumerate() {
+        if *handle == arguments.dialect.request_null {
+            continue;
+        }
+        if open >= MAX_AWAITED && !must_claim {
+            open += 1;
+            continue;
+        }
+        let variable = given(arguments, index).map_or(0, |(_, variable)| variable);
+        requests::visit(*handle, variable, Claim::Current, Fate::Keep, |request| {
+            *claim = Claim::on(request);
+            if request.state != State::Inactive {
+                slot.set_awaited(
+                    open,
+                    Awaited { site: request.plan.site, peer: request.plan.partner.0 },
+                );
+                open += 1;
+            }
+        });
+    }
+    slot.set(word::AWAITED_COUNT, open as u64);
+}
+
+/// What the call's indices count from. Fortran's count from 1, but not in every release of
+/// MPICH's mpi_f08, so the handles that changed have the last word.
+fn index_base(
+    arguments: &Arguments,
+    role: Role,
+    reported: usize,
+    before: &[(Handle, Claim)],
+) -> usize {
+    let library = arguments.dialect.library;
+    if arguments.route.symbol.binding != Binding::F08 || library.abi != Abi::Mpich {
+        return arguments.is_fortran().into();
+    }
+    let has_changed =
+        |index: usize| given(arguments, index).is_some_and(|(now, _)| now != before[index].0);
+    let evidence_for = |base: usize| {
+        (0..reported.min(before.len())).try_fold(0, |changed, place| {
+            let index =
+                usize::try_from(arguments.integer_in(role, place)?).ok()?.checked_sub(base)?;
+            let is_possible = before.get(index)?.0 != arguments.dialect.request_null;
+            is_possible.then(|| changed + usize::from(has_changed(index)))
+        })
+    };
+    let is_known_zero = library
+        .release
+        .is_some_and(|release| release.family == Family::Mpich && release.version[0] <= 4);
+    let expected = usize::from(!is_known_zero);
+    if evidence_for(1 - expected) > evidence_for(expected) { 1 - expected } else { expected }
+}

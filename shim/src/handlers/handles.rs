@@ -1,0 +1,90 @@
+//! Calls that make or free a communicator, window, file or datatype.
+
+use super::{Call, Handler, transfer};
+use crate::{
+    arguments::Arguments,
+    mpi::{
+        HandleKind,
+        communicators::{self, Membership, Origin},
+        datatypes,
+    },
+    record::Movement,
+    route::Outcome,
+};
+use mpilens_bindings::{
+    operation::{Construction, Mode, Operation},
+    signature::Role,
+    table::Kind,
+};
+use mpilens_format::{CommunicatorKind, calls::Stage};
+
+pub struct Handles;
+
+impl Handler for Handles {
+    fn before(call: &Call) -> Option<Self> {
+        let arguments = call.arguments?;
+        if arguments.route.operation == Operation::FreeDatatype {
+            datatypes::forget(arguments.datatype(Role::SendType, Some(0))?);
+        }
+        Some(Self)
+    }
+
+    fn succeeded(&mut self, call: &Call, _: Outcome, moved: &mut Vec<Movement>) -> Option<()> {
+        let (arguments, plan) = (call.arguments?, call.memo.plan.borrow().clone());
+        if arguments.route.mode == Mode::Nonblocking {
+            transfer::post(call, plan.clone(), None, None, moved);
+        } else {
+            moved.extend(
+                plan.legs().map(|leg| leg.at(Stage::Whole, 0, call.ordinal.get().unwrap_or(0))),
+            );
+        }
+        match arguments.route.operation {
+            Operation::FreeCommunicator | Operation::FreeWindowOrFile => {
+                communicators::forget(plan.communicator.as_ref()?)
+            }
+            Operation::CommitDatatype => {
+                let role =
+                    if arguments.has(Role::Created) { Role::Created } else { Role::SendType };
+                datatypes::commit(arguments.datatype(role, Some(0))?);
+            }
+            Operation::NewCommunicator(_) | Operation::NewWindowOrFile => {
+                add_made(call, &arguments)?
+            }
+            _ => {}
+        }
+        Some(())
+    }
+}
+
+fn add_made(call: &Call, arguments: &Arguments) -> Option<()> {
+    let (route, library, plan) =
+        (arguments.route, arguments.dialect.library, call.memo.plan.borrow());
+    let (handle_kind, kind) = match route.operation {
+        Operation::NewCommunicator(_) => (HandleKind::Communicator, CommunicatorKind::Made),
+        _ if route.symbol.routine.takes(Kind::NewWindow) => {
+            (HandleKind::Window, CommunicatorKind::Window)
+        }
+        _ => (HandleKind::File, CommunicatorKind::File),
+    };
+    let parent = plan.communicator.as_ref();
+    let origin =
+        Origin { kind, parent: parent.map(|parent| parent.next_child()), site: Some(plan.site) };
+    let handle = arguments.handle_in(Role::Created, handle_kind, 0)?.canonical(handle_kind);
+    let c_handle =
+        Some(handle.to_c(handle_kind)).filter(|&made| made != 0 && made != library.comm_null)?;
+    let membership = match route.operation {
+        // The result of Comm_idup may not be asked anything yet.
+        Operation::NewCommunicator(Construction::Duplicate) | Operation::NewWindowOrFile => {
+            parent?.membership.clone()
+        }
+        // It gives the same communicator each time.
+        _ if route.symbol.routine.name == "MPI_Comm_get_parent"
+            && communicators::is_known(handle) =>
+        {
+            return None;
+        }
+        _ => Membership::ask(library, c_handle)?,
+    };
+    communicators::add(handle, origin, membership);
+    Some(())
+}

@@ -1,0 +1,121 @@
+//! Where every call arrives, and which of three ways it takes.
+//!
+//! A call that repeats an earlier one from its stack, and is decided by its arguments, takes
+//! [`repeat`]: two clock readings and a few stores. Any other call of the program takes
+//! [`general`]. A call from inside another one is sorted out by [`nested`].
+
+mod general;
+mod nested;
+mod planning;
+mod repeat;
+
+use crate::{
+    frame::Frame,
+    loader,
+    process::{self, lifecycle, settings},
+    record::{Memo, Thread, stacks::Origin, thread::Guard},
+    route::{self, Route},
+};
+use mpilens_bindings::{operation::Operation, symbol::Number};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+pub extern "C-unwind" fn enter(frame: Frame, symbol: Number) -> usize {
+    let Some(thread) = Thread::current() else { return first_call(frame, symbol) };
+    if thread.guard() != Guard::IDLE {
+        return nested::enter(thread, frame, symbol);
+    }
+    thread.set_guard(Guard::IN_SHIM);
+    let mut candidate = thread.stacks.recent(&Origin::of(thread, frame, symbol));
+    while let Some(memo) = candidate.filter(|memo| memo.is_current()) {
+        match memo.first_difference() {
+            None => return known_call(thread, frame, memo),
+            Some(difference) if memo.is_about_stack(difference.0) => {
+                candidate = thread.stacks.relative(memo, difference);
+            }
+            Some(_) => return general::run(thread, frame, memo, false, Guard::IDLE),
+        }
+    }
+    unknown_call(thread, frame, symbol, Guard::IDLE)
+}
+
+pub extern "C-unwind" fn enter_for_double(frame: Frame, symbol: Number) -> f64 {
+    f64::from_bits(enter(frame, symbol) as u64)
+}
+
+#[inline(always)]
+fn known_call(thread: &Thread, frame: Frame, memo: &Memo) -> usize {
+    // SAFETY: `repeat::run` is done with it before anything can plan the memo again.
+    match unsafe { memo.repeat() } {
+        Some(repeat) => repeat::run(thread, frame, memo, repeat),
+        None => general::run(thread, frame, memo, true, Guard::IDLE),
+    }
+}
+
+/// Records a call whose memo is not at hand. The guard is up, and goes back to `outer`.
+#[inline(never)]
+fn unknown_call(thread: &Thread, frame: Frame, symbol: Number, outer: Guard) -> usize {
+    let route = Route::of(symbol).filter(|_| !lifecycle::is_disabled());
+    let found = route.and_then(|route| {
+        contained(thread, || {
+            if !lifecycle::has_started() && route.operation != Operation::Initialize {
+                lifecycle::start_if_missed();
+            }
+            thread.stacks.find(thread, frame, route, outer != Guard::IDLE)
+        })
+    });
+    match found {
+        Some((memo, is_planned)) => general::run(thread, frame, memo, is_planned, outer),
+        None => {
+            thread.set_guard(outer);
+            pass(frame, symbol)
+        }
+    }
+}
+
+/// Forwards a call unrecorded.
+#[inline(never)]
+fn pass(frame: Frame, symbol: Number) -> usize {
+    Route::of(symbol).map_or_else(|| route::undefined(symbol, frame), |route| route.pass(frame))
+}
+
+#[cold]
+fn first_call(frame: Frame, symbol: Number) -> usize {
+    let has_route = !lifecycle::is_disabled() && Route::of(symbol).is_some();
+    if has_route && adopt_thread().is_some() { enter(frame, symbol) } else { pass(frame, symbol) }
+}
+
+#[cold]
+fn adopt_thread() -> Option<&'static Thread> {
+    process::keeping_errno(|| {
+        // Our own faults are reported in one line where they are caught.
+        std::panic::set_hook(Box::new(|fault| {
+            process::note_trouble(&format!("mpilens had a fault: {fault}"));
+        }));
+        if !lifecycle::has_started() {
+            loader::zero_weak_references();
+        }
+        settings::get();
+        Thread::adopt()
+    })
+}
+
+/// Runs a function of our own interface, such as a region's mark, with the guard up.
+pub fn guarded<T>(work: impl FnOnce(&Thread) -> T) -> Option<T> {
+    if lifecycle::is_disabled() {
+        return None;
+    }
+    let thread = Thread::current().or_else(adopt_thread)?;
+    let outer = Some(thread.guard()).filter(|&guard| guard != Guard::IN_SHIM)?;
+    thread.set_guard(Guard::IN_SHIM);
+    let result = contained(thread, || work(thread));
+    thread.set_guard(outer);
+    result
+}
+
+/// Runs our own code so that neither its system calls nor a fault in it reach the program.
+#[inline(always)]
+fn contained<T>(thread: &Thread, work: impl FnOnce() -> T) -> Option<T> {
+    thread.errno.get().keep(|| {
+        catch_unwind(AssertUnwindSafe(work)).map_err(|_| lifecycle::disable_after_fault()).ok()
+    })
+}

@@ -1,0 +1,104 @@
+//! Calls that arrive while another is in the library: the library's own, which do not count, and
+//! the program's from a callback, which do. Or the other call was left by a jump or an exception.
+
+use super::{contained, pass, unknown_call};
+use crate::{
+    frame::Frame,
+    loader,
+    process::clock,
+    record::{Memo, Thread, tally::Key, thread::Guard},
+    route::Route,
+    unwind,
+};
+use mpilens_bindings::symbol::Number;
+use mpilens_format::limits;
+use std::ffi::CString;
+
+#[derive(PartialEq, Eq)]
+enum Caller {
+    Library,
+    Callback,
+    /// The program, after it has left the outer call by a jump.
+    Escaped,
+}
+
+#[inline(never)]
+pub fn enter(thread: &Thread, frame: Frame, symbol: Number) -> usize {
+    // Without a memo, our own code is running: this is a signal handler's call, or the library's.
+    let Some(outer) = thread.guard().memo() else { return pass(frame, symbol) };
+    let (remembered, mark) = library_caller(thread, frame, symbol);
+    if remembered.get() == mark && frame.address() < outer.origin.frame {
+        return pass(frame, symbol);
+    }
+    sort_out(thread, frame, symbol, outer)
+}
+
+/// Where the thread would remember that the library makes this call, and what it would keep there.
+#[inline(always)]
+fn library_caller(
+    thread: &Thread,
+    frame: Frame,
+    symbol: Number,
+) -> (&std::cell::Cell<usize>, usize) {
+    let mark = frame.return_address() ^ (symbol.0 as usize) << 48;
+    (
+        &thread.library_callers[mark.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            >> (usize::BITS - Thread::LIBRARY_CALLER_BITS)],
+        mark,
+    )
+}
+
+#[cold]
+fn sort_out(thread: &Thread, frame: Frame, symbol: Number, outer: &Memo) -> usize {
+    thread.set_guard(Guard::IN_SHIM);
+    match contained(thread, || caller(thread, frame, symbol, outer)).unwrap_or(Caller::Library) {
+        Caller::Library => {
+            let (remembered, mark) = library_caller(thread, frame, symbol);
+            remembered.set(mark);
+            thread.set_guard(Guard::in_call(outer));
+            pass(frame, symbol)
+        }
+        Caller::Escaped => {
+            // When it was left is not known, so it counts without time.
+            outer.calls.add(1, 0);
+            unknown_call(thread, frame, symbol, Guard::IDLE)
+        }
+        Caller::Callback => {
+            let (site, announced, start) = (outer.site_id, thread.slot.words(), clock::now());
+            let result = unknown_call(thread, frame, symbol, Guard::in_call(outer));
+            super::guarded(|thread| {
+                thread.tally.counter(Key::Nested(site)).add(0, clock::now().saturating_sub(start));
+                thread.slot.restore(announced);
+            });
+            result
+        }
+    }
+}
+
+fn caller(thread: &Thread, frame: Frame, symbol: Number, outer: &Memo) -> Caller {
+    let stack = thread.stack();
+    let is_comparable = stack.contains(&frame.address()) && stack.contains(&outer.origin.frame);
+    if is_comparable {
+        let place = Frame::return_address_place(outer.origin.frame);
+        // SAFETY: the place is in this thread's stack, and above the current frame.
+        if frame.address() >= outer.origin.frame
+            || unsafe { *(place as *const usize) } != outer.origin.return_address
+        {
+            return Caller::Escaped;
+        }
+    }
+    // A callback that ends in a jump to the routine leaves the library's return address.
+    let is_imported = || {
+        let name = Route::of(symbol).and_then(|route| CString::new(&*route.symbol.name).ok());
+        name.is_some_and(|name| loader::mpi_code_imports(&name))
+    };
+    if loader::is_mpi_code(frame.return_address()) && is_imported() {
+        return Caller::Library;
+    }
+    // The outer frame looks whole, but may only be what is left of it.
+    let slots = unwind::walk(&frame.caller(), limits::STACK_DEPTH, &stack).slots;
+    let place = Frame::return_address_place(outer.origin.frame);
+    let passes_it_by = slots.last().is_some_and(|&(last, _)| last > place)
+        && slots.iter().all(|&(slot, _)| slot != place);
+    if is_comparable && passes_it_by { Caller::Escaped } else { Caller::Callback }
+}

@@ -1,0 +1,227 @@
+//! The communicators, windows and files in use.
+//!
+//! All members give one the same identity without a message between them: they make
+//! communicators in the same order, so each can hash the parent, the count so far and the members.
+
+use super::{
+    Handle, HandleKind, Library, Neighbours, Unseen,
+    groups::{Group, Roster},
+};
+use crate::{process::epoch, record::definitions};
+use mpilens_format::{
+    self as format, CommunicatorId, CommunicatorKind, MemberRun, Members, SiteId, calls::Peer,
+};
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU32, AtomicU64, Ordering::Relaxed},
+    },
+};
+
+/// How many sets of members have a count of their own. Beyond that, they share counts.
+const COUNTED_GROUPS: u64 = 1 << 16;
+
+/// By C handle. A handle that is here is valid.
+static KNOWN: RwLock<FxHashMap<Handle, Arc<Communicator>>> =
+    RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+/// For each set of members, how many communicators they have made without a common parent.
+static MADE_FROM_GROUPS: Mutex<FxHashMap<u64, u64>> =
+    Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+static NEXT_ID: AtomicU32 = AtomicU32::new(0);
+
+pub struct Communicator {
+    pub id: CommunicatorId,
+    pub handle: Handle,
+    identity: u64,
+    origin: Origin,
+    pub membership: Arc<Membership>,
+    /// The program never makes two collective calls on one communicator at once.
+    collectives: AtomicU64,
+    children: AtomicU64,
+    neighbours: OnceLock<Option<Neighbours>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub kind: CommunicatorKind,
+    /// The parent's number and identity, and how many it had made before.
+    pub parent: Option<(CommunicatorId, u64, u64)>,
+    pub site: Option<SiteId>,
+}
+
+pub struct Membership {
+    pub local: Roster,
+    pub remote: Option<Roster>,
+    /// This process's rank in `local`.
+    pub rank: u32,
+    /// The same on both sides of an intercommunicator.
+    hash: u64,
+}
+
+impl Membership {
+    fn new(local: Members, remote: Option<Members>, rank: u32) -> Arc<Self> {
+        let hash = hash(&local).wrapping_add(remote.as_ref().map_or(0, hash));
+        Arc::new(Self { local: Roster::new(local), remote: remote.map(Roster::new), rank, hash })
+    }
+
+    /// `communicator` must be a valid C handle.
+    pub fn ask(library: &Library, communicator: usize) -> Option<Arc<Self>> {
+        let (world, local) = (Group::world(library)?, Group::local(communicator)?);
+        let remote = Group::remote(communicator).and_then(|remote| remote.members(&world));
+        Some(Self::new(local.members(&world)?, remote, local.rank()?))
+    }
+
+    /// Those whom a rank argument names.
+    #[inline]
+    pub fn peers(&self) -> &Roster {
+        self.remote.as_ref().unwrap_or(&self.local)
+    }
+}
+
+impl Communicator {
+    #[inline]
+    pub fn peer(&self, library: &Library, rank: i32) -> Peer {
+        let (constants, membership) = (library.constants, &self.membership);
+        let world_rank = match rank {
+            0.. => membership.peers().world_rank(rank as u32),
+            _ if rank == constants.proc_null => return Peer::Null,
+            _ if rank == constants.any_source => return Peer::Any,
+            _ if rank == constants.root => membership.local.world_rank(membership.rank),
+            _ => None,
+        };
+        world_rank.map_or(Peer::Outside, Peer::Rank)
+    }
+
+    /// Numbers a collective call.
+    #[inline]
+    pub fn begin_collective(&self) -> u64 {
+        let ordinal = self.collectives.load(Relaxed);
+        self.collectives.store(ordinal + 1, Relaxed);
+        ordinal
+    }
+
+    /// A call that fails on one member alone must not put it out of step.
+    pub fn take_back_collective(&self) {
+        self.collectives.fetch_sub(1, Relaxed);
+    }
+
+    /// Counts a call that makes communicators from this one, whether or not this process gets one.
+    pub fn next_child(&self) -> (CommunicatorId, u64, u64) {
+        (self.id, self.identity, self.children.fetch_add(1, Relaxed))
+    }
+
+    /// Only during a call that was given this communicator. `None` without a topology.
+    pub fn neighbours(&self, library: &Library) -> Option<&Neighbours> {
+        let handle = self.handle.to_c(HandleKind::Communicator);
+        self.neighbours
+            .get_or_init(|| Neighbours::ask(library, handle, self.membership.rank))
+            .as_ref()
+    }
+
+    pub fn definition(&self) -> format::Communicator {
+        format::Communicator {
+            identity: self.identity,
+            kind: self.origin.kind,
+            parent: self.origin.parent.map(|(id, ..)| id),
+            ordinal: self.origin.parent.map_or(0, |(.., ordinal)| ordinal),
+            site: self.origin.site,
+            members: self.membership.local.members.clone(),
+            remote: self.membership.remote.as_ref().map(|remote| remote.members.clone()),
+        }
+    }
+}
+
+pub fn learn_predefined(library: &Library, world_rank: u32, world_size: u32) {
+    for (handle, kind, first, count, rank) in [
+        (library.comm_world, CommunicatorKind::World, 0, world_size, world_rank),
+        (library.comm_self, CommunicatorKind::Alone, world_rank, 1, 0),
+    ] {
+        let members = Members(vec![MemberRun { first: Some(first), step: 1, count }]);
+        let handle = Handle::of_c(HandleKind::Communicator, handle);
+        add(
+            handle,
+            Origin { kind, parent: None, site: None },
+            Membership::new(members, None, rank),
+        );
+    }
+}
+
+/// `handle` is a C handle that a call has just made.
+pub fn add(handle: Handle, origin: Origin, membership: Arc<Membership>) -> Arc<Communicator> {
+    let lineage = match (origin.parent, origin.kind) {
+        (Some((_, parent, ordinal)), _) => (parent, ordinal),
+        (None, CommunicatorKind::Made) => {
+            let mut counts = MADE_FROM_GROUPS.lock();
+            let is_counted =
+                counts.contains_key(&membership.hash) || (counts.len() as u64) < COUNTED_GROUPS;
+            let count = counts.entry(if is_counted { membership.hash } else { 0 }).or_default();
+            *count += 1;
+            (0, *count)
+        }
+        (None, _) => (0, 0),
+    };
+    let communicator = Arc::new(Communicator {
+        id: NEXT_ID.fetch_add(1, Relaxed),
+        handle,
+        identity: hash(&(origin.kind, lineage, membership.hash)),
+        origin,
+        membership,
+        collectives: AtomicU64::new(0),
+        children: AtomicU64::new(0),
+        neighbours: OnceLock::new(),
+    });
+    definitions::add_communicator(communicator.id, communicator.definition());
+    if KNOWN.write().insert(handle, communicator.clone()).is_some() {
+        epoch::advance();
+    }
+    communicator
+}
+
+pub fn find(
+    library: &Library,
+    handle: Handle,
+    kind: HandleKind,
+    unseen: Unseen,
+) -> Option<Arc<Communicator>> {
+    let handle = handle.canonical(kind);
+    let known = KNOWN.read().get(&handle).cloned();
+    let valid =
+        Some(handle.to_c(kind)).filter(|&handle| handle != 0 && handle != library.comm_null);
+    if known.is_some() || unseen == Unseen::Leave || kind != HandleKind::Communicator {
+        return known;
+    }
+    let origin = Origin { kind: CommunicatorKind::Unseen, parent: None, site: None };
+    Some(add(handle, origin, Membership::ask(library, valid?)?))
+}
+
+pub fn is_known(handle: Handle) -> bool {
+    KNOWN.read().contains_key(&handle)
+}
+
+/// Forgets one that has been freed, unless another thread has been given its handle meanwhile.
+pub fn forget(communicator: &Communicator) {
+    let mut known = KNOWN.write();
+    if known.get(&communicator.handle).is_some_and(|current| current.id == communicator.id) {
+        known.remove(&communicator.handle);
+    }
+    epoch::advance();
+}
+
+/// Those in use whose numbers are `first` or higher.
+pub fn in_use_from(
+    first: CommunicatorId,
+    most: usize,
+) -> Vec<(CommunicatorId, format::Communicator)> {
+    let known = KNOWN.read();
+    let later = known.values().filter(|communicator| communicator.id >= first).take(most);
+    later.map(|communicator| (communicator.id, communicator.definition())).collect()
+}
+
+fn hash(value: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

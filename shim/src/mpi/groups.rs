@@ -1,0 +1,122 @@
+//! Asks the library who belongs to a communicator, in world ranks.
+
+use super::{Library, pmpi};
+use mpilens_format::Members;
+use parking_lot::Mutex;
+
+/// What can name the whole job: `MPI_COMM_WORLD` once it exists, or else an open session.
+static WORLD: Mutex<World> = Mutex::new(World { has_communicator: false, sessions: Vec::new() });
+
+struct World {
+    has_communicator: bool,
+    sessions: Vec<usize>,
+}
+
+pub fn set_world_communicator(exists: bool) {
+    WORLD.lock().has_communicator = exists;
+}
+
+pub fn set_session(session: usize, is_open: bool) {
+    let sessions = &mut WORLD.lock().sessions;
+    sessions.retain(|&known| known != session);
+    sessions.extend(is_open.then_some(session));
+}
+
+/// A group that is freed when dropped.
+pub struct Group(usize);
+
+impl Group {
+    fn from(fill: impl FnOnce(*mut usize) -> Option<()>) -> Option<Self> {
+        let mut handle = 0;
+        fill(&raw mut handle).map(|()| Self(handle))
+    }
+
+    pub fn world(library: &Library) -> Option<Self> {
+        let world = WORLD.lock();
+        let (has_communicator, session) = (world.has_communicator, world.sessions.first().copied());
+        drop(world);
+        if has_communicator {
+            return Self::local(library.comm_world);
+        }
+        let name = c"mpi://WORLD".as_ptr();
+        let session = session?;
+        // SAFETY: the session is open, and every library has this process set.
+        Self::from(|group| unsafe { pmpi!(ok Group_from_session_pset(session, name, group)) })
+    }
+
+    /// `communicator` must be valid.
+    pub fn local(communicator: usize) -> Option<Self> {
+        // SAFETY: by this function's contract.
+        Self::from(|group| unsafe { pmpi!(ok Comm_group(communicator, group)) })
+    }
+
+    /// `None` unless the valid `communicator` is an intercommunicator.
+    pub fn remote(communicator: usize) -> Option<Self> {
+        let mut is_inter = 0i32;
+        // SAFETY: by this function's contract.
+        unsafe { pmpi!(ok Comm_test_inter(communicator, &raw mut is_inter)) }
+            .filter(|()| is_inter != 0)?;
+        // SAFETY: it is an intercommunicator.
+        Self::from(|group| unsafe { pmpi!(ok Comm_remote_group(communicator, group)) })
+    }
+
+    pub fn size(&self) -> Option<u32> {
+        let mut size = 0i32;
+        // SAFETY: the group is ours.
+        unsafe { pmpi!(ok Group_size(self.0, &raw mut size)) }?;
+        size.try_into().ok()
+    }
+
+    /// This process's rank in the group.
+    pub fn rank(&self) -> Option<u32> {
+        let mut rank = 0i32;
+        // SAFETY: the group is ours.
+        unsafe { pmpi!(ok Group_rank(self.0, &raw mut rank)) }?;
+        rank.try_into().ok()
+    }
+
+    pub fn members(&self, world: &Self) -> Option<Members> {
+        let ranks: Vec<i32> = (0..self.size()? as i32).collect();
+        let mut translated = vec![0i32; ranks.len()];
+        let (from, to) = (ranks.as_ptr(), translated.as_mut_ptr());
+        // SAFETY: both groups are ours, and both arrays have the length that is given.
+        unsafe { pmpi!(ok Group_translate_ranks(self.0, ranks.len(), from, world.0, to)) }?;
+        Some(translated.into_iter().map(|rank| rank.try_into().ok()).collect())
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // SAFETY: the group is ours.
+        unsafe { pmpi!(ok Group_free(&raw mut self.0)) };
+    }
+}
+
+/// Members with an index, so that finding one is quick however irregular they are.
+pub struct Roster {
+    pub members: Members,
+    /// For each run, how many members come before its end.
+    ends: Vec<u32>,
+}
+
+impl Roster {
+    pub fn new(members: Members) -> Self {
+        let ends = members.0.iter().scan(0, |before, run| {
+            *before += run.count;
+            Some(*before)
+        });
+        Self { ends: ends.collect(), members }
+    }
+
+    #[inline]
+    pub fn size(&self) -> u32 {
+        self.ends.last().copied().unwrap_or(0)
+    }
+
+    #[inline]
+    pub fn world_rank(&self, rank: u32) -> Option<u32> {
+        let index = self.ends.partition_point(|&end| end <= rank);
+        let run = self.members.0.get(index)?;
+        run.get(rank + run.count - self.ends[index])
+    }
+}

@@ -1,0 +1,27 @@
+//! The MPI library in this process, and what its handles stand for.
+//!
+//! Questions go to the C `PMPI_` routines, on the calling thread, and only about handles that are
+//! known to be valid: a question about a bad one would raise an error that the program never made.
+
+pub mod communicators;
+pub mod datatypes;
+mod dialect;
+pub mod groups;
+mod library;
+pub mod requests;
+mod status;
+mod topology;
+
+pub use dialect::{Dialect, Handle, HandleKind};
+pub(crate) use library::pmpi;
+pub use library::{Library, library, version_text};
+pub use status::Status;
+pub use topology::Neighbours;
+
+/// Whether the library may be asked about a handle that has not been seen before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unseen {
+    /// The program's own call has not shown it to be valid.
+    Leave,
+    Ask,
+}

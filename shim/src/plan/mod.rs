@@ -1,0 +1,86 @@
+//! Works out from a call's arguments what it moves, and to whom.
+//!
+//! A plan depends only on what it read through [`Arguments`] and on the handles of its epoch, so
+//! it serves every later call from the same stack that has the same arguments.
+
+mod collective;
+mod handles;
+mod leg;
+mod planner;
+mod transfers;
+
+pub use handles::HandleCache;
+pub use leg::{Leg, Settlement};
+pub use planner::Planner;
+
+use crate::{
+    mpi::{communicators::Communicator, datatypes::Datatype},
+    record::buffers::Buffer,
+};
+use mpilens_bindings::signature::Role;
+use mpilens_format::{SiteId, calls::Peer};
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Plan {
+    pub site: SiteId,
+    /// Or the window, or the file.
+    pub communicator: Option<Arc<Communicator>>,
+    pub legs: [Option<Leg>; 2],
+    /// Whom the call waits for, and under which tag.
+    pub partner: (Peer, i32),
+    /// Whether it receives from a real process. Such a request has its handle to itself.
+    pub awaits_peer: bool,
+    /// False where a handle was unseen. The plan then has no legs.
+    pub is_whole: bool,
+    /// `None` for a side whose arguments do not matter on this rank.
+    pub send: Option<Side>,
+    pub receive: Option<Side>,
+}
+
+/// The data that a call sends, or receives.
+#[derive(Clone, PartialEq)]
+pub struct Side {
+    /// The argument that holds it: in place, data is sent from the receive buffer.
+    pub role: Role,
+    pub buffer: Buffer,
+    /// Elements in each block. `None` in the v and w forms, which have an array of counts.
+    pub count: Option<u64>,
+    /// How many blocks the buffer holds: one for each rank at the root of a gather, say.
+    pub blocks: u32,
+    /// `None` in the w forms, and where it is unseen and nothing moves.
+    pub datatype: Option<Datatype>,
+    /// All that moves. For a receive, all that may.
+    pub bytes: u64,
+}
+
+impl Plan {
+    pub fn empty(site: SiteId) -> Self {
+        Self {
+            site,
+            communicator: None,
+            legs: [None; 2],
+            partner: (Peer::None, 0),
+            awaits_peer: false,
+            is_whole: true,
+            send: None,
+            receive: None,
+        }
+    }
+
+    #[inline]
+    pub fn legs(&self) -> impl Iterator<Item = &Leg> {
+        self.legs.iter().map_while(Option::as_ref)
+    }
+
+    #[inline]
+    pub fn is_collective(&self) -> bool {
+        self.legs[0].as_ref().is_some_and(|leg| leg.movement.transfer.kind.is_collective())
+    }
+
+    /// Whether only a status can tell what moved.
+    #[inline]
+    pub fn needs_status(&self) -> bool {
+        self.legs().any(|leg| leg.settlement == Settlement::InStatus)
+    }
+}

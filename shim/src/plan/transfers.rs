@@ -1,0 +1,123 @@
+//! Plans point-to-point, one-sided and file calls.
+
+use super::{
+    Leg, Plan, Planner, Settlement, Side,
+    planner::{RECEIVE, Roles, SEND},
+};
+use crate::mpi::HandleKind;
+use mpilens_bindings::{
+    operation::{OneSided, Operation},
+    signature::Role,
+};
+use mpilens_format::calls::{Kind, Peer};
+
+impl Planner<'_> {
+    pub(super) fn point_to_point(&self, plan: &mut Plan) -> Option<()> {
+        let operation = self.arguments.route.operation;
+        if operation != Operation::MatchedReceive {
+            plan.communicator = Some(self.communicator()?);
+        }
+        if matches!(operation, Operation::Send | Operation::SendReceive) {
+            plan.partner = self.envelope(plan, &SEND)?;
+            plan.send = Some(self.message(&SEND, plan.partner.0)?);
+            plan.legs[0] = Some(self.leg(plan, Kind::Send, plan.partner, plan.send.as_ref(), None));
+        }
+        if operation == Operation::Send {
+            return Some(());
+        }
+        let is_partitioned = self.arguments.has(Role::Partitions);
+        plan.partner = match operation {
+            // The message tells the rest.
+            Operation::MatchedReceive => (Peer::Any, -1),
+            // The standard calls a partitioned receive's source `dest`.
+            _ if is_partitioned && !self.arguments.has(Role::Source) => {
+                self.envelope(plan, &SEND)?
+            }
+            _ => self.envelope(plan, &RECEIVE)?,
+        };
+        plan.awaits_peer = plan.partner.0 != Peer::Null;
+        let leg = if let Operation::Probe { .. } = operation {
+            self.leg(plan, Kind::Probe, plan.partner, None, None)
+        } else {
+            plan.receive = Some(self.message(&RECEIVE, plan.partner.0)?);
+            self.leg(plan, Kind::Receive, plan.partner, None, plan.receive.as_ref())
+        };
+        let settlement = if is_partitioned || !plan.awaits_peer {
+            Settlement::AtCompletion
+        } else {
+            Settlement::InStatus
+        };
+        plan.legs[plan.legs().count()] = Some(Leg { settlement, ..leg });
+        Some(())
+    }
+
+    fn envelope(&self, plan: &Plan, roles: &Roles) -> Option<(Peer, i32)> {
+        Some((self.peer(plan, roles.peer)?, self.arguments.integer(roles.tag)?.max(-1)))
+    }
+
+    fn peer(&self, plan: &Plan, role: Role) -> Option<Peer> {
+        let (library, rank) = (self.arguments.dialect.library, self.arguments.integer(role)?);
+        Some(match &plan.communicator {
+            Some(communicator) => communicator.peer(library, rank),
+            None if rank == library.constants.proc_null => Peer::Null,
+            None => Peer::Outside,
+        })
+    }
+
+    fn message(&self, roles: &Roles, peer: Peer) -> Option<Side> {
+        let partitions =
+            self.arguments.integer(Role::Partitions).map_or(Some(1), |n| n.try_into().ok())?;
+        let count = self.arguments.count(roles.count)?.checked_mul(partitions)?;
+        self.side(roles, Some(count), 1, if peer == Peer::Null { 0 } else { count })
+    }
+
+    pub(super) fn one_sided(&self, plan: &mut Plan, access: OneSided) -> Option<()> {
+        use OneSided::*;
+        plan.communicator = self.communicator();
+        plan.partner = (self.peer(plan, Role::Destination)?, 0);
+        let moves = plan.partner.0 != Peer::Null;
+        let has_operand = || {
+            let op =
+                self.arguments.handle(Role::Op, HandleKind::Op).map(|op| op.to_c(HandleKind::Op));
+            op != self.arguments.dialect.library.no_op
+        };
+        let element = |roles, moving: u64| self.side(roles, Some(1), 1, moving * u64::from(moves));
+        plan.send = match access {
+            Put | Accumulate => Some(self.block(&SEND, moves)?),
+            GetAccumulate if has_operand() => Some(self.block(&SEND, moves)?),
+            FetchAndOp if has_operand() => Some(element(&SEND, 1)?),
+            // The value to store, and the one to compare with.
+            CompareAndSwap => Some(element(&SEND, 2)?),
+            Get | GetAccumulate | FetchAndOp => None,
+        };
+        plan.receive = match access {
+            Get | GetAccumulate => Some(self.block(&RECEIVE, moves)?),
+            FetchAndOp | CompareAndSwap => Some(element(&RECEIVE, 1)?),
+            Put | Accumulate => None,
+        };
+        plan.legs[0] = Some(self.leg(
+            plan,
+            Kind::OneSided,
+            plan.partner,
+            plan.send.as_ref(),
+            plan.receive.as_ref(),
+        ));
+        Some(())
+    }
+
+    pub(super) fn file(&self, plan: &mut Plan, writes: bool) -> Option<()> {
+        plan.communicator = self.communicator();
+        if writes {
+            plan.send = Some(self.block(&SEND, true)?);
+        } else {
+            plan.receive = Some(self.block(&RECEIVE, true)?);
+        }
+        let name = self.arguments.route.symbol.routine.name;
+        let is_collective =
+            plan.communicator.is_some() && (name.contains("_all") || name.contains("_ordered"));
+        let kind = if is_collective { Kind::Collective } else { Kind::File };
+        let leg = self.leg(plan, kind, plan.partner, plan.send.as_ref(), plan.receive.as_ref());
+        plan.legs[0] = Some(Leg { settlement: Settlement::InStatus, ..leg });
+        Some(())
+    }
+}

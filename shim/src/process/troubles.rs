@@ -1,0 +1,32 @@
+//! Tells the user what went wrong with the recording itself.
+
+use parking_lot::Mutex;
+use std::fmt::Display;
+
+const MAX_TROUBLES: usize = 16;
+
+static TROUBLES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// Writes one line to standard error, in one piece and without the program's own buffers.
+pub fn warn(text: impl Display) {
+    let text = text.to_string().replace(char::is_control, "?");
+    let line = format!("mpilens: {text}\n");
+    // SAFETY: the bytes are valid for their length.
+    let write = || unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
+    super::keeping_errno(|| super::signals::held_back(write));
+}
+
+/// Saves a sentence for the report. Returns whether it is new.
+#[cold]
+pub fn note_trouble(text: &str) -> bool {
+    let mut troubles = TROUBLES.lock();
+    let is_new = troubles.len() < MAX_TROUBLES && !troubles.iter().any(|known| known == text);
+    if is_new {
+        troubles.push(text.to_owned());
+    }
+    is_new
+}
+
+pub fn troubles() -> Vec<String> {
+    TROUBLES.lock().clone()
+}

@@ -1,0 +1,135 @@
+//! The memory in which each thread says what it is doing. The writer maps the file over it.
+
+use mpilens_format::{
+    SiteId,
+    live::{self, Awaited, Phase, SLOT_WORDS, ThreadState, word},
+};
+use parking_lot::Mutex;
+use std::{
+    alloc::{Layout, alloc_zeroed, handle_alloc_error},
+    fs::File,
+    io,
+    os::fd::AsRawFd,
+    sync::{
+        LazyLock,
+        atomic::{AtomicU64, Ordering::*},
+    },
+};
+
+/// The file is mapped from its start, which suits any page size.
+pub const AREA_START: u64 = live::ALIGNMENT;
+const LARGEST_PAGE: usize = 64 << 10;
+const MAPPED_BYTES: usize = (AREA_START as usize + live::BYTES).next_multiple_of(LARGEST_PAGE);
+
+static MAPPING: LazyLock<usize> = LazyLock::new(|| {
+    map(0, None).unwrap_or_else(|_| {
+        let layout = Layout::from_size_align(MAPPED_BYTES, LARGEST_PAGE).expect("a valid layout");
+        // SAFETY: the layout is not empty.
+        let memory = unsafe { alloc_zeroed(layout) };
+        if memory.is_null() { handle_alloc_error(layout) } else { memory as usize }
+    })
+});
+/// The slots that threads have been given, and where the ring is written next.
+static IN_USE: Mutex<(Vec<Slot>, usize)> = Mutex::new((Vec::new(), 0));
+
+type Words = [AtomicU64; SLOT_WORDS];
+
+#[derive(Clone, Copy)]
+pub struct Slot(&'static Words);
+
+impl Slot {
+    /// Threads past those that the area holds are saved by the writer alone.
+    pub fn new(thread: u32) -> Self {
+        let slot = Self(if (thread as usize) < live::SLOTS {
+            // SAFETY: the area is never unmapped, and this lies within its slots.
+            unsafe { &*area().cast::<Words>().add(thread as usize) }
+        } else {
+            Box::leak(Box::default())
+        });
+        let mut in_use = IN_USE.lock();
+        slot.0[word::THREAD].store(u64::from(thread) + 1, Relaxed);
+        in_use.0.push(slot);
+        slot
+    }
+
+    #[inline(always)]
+    pub fn set(self, word: usize, value: u64) {
+        self.0[word].store(value, Relaxed);
+    }
+
+    /// Set this last, since it makes the other words count.
+    #[inline(always)]
+    pub fn set_position(self, site: SiteId, phase: Phase) {
+        self.0[word::POSITION].store(live::position(site, phase), Release);
+    }
+
+    #[inline]
+    pub fn set_awaited(self, index: usize, request: Awaited) {
+        if let Some(word) = self.0.get(word::AWAITED + index) {
+            word.store(live::awaited(request), Relaxed);
+        }
+    }
+
+    pub fn words(self) -> [u64; SLOT_WORDS] {
+        self.0.each_ref().map(|word| word.load(Acquire))
+    }
+
+    pub fn restore(self, words: [u64; SLOT_WORDS]) {
+        self.0.iter().zip(words).rev().for_each(|(word, value)| word.store(value, Release));
+    }
+}
+
+pub fn thread_states() -> Vec<ThreadState> {
+    IN_USE.lock().0.iter().filter_map(|slot| ThreadState::from_slot(&slot.words())).collect()
+}
+
+/// Puts a block of definitions where it outlives a crash.
+pub fn add_to_ring(block: &[u8]) {
+    let next = &mut IN_USE.lock().1;
+    if *next + block.len() > live::RING_BYTES {
+        *next = 0;
+    }
+    if block.len() <= live::RING_BYTES {
+        // SAFETY: the block fits between `next` and the ring's end, and we hold the lock.
+        unsafe { area().add(live::RING_START + *next).copy_from(block.as_ptr(), block.len()) };
+        *next += block.len();
+    }
+}
+
+/// Whether `file` can be mapped at all.
+pub fn can_map(file: &File) -> bool {
+    // SAFETY: unmaps what was just mapped.
+    map(0, Some(file)).is_ok_and(|trial| unsafe { libc::munmap(trial as _, MAPPED_BYTES) } == 0)
+}
+
+/// From now on stores go to `file`, whose live area is at [`AREA_START`].
+pub fn move_into(file: &File) -> io::Result<()> {
+    let _no_new_slots = IN_USE.lock();
+    // SAFETY: the area is mapped. What a thread stores meanwhile, its next call stores again.
+    let content = unsafe { std::slice::from_raw_parts(area(), live::BYTES) }.to_vec();
+    map(*MAPPING, Some(file))?;
+    // SAFETY: the file has room for the area.
+    unsafe { area().copy_from(content.as_ptr(), live::BYTES) };
+    Ok(())
+}
+
+/// Takes the area back into memory, before a store can fault on a file that has been cut.
+pub fn move_out() {
+    let _ = map(*MAPPING, None);
+}
+
+fn area() -> *mut u8 {
+    (*MAPPING + AREA_START as usize) as *mut u8
+}
+
+/// Maps a file, or else fresh memory, at `address`, or anywhere if that is 0.
+fn map(address: usize, file: Option<&File>) -> io::Result<usize> {
+    let source =
+        if file.is_some() { libc::MAP_SHARED } else { libc::MAP_PRIVATE | libc::MAP_ANONYMOUS };
+    let flags = source | if address == 0 { 0 } else { libc::MAP_FIXED };
+    let (access, descriptor) =
+        (libc::PROT_READ | libc::PROT_WRITE, file.map_or(-1, File::as_raw_fd));
+    // SAFETY: a fixed address is always that of our own mapping.
+    let mapped = unsafe { libc::mmap(address as _, MAPPED_BYTES, access, flags, descriptor, 0) };
+    if mapped == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(mapped as usize) }
+}

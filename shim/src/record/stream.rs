@@ -1,0 +1,185 @@
+//! One thread's single records, encoded in place in the chunk that the writer will save.
+
+use crate::writer::{self, Chunk};
+use mpilens_format::{
+    SiteId,
+    calls::{Cursor, MAX_STEP_BYTES, SLOTS, Template, Transfer, Trip, packed_call},
+};
+use std::{
+    cell::{Cell, RefCell},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Release},
+    },
+};
+
+/// Where a template was defined. It holds until the chunk changes or the slots are used up.
+#[derive(Clone, Copy, Default)]
+pub struct Defined {
+    generation: u64,
+    slot: u8,
+}
+
+pub struct Stream {
+    /// Addresses in the chunk: the next byte, and where room for one more step ends.
+    next: Cell<usize>,
+    limit: Cell<usize>,
+    /// `limit`, or 0 while other records must come first.
+    repeat_limit: Cell<usize>,
+    published: Cell<*const AtomicUsize>,
+    last_end: Cell<u64>,
+    generation: Cell<u64>,
+    last_request: Cell<u64>,
+    slots_used: Cell<usize>,
+    thread: u32,
+    chunk: RefCell<Option<Arc<Chunk>>>,
+}
+
+impl Stream {
+    pub fn new(thread: u32) -> Self {
+        Self {
+            next: Cell::new(0),
+            limit: Cell::new(0),
+            repeat_limit: Cell::new(0),
+            published: Cell::new(std::ptr::null()),
+            last_end: Cell::new(0),
+            generation: Cell::new(1),
+            last_request: Cell::new(0),
+            slots_used: Cell::new(0),
+            thread,
+            chunk: RefCell::new(None),
+        }
+    }
+
+    /// Writes and publishes a call that has no numbers, if that takes nothing but one store.
+    #[inline(always)]
+    pub fn try_repeat(&self, template: Defined, start: u64, end: u64) -> bool {
+        let next = self.next.get();
+        if next >= self.repeat_limit.get() || template.generation != self.generation.get() {
+            return false;
+        }
+        let gap = start.wrapping_sub(self.last_end.get());
+        let Some((word, length)) = packed_call(template.slot, gap, end.wrapping_sub(start)) else {
+            return false;
+        };
+        // SAFETY: below the limit there is room for a whole step.
+        unsafe { (next as *mut [u8; 8]).write(word.to_le_bytes()) };
+        self.next.set(next + length);
+        self.last_end.set(end);
+        self.publish();
+        true
+    }
+
+    pub fn hold_repeats(&self) {
+        self.repeat_limit.set(0);
+    }
+
+    pub fn allow_repeats(&self) {
+        self.repeat_limit.set(self.limit.get());
+    }
+
+    /// Makes room for a record with so many transfers. Then write it, and [`Self::publish`].
+    #[inline]
+    pub fn reserve(&self, transfers: usize, end: u64) {
+        if self.next.get() + transfers * MAX_STEP_BYTES >= self.limit.get() {
+            self.begin_chunk((transfers + 3) * MAX_STEP_BYTES, end);
+        }
+    }
+
+    /// Starts a record. Defines `template` unless `defined` still holds.
+    #[inline]
+    pub fn call(&self, template: &Template, defined: &mut Defined, start: u64, end: u64) {
+        self.step(|cursor| {
+            let slot = self.slot(cursor, template, defined);
+            cursor.call(slot, start.wrapping_sub(self.last_end.replace(end)), end - start);
+            if let Template::Moving(transfer) = template {
+                self.numbers(cursor, transfer);
+            }
+        });
+    }
+
+    #[inline]
+    pub fn further(&self, transfer: &Transfer, defined: &mut Defined) {
+        self.step(|cursor| {
+            let slot = self.slot(cursor, &Template::Moving(*transfer), defined);
+            cursor.further(slot);
+            self.numbers(cursor, transfer);
+        });
+    }
+
+    #[inline(always)]
+    pub fn publish(&self) {
+        // SAFETY: whenever there is something to publish, it points into the chunk that we hold.
+        unsafe { &*self.published.get() }.store(self.next.get(), Release);
+    }
+
+    pub fn polls(&self, site: SiteId, start: u64, end: u64, count: u64, ticks: u64) {
+        self.reserve(0, end);
+        let gap = start.wrapping_sub(self.last_end.replace(end));
+        self.step(|cursor| cursor.polls(site, gap, end - start, count, ticks));
+        self.publish();
+    }
+
+    pub fn trip(&self, trip: Trip) {
+        self.reserve(0, trip.end);
+        self.step(|cursor| cursor.trip(trip, self.last_end.replace(trip.end)));
+        self.publish();
+    }
+
+    /// Makes the next record start a chunk, if this one will never reach the writer.
+    pub fn leave_private_chunk(&self) {
+        if self.chunk.borrow().as_ref().is_some_and(|chunk| chunk.is_private()) {
+            self.limit.set(0);
+            self.hold_repeats();
+        }
+    }
+
+    #[inline]
+    fn slot(&self, cursor: &mut Cursor, template: &Template, defined: &mut Defined) -> u8 {
+        if defined.generation != self.generation.get() {
+            if self.slots_used.get() == SLOTS {
+                self.forget_templates();
+            }
+            let slot = self.slots_used.replace(self.slots_used.get() + 1) as u8;
+            *defined = Defined { generation: self.generation.get(), slot };
+            cursor.define(slot, template);
+        }
+        defined.slot
+    }
+
+    #[inline]
+    fn numbers(&self, cursor: &mut Cursor, transfer: &Transfer) {
+        let mut last_request = self.last_request.get();
+        cursor.numbers(transfer, &mut last_request);
+        self.last_request.set(last_request);
+    }
+
+    #[inline]
+    fn step(&self, write: impl FnOnce(&mut Cursor)) {
+        debug_assert!(self.next.get() < self.limit.get());
+        // SAFETY: `reserve` has made room, and the writer reads only what is published.
+        let mut cursor = Cursor::new(unsafe { &mut *(self.next.get() as *mut _) });
+        write(&mut cursor);
+        self.next.set(self.next.get() + cursor.written());
+    }
+
+    fn forget_templates(&self) {
+        self.generation.set(self.generation.get() + 1);
+        self.slots_used.set(0);
+    }
+
+    #[cold]
+    fn begin_chunk(&self, bytes: usize, end: u64) {
+        let chunk = writer::next_chunk(self.thread, self.chunk.take(), bytes, end);
+        let room = chunk.room();
+        self.next.set(room.start);
+        self.limit.set(room.end - MAX_STEP_BYTES);
+        self.published.set(chunk.published_end());
+        self.chunk.replace(Some(chunk));
+        self.allow_repeats();
+        self.forget_templates();
+        self.step(|cursor| {
+            cursor.begin_block(self.thread, self.last_end.get(), self.last_request.get())
+        });
+    }
+}

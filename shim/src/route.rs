@@ -1,0 +1,176 @@
+//! For each symbol that has been called: where it forwards to, and how to read its arguments.
+
+use crate::{
+    frame::{Convention, Frame},
+    loader,
+    mpi::{self, Dialect},
+    process,
+};
+use mpilens_bindings::{
+    descriptor::Compiler,
+    operation::{Mode, Operation},
+    signature::{Role, Signature},
+    symbol::{Binding, Number, Symbol},
+    table::Returns,
+};
+use std::{
+    ffi::CString,
+    sync::atomic::{AtomicPtr, Ordering},
+};
+
+/// The exit status with which the loader ends a program that calls an undefined symbol.
+const UNDEFINED_SYMBOL: i32 = 127;
+
+static ROUTES: [AtomicPtr<Route>; Number::LIMIT] =
+    [const { AtomicPtr::new(std::ptr::null_mut()) }; Number::LIMIT];
+
+pub struct Route {
+    pub number: Number,
+    pub symbol: Symbol,
+    pub signature: Signature,
+    pub operation: Operation,
+    pub mode: Mode,
+    /// `None` where arguments cannot be understood, and only counts and times are recorded.
+    pub dialect: Option<Dialect>,
+    /// Decides the layout of descriptors.
+    pub compiler: Compiler,
+    pub target: usize,
+    pub convention: Convention,
+    pub error_code: ErrorCode,
+}
+
+/// Where a call says whether it failed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ErrorCode {
+    Nowhere,
+    Result,
+    Argument(u8),
+}
+
+/// What a forwarded call gave back.
+#[derive(Clone, Copy)]
+pub struct Outcome {
+    pub result: usize,
+    /// 0 for success.
+    pub error: i32,
+}
+
+impl Route {
+    /// `None` if no library defines the symbol.
+    #[inline]
+    pub fn of(number: Number) -> Option<&'static Self> {
+        let place = ROUTES.get(number.0 as usize)?;
+        // SAFETY: routes are never freed.
+        unsafe { place.load(Ordering::Acquire).as_ref() }.or_else(|| {
+            let route = Box::leak(Box::new(process::keeping_errno(|| Self::resolve(number))?));
+            place.store(route, Ordering::Release);
+            Some(route)
+        })
+    }
+
+    #[cold]
+    fn resolve(number: Number) -> Option<Self> {
+        let symbol = number.symbol();
+        let target = loader::next_definition(&CString::new(&*symbol.name).ok()?)?;
+        let Symbol { routine, binding, large_count, .. } = symbol;
+        let library = mpi::library();
+        let release = library.and_then(|library| library.release);
+        let missing = release
+            .filter(|_| matches!(binding, Binding::F08 | Binding::F08ts))
+            .and_then(|release| release.missing_f08_parameter(routine.name));
+        let signature = Signature::without(routine, binding, large_count, missing);
+        Some(Self {
+            number,
+            operation: routine.operation(),
+            mode: routine.mode(),
+            dialect: library.and_then(|library| Dialect::new(library, binding)),
+            compiler: if binding.has_descriptors() {
+                compiler_of(&symbol, target)
+            } else {
+                Compiler::Unknown
+            },
+            target,
+            convention: match routine.returns {
+                Returns::Double => Convention::Double,
+                _ => Convention::of_words(signature.words()),
+            },
+            error_code: match signature.position(Role::ErrorCode) {
+                Some(position) => ErrorCode::Argument(position as u8),
+                None if routine.returns == Returns::ErrorCode => ErrorCode::Result,
+                None => ErrorCode::Nowhere,
+            },
+            signature,
+            symbol,
+        })
+    }
+
+    /// Forwards a call and takes no interest in it.
+    #[inline(always)]
+    pub fn pass(&self, frame: Frame) -> usize {
+        // SAFETY: `target` is the next definition of the symbol that was called.
+        unsafe { frame.forward(self.target, self.convention) }
+    }
+
+    /// Forwards a call, and lends it an `ierror` where the program has left that out.
+    #[inline(always)]
+    pub fn call(&self, frame: Frame) -> Outcome {
+        // Wide enough for a library whose Fortran integers have 8 bytes.
+        let mut lent = 0u64;
+        let mut code = std::ptr::null();
+        if let ErrorCode::Argument(position) = self.error_code {
+            if frame.word(position.into()) == 0 {
+                frame.set_word(position.into(), &raw mut lent as usize);
+            }
+            code = frame.word(position.into()) as *const i32;
+        }
+        let result = self.pass(frame);
+        let error = match self.error_code {
+            ErrorCode::Nowhere => 0,
+            ErrorCode::Result => result as i32,
+            // SAFETY: the library has just stored the code there.
+            ErrorCode::Argument(_) => unsafe { code.read_unaligned() },
+        };
+        Outcome { result, error }
+    }
+}
+
+/// A tool that is chained after us may be written in C, so the library's own twin decides.
+fn compiler_of(symbol: &Symbol, target: usize) -> Compiler {
+    let twin = ["pmpir", "pmpi"].into_iter().find_map(|prefix| {
+        loader::first_definition(&CString::new(symbol.name.replacen("mpi", prefix, 1)).ok()?)
+    });
+    loader::compiler_of(twin.unwrap_or(target))
+}
+
+/// Forgets the routes into libraries that are no longer loaded.
+pub fn forget_unloaded() {
+    for place in &ROUTES {
+        // SAFETY: routes are never freed.
+        let route = unsafe { place.load(Ordering::Acquire).as_ref() };
+        if route.is_some_and(|route| loader::object_at(route.target).is_none()) {
+            place.store(std::ptr::null_mut(), Ordering::Release);
+        }
+    }
+}
+
+/// Answers a call that no library defines, as if the shim had not been loaded.
+#[cold]
+pub fn undefined(number: Number, frame: Frame) -> usize {
+    let symbol = number.symbol();
+    if !matches!(symbol.routine.name, "MPI_Initialized" | "MPI_Finalized") {
+        process::warn(format_args!(
+            "undefined symbol: {}. No loaded library defines it; `mpilens doctor PROGRAM` says why",
+            symbol.name
+        ));
+        // SAFETY: always safe.
+        unsafe { libc::_exit(UNDEFINED_SYMBOL) }
+    }
+    // The flag, and in Fortran `ierror`.
+    for position in 0..1 + usize::from(symbol.binding.is_fortran()) {
+        // SAFETY: both are the program's own integers, where present.
+        if let Some(integer) = unsafe { (frame.word(position) as *mut i32).as_mut() } {
+            *integer = 0;
+        }
+    }
+    0
+}
