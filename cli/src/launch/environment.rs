@@ -1,9 +1,13 @@
 //! The variables that every rank must get.
 
+use crate::library::FILE_NAME;
 use mpilens_format::{Settings, settings};
 use std::{
+    collections::BTreeMap,
     env,
     ffi::{OsStr, OsString},
+    iter,
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
@@ -16,14 +20,14 @@ const PERTURB_BYTE: &str = "165";
 #[derive(Debug)]
 pub struct RankEnvironment {
     library: PathBuf,
-    pub(super) variables: Vec<(&'static str, OsString)>,
+    pub(super) variables: BTreeMap<String, OsString>,
 }
 
 impl RankEnvironment {
     pub fn new(library: &Path, output: &Path, job: &str, chosen: &Settings) -> Self {
         let switch = |on: bool| u8::from(on).to_string().into();
-        let mut variables = vec![
-            (PRELOAD, joined(library, ":", inherited(PRELOAD).unwrap_or_default())),
+        let mut own = vec![
+            (PRELOAD, preload_list(library, &inherited(PRELOAD).unwrap_or_default())),
             (settings::OUTPUT, output.into()),
             (settings::JOB, job.into()),
             (settings::MAX_SIZE, chosen.max_size.to_string().into()),
@@ -33,23 +37,29 @@ impl RankEnvironment {
         ];
         if chosen.check_uninitialized {
             let byte = inherited(MALLOC_PERTURB).unwrap_or(PERTURB_BYTE.into());
-            variables.push((MALLOC_PERTURB, byte));
+            own.push((MALLOC_PERTURB, byte));
         }
+        // Some settings have no flag.
+        let all =
+            env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+        let mut variables: BTreeMap<_, _> =
+            all.filter(|(name, _)| name.starts_with("MPILENS_")).collect();
+        variables.extend(own.into_iter().map(|(name, value)| (name.into(), value)));
         Self { library: library.into(), variables }
     }
 
     /// A value for `LD_PRELOAD` with our library before the user's.
     pub(super) fn preload_before(&self, others: &str) -> String {
-        joined(&self.library, ":", others).to_string_lossy().into()
+        preload_list(&self.library, others.as_ref()).to_string_lossy().into()
     }
 
     /// Extends a launcher's list of variables to pass on. Entries are `NAME` or `NAME=VALUE`.
     pub(super) fn add_to_list(&self, list: &str, separator: &str) -> String {
         let given = list.split(separator).filter(|entry| !entry.is_empty());
         let mut entries: Vec<_> = given.map(|entry| self.amend_assignment(entry)).collect();
-        for (name, _) in &self.variables {
+        for name in self.variables.keys() {
             if !entries.iter().any(|entry| entry.split('=').next() == Some(name)) {
-                entries.push(name.to_string());
+                entries.push(name.clone());
             }
         }
         entries.join(separator)
@@ -69,10 +79,9 @@ pub fn inherited(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }
 
-fn joined(first: impl AsRef<OsStr>, separator: &str, rest: impl AsRef<OsStr>) -> OsString {
-    let mut list = first.as_ref().to_owned();
-    if !rest.as_ref().is_empty() {
-        list.extend([separator.as_ref(), rest.as_ref()]);
-    }
-    list
+/// Another copy of mpilens, such as one that the centre preloads, would record each call again.
+fn preload_list(library: &Path, others: &OsStr) -> OsString {
+    let others = others.as_bytes().split(|byte| b": ".contains(byte)).map(OsStr::from_bytes);
+    let kept = others.filter(|other| !other.is_empty() && !Path::new(other).ends_with(FILE_NAME));
+    iter::once(library.as_os_str()).chain(kept).collect::<Vec<_>>().join(":".as_ref())
 }

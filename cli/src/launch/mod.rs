@@ -21,7 +21,7 @@ pub fn launch(command: &[OsString], ranks: &RankEnvironment) -> io::Result<u8> {
     let mut words = Words(command.into());
     let steering = forward::arrange(&mut words, ranks, &|name| inherited(name)?.into_string().ok());
     let mut command = prepare(&words.0)?;
-    command.envs(ranks.variables.iter().cloned()).envs(steering);
+    command.envs(&ranks.variables).envs(steering);
     supervise::run_to_end(command)
 }
 

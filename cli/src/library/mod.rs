@@ -17,7 +17,7 @@ use std::{
 };
 
 const OVERRIDE: &str = "MPILENS_LIBRARY";
-const FILE_NAME: &str = "libmpilens.so";
+pub const FILE_NAME: &str = "libmpilens.so";
 
 /// The library's absolute path. If the user's cache cannot take it, `spare` is tried next.
 pub fn locate(spare: Option<&Path>) -> Result<PathBuf> {

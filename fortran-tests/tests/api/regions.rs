@@ -9,14 +9,15 @@ fn assert_regions(job: Job) {
     assert_eq!(run.stdout, "16\n16\n");
     let report = run.report();
     let figures = |region: &Value| {
-        json!([region["path"], region["trips"], region["calls"], region["bytes_received"]])
+        json!([region["path"], region["trips"], region["bytes_sent"], region["bytes_received"]])
     };
     let found: Vec<_> = report["regions"].as_array().unwrap().iter().map(figures).collect();
-    // Over both ranks, inner regions included. Both receive the sum, and one the broadcast.
+    // Over both ranks, inner regions included. Both take part in each sum, and a broadcast goes
+    // from one to the other.
     let expected = [
-        json!(["solve", 2, 2 + 8 + 8, (8 + 4) * 8]),
-        json!(["solve/step", 8, 8 + 8, (8 + 4) * 8]),
-        json!(["solve/step/pcontrol-5", 8, 8, 4 * 8]),
+        json!(["solve", 2, (8 + 4) * 8, (8 + 4) * 8]),
+        json!(["solve/step", 8, (8 + 4) * 8, (8 + 4) * 8]),
+        json!(["solve/step/pcontrol-5", 8, 4 * 8, 4 * 8]),
     ];
     assert_eq!(found, expected, "{}", *run);
     assert_eq!(report["warnings"], json!([]));

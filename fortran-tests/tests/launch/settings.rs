@@ -20,8 +20,9 @@ fn flags_win_over_variables_and_the_folder_becomes_absolute() {
 }
 
 #[test]
-fn our_library_comes_before_the_users() {
-    let output = printed(mpilens(["run"]).env("LD_PRELOAD", "libm.so.6"), &["LD_PRELOAD"]);
+fn our_library_comes_before_the_users_and_only_once() {
+    let preloaded = format!("libm.so.6 {}", library().display());
+    let output = printed(mpilens(["run"]).env("LD_PRELOAD", preloaded), &["LD_PRELOAD"]);
     assert_eq!(output.stdout, format!("{}:libm.so.6\n", library().display()));
 }
 

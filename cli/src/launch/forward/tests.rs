@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 /// The amended command and the launchers' variables, with our settings' names cut to `SETTINGS`.
 fn arranged(command: &str, set: &[(&str, &str)]) -> (String, BTreeMap<&'static str, String>) {
     let ranks = RankEnvironment::new("/ours".as_ref(), "/out".as_ref(), "1", &Settings::default());
-    let settings: Vec<_> = ranks.variables[1..].iter().map(|(name, _)| *name).collect();
+    let settings: Vec<_> =
+        ranks.variables.keys().filter(|name| *name != PRELOAD).cloned().collect();
     let shortened = |text: &str| {
         text.replace(&settings.join(","), "SETTINGS").replace(&settings.join(";"), "SETTINGS")
     };
