@@ -16,6 +16,7 @@ fn on_two_hosts(mpi: Mpi, helpers: &[&str], script: &str) -> (Output, TempDir) {
         .envs(agents.map(|name| (name, &remote_shell)))
         .envs([("MPILENS", binary()), ("MPIRUN", mpi.launcher()), ("RING", mpi.compile(RING).path)])
         .envs([("HYDRA_LAUNCHER", "rsh"), ("UCX_TLS", "posix,self"), ("OMPI_MCA_btl", "tcp,self")])
+        .env("PRTE_MCA_rmaps_default_mapping_policy", "node:oversubscribe")
         .env("TMPDIR", folder.path())
         .current_dir(&folder)
         .run();
@@ -58,11 +59,7 @@ fn the_users_own_options_keep_their_preload_and_ours() {
     let open_mpi = ["-x LD_PRELOAD=libm.so.6", "--mca mca_base_env_list LD_PRELOAD=libm.so.6"];
     let hydra = ["-genvnone -genv UCX_TLS posix,self -genv LD_PRELOAD libm.so.6"];
     for mpi in Mpi::chosen() {
-        let options = match mpi {
-            Mpi::OpenMpi4 => &open_mpi[..],
-            Mpi::OpenMpi5 => &open_mpi[..1],
-            _ => &hydra,
-        };
+        let options = if mpi.is_open_mpi() { &open_mpi[..] } else { &hydra };
         for option in options.iter().chain(&["env LD_PRELOAD=libm.so.6"]) {
             let script = format!(
                 r#"mpilens run --depth 1 -- "$MPIRUN" -host near,far -n 2 {option} "$RING""#
