@@ -1,6 +1,6 @@
 //! `mpilens doctor`.
 
-use crate::doctor;
+use crate::{doctor, probe, terminal::ProgressLine};
 use anyhow::{Context, Result};
 use mpilens_analysis::doctor::{Environment, examine};
 use std::{
@@ -11,10 +11,18 @@ use std::{
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
     /// An executable or a shared library. It is read, never run
-    program: PathBuf,
+    #[arg(required_unless_present = "probe")]
+    program: Option<PathBuf>,
+    /// Instead, run reference cases on your MPI, and print the array sections that it gets wrong
+    #[arg(long, conflicts_with = "program")]
+    probe: bool,
+    /// The Fortran compiler wrapper for --probe [default: the one beside the launcher]
+    #[arg(long, value_name = "COMMAND", conflicts_with = "program")]
+    compiler: Option<PathBuf>,
     /// The launcher that will start it [default: mpirun or mpiexec on the PATH]
     #[arg(long, value_name = "COMMAND")]
     launcher: Option<PathBuf>,
+    /// How to write the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -38,15 +46,26 @@ pub fn execute(arguments: Arguments) -> Result<ExitCode> {
         ),
         None => on_path.first().cloned(),
     };
-    let program = locate(&arguments.program);
-    let examination = examine(&program, &Environment::current(), launcher.as_deref(), &on_path)
-        .with_context(|| format!("cannot examine {}", program.display()))?;
     let mut out = anstream::stdout().lock();
-    match arguments.format {
-        Format::Text => doctor::write_text(&examination, &mut out)?,
-        Format::Json => doctor::write_json(&examination, &mut out)?,
-    }
-    Ok(ExitCode::from(u8::from(examination.has_errors())))
+    let has_faults = if let Some(program) = arguments.program.as_deref().map(locate) {
+        let found = examine(&program, &Environment::current(), launcher.as_deref(), &on_path)
+            .with_context(|| format!("cannot examine {}", program.display()))?;
+        match arguments.format {
+            Format::Text => doctor::write_text(&found, &mut out)?,
+            Format::Json => doctor::write_json(&found, &mut out)?,
+        }
+        found.has_errors()
+    } else {
+        let launcher = launcher.context("no mpirun is on the PATH: name one with --launcher")?;
+        let compiler = arguments.compiler.as_deref();
+        let found = ProgressLine::during(|progress| probe::run(compiler, &launcher, progress))?;
+        match arguments.format {
+            Format::Text => probe::write_text(&found, &mut out)?,
+            Format::Json => doctor::write_json(&found, &mut out)?,
+        }
+        found.has_faults()
+    };
+    Ok(ExitCode::from(u8::from(has_faults)))
 }
 
 /// A file in the working folder, or else a command on the PATH.

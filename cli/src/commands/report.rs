@@ -1,9 +1,10 @@
 //! `mpilens report`.
 
 use crate::{
+    html,
     input::{Filters, Input},
     report::{self, Level, View},
-    terminal,
+    terminal::{self, ProgressLine},
 };
 use anyhow::Context;
 use std::{
@@ -59,7 +60,9 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
             Format::Json => {
                 report::json::write(&analysis, level.unwrap_or(Level::Summary), &mut out)?
             }
-            Format::Html => anyhow::bail!("not written yet"),
+            Format::Html => {
+                ProgressLine::during(|progress| html::write(&analysis, progress, &mut out))?
+            }
         }
         Ok(out.flush()?)
     };

@@ -9,14 +9,14 @@ use std::io::{self, Write};
 
 const BOLD: Style = Style::new().bold();
 
-pub fn write_json(examination: &Examination, out: &mut impl Write) -> io::Result<()> {
+pub fn write_json(found: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
     #[derive(Serialize)]
-    struct Document<'a> {
+    struct Document<T> {
         schema: u32,
         #[serde(flatten)]
-        examination: &'a Examination,
+        found: T,
     }
-    serde_json::to_writer_pretty(&mut *out, &Document { schema: 1, examination })?;
+    serde_json::to_writer_pretty(&mut *out, &Document { schema: 1, found })?;
     writeln!(out)
 }
 

@@ -1,0 +1,75 @@
+//! Where an export goes. It is written beside its place and moved there when whole, and it
+//! replaces nothing but an earlier export.
+
+use anyhow::{Result, bail, ensure};
+use std::{
+    fs::{self, File, Permissions},
+    io::{self, BufWriter, Read, Write},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+};
+use tempfile::{Builder, NamedTempFile, TempDir};
+
+/// Hidden, so that no tool takes a half-written file for data.
+const STAGING: &str = ".mpilens-";
+
+/// Writes a format that is one file, and that always begins with `signature`.
+pub fn write_file(
+    path: &Path,
+    signature: &[u8],
+    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let buffered = |out: &mut dyn Write| -> Result<()> {
+        let mut out = BufWriter::with_capacity(1 << 16, out);
+        write(&mut out)?;
+        Ok(out.flush()?)
+    };
+    if path == Path::new("-") {
+        return buffered(&mut io::stdout().lock());
+    }
+    match path.metadata() {
+        Ok(found) if found.is_dir() => bail!("it is a folder, and this format is one file"),
+        // A pipe or a device, or an empty file such as the shell makes for /dev/stdout.
+        Ok(found) if !found.is_file() || found.len() == 0 => {
+            return buffered(&mut File::options().write(true).open(path)?);
+        }
+        Ok(_) if first_bytes(path, signature.len())? != signature => return Err(in_the_way(path)),
+        _ => {}
+    }
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let mut staged = staged_file(path.parent().unwrap_or(&path))?;
+    buffered(staged.as_file_mut())?;
+    staged.persist(&path)?;
+    Ok(())
+}
+
+/// Makes `folder` if it is missing. The file is removed unless it is persisted.
+pub fn staged_file(folder: &Path) -> Result<NamedTempFile> {
+    make_folder(folder)?;
+    let usual = Permissions::from_mode(0o666);
+    Ok(Builder::new().prefix(STAGING).permissions(usual).tempfile_in(folder)?)
+}
+
+pub fn staged_folder(folder: &Path) -> Result<TempDir> {
+    make_folder(folder)?;
+    Ok(Builder::new().prefix(STAGING).tempdir_in(folder)?)
+}
+
+fn make_folder(folder: &Path) -> Result<()> {
+    ensure!(folder != Path::new("-"), "this format is a folder, and cannot go to standard output");
+    ensure!(folder.is_dir() || !folder.exists(), "{} is not a folder", folder.display());
+    Ok(fs::create_dir_all(folder)?)
+}
+
+pub fn first_bytes(path: &Path, count: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(count as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub fn in_the_way(path: &Path) -> anyhow::Error {
+    anyhow::anyhow!(
+        "{} is not from an earlier export in this format: remove it, or choose another path",
+        path.display()
+    )
+}

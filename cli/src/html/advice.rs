@@ -1,0 +1,146 @@
+//! Chooses the three things most worth fixing: wrong results first, then what cost the most time.
+
+use crate::report::text::{Page, short_place};
+use mpilens_analysis::{
+    Analysis,
+    findings::{Finding, Severity},
+    units::{percent, plural, seconds},
+    views::{self, Group},
+    waits::Culprit,
+};
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+
+const SHOWN: usize = 3;
+
+/// What takes less of the run than this is not worth a reader's time.
+const NOTABLE_SHARE: f64 = 0.005;
+
+#[derive(Serialize)]
+pub struct Advice {
+    severity: &'static str,
+    label: String,
+    title: String,
+    detail: String,
+    remedy: String,
+    target: String,
+}
+
+pub fn advice(analysis: &Analysis, text: &Page) -> Vec<Advice> {
+    // One card speaks for all findings of a name, so that a common fault hides no other.
+    let mut seen = FxHashSet::default();
+    let first_of_name = analysis.findings.iter().enumerate().filter(|(_, it)| seen.insert(it.name));
+    let (habits, faults): (Vec<_>, Vec<_>) =
+        first_of_name.partition(|(_, finding)| finding.severity == Severity::Remark);
+    let card = |(index, finding)| about_finding(analysis, index, finding);
+
+    let culprits = analysis.waits.culprits.iter().take(SHOWN);
+    let mut costs: Vec<_> = culprits.map(|it| (it.seconds, about_culprit(text, it))).collect();
+    costs.extend(habits.iter().map(|&it| (it.1.seconds.unwrap_or(0.0), card(it))));
+    let whole: f64 = analysis.profile.selected_ranks().map(|rank| rank.thread_seconds()).sum();
+    let has_habit = |line: &Group| habits.iter().any(|(_, it)| line.sites.contains(&it.site));
+    for line in views::lines(&analysis.profile) {
+        if !line.site.starts_or_ends_mpi() && !has_habit(&line) {
+            let unexplained = line.figures.seconds - blamed(analysis, &line);
+            costs.push((unexplained, about_line(analysis, &line, whole)));
+        }
+    }
+    costs.retain(|&(cost, _)| cost > NOTABLE_SHARE * whole);
+    costs.sort_by(|a, b| b.0.total_cmp(&a.0));
+
+    let costs = costs.into_iter().map(|(_, advice)| advice);
+    about_unfinished(text)
+        .into_iter()
+        .chain(faults.into_iter().map(card))
+        .chain(costs)
+        .take(SHOWN)
+        .collect()
+}
+
+/// The waiting at a line that already counts against a culprit.
+fn blamed(analysis: &Analysis, line: &Group) -> f64 {
+    let causes = analysis.waits.culprits.iter().take(SHOWN).flat_map(|culprit| &culprit.causes);
+    let waits = causes.flat_map(|cause| &cause.waiting);
+    waits.filter(|(site, _)| line.sites.binary_search(site).is_ok()).map(|(_, waited)| waited).sum()
+}
+
+fn about_unfinished(text: &Page) -> Option<Advice> {
+    let places = text.unfinished();
+    Some(Advice {
+        severity: Severity::Error.as_str(),
+        label: "unfinished".into(),
+        title: "The job did not finish".into(),
+        detail: places.first()?.clone(),
+        remedy: "Run mpilens status on this folder to see who was waiting for whom.".into(),
+        target: "timeline".into(),
+    })
+}
+
+fn about_finding(analysis: &Analysis, index: usize, finding: &Finding) -> Advice {
+    let site = &analysis.profile.sites[finding.site];
+    let mut detail = format!("{} at {}", site.function, short_place(site.call_frame()));
+    let alike = analysis.findings.iter().filter(|other| other.name == finding.name).count();
+    if alike > 1 {
+        detail += &format!(", and {}", plural(alike as u64 - 1, "more site"));
+    }
+    let explain = || format!("mpilens explain {} shows an example", finding.name);
+    Advice {
+        severity: finding.severity.as_str(),
+        label: finding.name.to_string(),
+        title: capitalized(&finding.message),
+        detail: detail + if finding.repaired { ". It was repaired in this run." } else { "." },
+        remedy: finding.help.as_deref().map_or_else(explain, capitalized) + ".",
+        target: format!("finding-{index}"),
+    }
+}
+
+fn about_culprit(text: &Page, culprit: &Culprit) -> Advice {
+    Advice {
+        severity: Severity::Warning.as_str(),
+        label: "imbalance".into(),
+        title: format!("Other ranks waited {} for rank {}", seconds(culprit.seconds), culprit.rank),
+        detail: worst_delay(text, culprit),
+        remedy: format!("Give rank {} less work there, or share that work out.", culprit.rank),
+        target: "culprits".into(),
+    }
+}
+
+pub fn worst_delay(text: &Page, culprit: &Culprit) -> String {
+    let worst = text.delays(culprit).into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+    worst.map(|(_, sentence)| sentence + ".").unwrap_or_default()
+}
+
+fn about_line(analysis: &Analysis, line: &Group, whole: f64) -> Advice {
+    let (figures, waiting) = (line.figures, analysis.split_of(&line.sites).waiting());
+    let mut detail = format!("{} in {}", seconds(figures.seconds), plural(figures.calls, "call"));
+    if waiting > 0.0 {
+        detail += &format!(", of which {} was waiting for other ranks", seconds(waiting));
+    }
+    let remedy = if waiting > figures.seconds / 2.0 {
+        "Even out the work that comes before it, or overlap the wait with other work."
+    } else {
+        "Call it less often, move less data, or overlap it with other work."
+    };
+    let (function, place) = (&line.site.function, short_place(line.site.user_frame()));
+    Advice {
+        severity: Severity::Remark.as_str(),
+        label: "costly line".into(),
+        title: format!(
+            "{function} at {place} takes {} of the run",
+            percent(figures.seconds / whole)
+        ),
+        detail: detail + ".",
+        remedy: remedy.into(),
+        target: "sites".into(),
+    }
+}
+
+/// Leaves a first word alone if it may be the name of something.
+pub fn capitalized(text: &str) -> String {
+    match text.split_once(' ') {
+        Some((word, _)) if !word.is_empty() && word.bytes().all(|it| it.is_ascii_lowercase()) => {
+            text[..1].to_uppercase() + &text[1..]
+        }
+        _ => text.to_owned(),
+    }
+}

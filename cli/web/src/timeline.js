@@ -1,0 +1,142 @@
+// What each rank did, from left to right in time.
+
+/** @import { Lane } from "./lanes.js" */
+import { Axis } from "./axis.js";
+import { absence, button, element, legend, panel } from "./dom.js";
+import { counted, duration, timeUnit } from "./format.js";
+import {
+  BLOCK,
+  CALLS,
+  END,
+  firstBlockFrom,
+  PERCENT_IN_MPI,
+  readLanes,
+  SITE,
+  START,
+} from "./lanes.js";
+import { Plot } from "./plot.js";
+import { paintLanes } from "./raster.js";
+import { siteName } from "./source.js";
+import { colour, kindsAmong } from "./theme.js";
+
+/** @typedef {(name: string, sites: Site[]) => void} Highlight */
+
+/** @param {Page} page @returns {{panel: HTMLElement, highlight: Highlight | null}} */
+export function timeline(page) {
+  const lanes = readLanes(page.timeline.lanes);
+  if (!lanes.some((lane) => lane.blocks.length > 0)) {
+    const why =
+      "This run holds no single calls between the start and the end of MPI. With --max-size 0, " +
+      "only totals are kept.";
+    return { panel: panel("timeline", "Timeline", "", absence(why)), highlight: null };
+  }
+  const x = new Axis(page.timeline.nanoseconds, timeLabel);
+  const hasThreads = lanes.some((lane, index) => lanes[index - 1]?.rank === lane.rank);
+  /** @param {number} index */
+  const laneLabel = (index) =>
+    `rank ${lanes[index].rank}${hasThreads ? `.${lanes[index].thread}` : ""}`;
+  const y = new Axis(lanes.length, (index) => (lanes[index] ? laneLabel(index) : ""), {
+    discrete: true,
+  });
+  /** @type {string[]} */
+  let colours = page.sites.map((site) => site.kind);
+  const clear = button("", () => highlight("", page.sites), { class: "chip", hidden: "" });
+  const key = legend([...kindsAmong(page.sites), ["outside", "Outside MPI"]]);
+  const plot = new Plot(
+    {
+      name: "Timeline",
+      x,
+      y,
+      height: () => Math.min(440, Math.max(64, 34 * lanes.length)),
+      draw: (context) => drawLanes(context, page, lanes.slice(y.from, y.to), x, y, colours),
+      describe: (time, lane) => describeMoment(page, lanes[Math.floor(lane)], time, x),
+    },
+    key,
+    clear,
+  );
+  /** @type {Highlight} */
+  const highlight = (name, sites) => {
+    const chosen = new Set(sites);
+    colours = page.sites.map((site) => (chosen.has(site) ? site.kind : "dimmed"));
+    clear.replaceChildren(name, element("span", { "aria-label": "Clear" }, " ×"));
+    clear.hidden = name === "";
+    plot.draw();
+    plot.area.focus();
+  };
+  const lead = [
+    "Each row is a thread, from the end of MPI_Init to the start of MPI_Finalize.",
+    lanes.some((lane) => !lane.isExact) &&
+      "Short calls are merged: a page made with --ranks has room for more detail.",
+  ];
+  const made = panel("timeline", "Timeline", lead.filter(Boolean).join(" "), plot.element);
+  return { panel: made, highlight };
+}
+
+/** With as many digits as tell neighbours apart. @param {number} nanoseconds @param {number} step */
+function timeLabel(nanoseconds, step) {
+  if (nanoseconds === 0) return "0";
+  const [scale, unit] = timeUnit(nanoseconds * 1e-9);
+  const digits = Math.max(0, Math.ceil(Math.log10((scale * 1e9) / step) - 1e-9));
+  return `${((nanoseconds * 1e-9) / scale).toFixed(digits)} ${unit}`;
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context @param {Page} page @param {Lane[]} lanes
+ * @param {Axis} x @param {Axis} y @param {string[]} colours
+ */
+function drawLanes(context, page, lanes, x, y, colours) {
+  const rows = Math.min(lanes.length, Math.floor(y.pixels * devicePixelRatio));
+  context.imageSmoothingEnabled = false;
+  context.drawImage(paintLanes(lanes, x, rows, colours), 0, 0, x.pixels, y.pixels);
+  const height = y.pixels / lanes.length;
+  if (height < 5) return;
+  context.fillStyle = colour("surface");
+  const gap = Math.ceil(height / 12);
+  for (let row = 1; row < lanes.length; row++) {
+    context.fillRect(0, Math.round(row * height - gap / 2), x.pixels, gap);
+  }
+  if (height < 16) return;
+  for (const [row, lane] of lanes.entries()) {
+    const { blocks } = lane;
+    /** @param {number} from @param {number} to @param {string[]} texts The first that fits is used. */
+    const write = (from, to, texts) => {
+      const left = Math.max(0, x.pixel(from)) + 5;
+      const room = Math.min(x.pixels, x.pixel(to)) - left - 3;
+      const text = texts.find((text) => context.measureText(text).width <= room);
+      if (text) context.fillText(text, left, (row + 0.5) * height);
+    };
+    context.fillStyle = colour("muted");
+    write(lane.until, x.to, ["no records"]);
+    for (let at = firstBlockFrom(lane, x.from); blocks[at + START] < x.to; at += BLOCK) {
+      if (x.pixel(blocks[at + END]) - x.pixel(blocks[at + START]) < 30) continue;
+      const site = page.sites[blocks[at + SITE]];
+      const isFaint = blocks[at + PERCENT_IN_MPI] < 70;
+      context.fillStyle = colour(isFaint ? "text" : `on-${colours[blocks[at + SITE]]}`);
+      const texts = [siteName(page, site), site.function, site.function.slice("MPI_".length)];
+      write(blocks[at + START], blocks[at + END], texts);
+    }
+  }
+}
+
+/** @param {Page} page @param {Lane} lane @param {number} time @param {Axis} x */
+function describeMoment(page, lane, time, x) {
+  const pixel = x.span / x.pixels;
+  const where = `Rank ${lane.rank}, thread ${lane.thread}, at ${timeLabel(time, pixel)}`;
+  if (time < lane.from || time > lane.until) return `${where}: no records`;
+  const { blocks } = lane;
+  const under = firstBlockFrom(lane, time);
+  const at = blocks[under + START] <= time ? under : firstBlockFrom(lane, time - pixel);
+  /** @param {number} block */
+  const name = (block) => siteName(page, page.sites[blocks[block + SITE]]);
+  /** @param {number} nanoseconds */
+  const lasting = (nanoseconds) => `${lane.isExact ? "" : "about "}${duration(nanoseconds * 1e-9)}`;
+  if (blocks[at + START] <= time + pixel) {
+    const length = lasting(blocks[at + END] - blocks[at + START]);
+    if (blocks[at + CALLS] === 1) return `${where}: ${length} in ${name(at)}`;
+    const calls = `${counted(blocks[at + CALLS], "call")} in ${length}`;
+    return `${where}: ${calls}, ${blocks[at + PERCENT_IN_MPI]}% of it in MPI, most in ${name(at)}`;
+  }
+  const gap = (blocks[at + START] ?? lane.until) - (blocks[at - BLOCK + END] ?? lane.from);
+  const before = at < blocks.length ? `, before ${name(at)}` : "";
+  return `${where}: ${lasting(gap)} outside MPI${before}`;
+}

@@ -1,0 +1,116 @@
+// The data that cli/src/html puts into the page. Numbers that index a table say which.
+
+interface Page {
+  job: Job;
+  warnings: string[];
+  advice: Advice[];
+  sites: Site[];
+  frames: Frame[];
+  /** For each source file, the text of the lines near its calls, by line number. */
+  sources: Record<number, string>[];
+  ranks: Rank[];
+  culprits: Culprit[];
+  regions: Region[];
+  sizes: SizeClass[];
+  /** Each cell is a square of `group` ranks: sender, receiver, messages, bytes. */
+  matrix: { group: number; cells: Packed };
+  timeline: { nanoseconds: number; lanes: Packed };
+  findings: Finding[];
+}
+
+/** Whole numbers as text: see packed.js. */
+type Packed = string;
+type Kind = "point-to-point" | "completion" | "collective" | "one-sided" | "file" | "other";
+type Severity = "error" | "warning" | "remark";
+
+interface Job {
+  program: string;
+  library: string;
+  worldSize: number;
+  hosts: string[];
+  launchedMs: number;
+  redacted: boolean;
+  version: string;
+  /** Of the rank that ran longest. */
+  elapsedSeconds: number;
+  /** The mean over ranks. */
+  startAndEndSeconds: number;
+  calls: number;
+  bytesSent: number;
+  /** The share of the run whose waits are known, from 0 to 1. */
+  waitsCover: number;
+}
+
+interface Advice {
+  severity: Severity;
+  label: string;
+  title: string;
+  detail: string;
+  remedy: string;
+  /** The id of the element that says more. */
+  target: string;
+}
+
+interface Site {
+  function: string;
+  binding: string;
+  kind: Kind;
+  /** Into `frames`, innermost first. */
+  stack: number[];
+  userDepth: number;
+  ranks: string;
+  calls: number;
+  seconds: number;
+  waitSeconds: number;
+  sent: number;
+  received: number;
+  sections: Section[];
+}
+
+/** A buffer that is not contiguous. */
+interface Section {
+  name: string;
+  elementBytes: number;
+  extents: number[];
+  byteStrides: number[];
+  bytes: number;
+}
+
+interface Frame {
+  procedure: string | null;
+  place: string;
+  /** Into `sources`. */
+  source: number | null;
+  line: number | null;
+}
+
+/** `host` is into `job.hosts`. */
+type Rank = [rank: number, host: number, seconds: number, mpiSeconds: number, waitSeconds: number];
+
+interface Culprit {
+  rank: number;
+  seconds: number;
+  /** A sentence about the worst of its delays. */
+  cause: string;
+}
+
+interface Region {
+  path: string;
+  trips: number;
+  seconds: number;
+  mpiSeconds: number;
+  waitSeconds: number;
+  bytesSent: number;
+}
+
+/** Class 0 holds empty messages, and class n those of 2^(n-1) to 2^n - 1 bytes. */
+type SizeClass = [sizeClass: number, messages: number, bytes: number];
+
+interface Finding {
+  name: string;
+  severity: Severity;
+  title: string;
+  place: string;
+  /** The whole diagnostic, as `mpilens check` prints it. */
+  text: string;
+}

@@ -1,0 +1,78 @@
+// Opens the pages that fortran-tests/tests/html.rs has made.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import process from "node:process";
+import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+/** @typedef {import("playwright-core").Page} Tab */
+
+const { PAGES, CHROMIUM, MPILENS_TEST_PAGES } = process.env;
+const onPath = () => execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+const browser = await chromium.launch({
+  executablePath: CHROMIUM ?? onPath(),
+  args: ["--disable-gpu"],
+});
+after(() => browser.close());
+
+/**
+ * A test of one page, which must also raise no error and ask for no other file.
+ * @param {string} name @param {string} claim @param {(tab: Tab) => Promise<void>} check
+ */
+export function onPage(name, claim, check) {
+  test(`${name}: ${claim}`, async () => {
+    const tab = await browser.newPage({ viewport: { width: 1280, height: 900 }, offline: true });
+    const address = pathToFileURL(`${PAGES}/${name}.html`).href;
+    /** @type {string[]} */
+    const troubles = [];
+    tab.on("pageerror", (error) => troubles.push(`${error.stack}`));
+    tab.on("console", (message) => troubles.push(message.text()));
+    tab.on("request", (request) => request.url() === address || troubles.push(request.url()));
+    await tab.goto(address);
+    assert.deepEqual(troubles, []);
+    await tab.waitForSelector("#ranks [data-view]");
+    if (MPILENS_TEST_PAGES) await tab.screenshot({ path: `${PAGES}/${name}.png`, fullPage: true });
+    await check(tab);
+    assert.deepEqual(troubles, []);
+    await tab.close();
+  });
+}
+
+/** @param {Tab} tab @param {string} selector @param {RegExp} expected */
+export async function says(tab, selector, expected) {
+  assert.match(await tab.locator(selector).first().innerText(), expected);
+}
+
+/** The range of a plot that is in view. @param {Tab} tab @param {string} panel */
+export async function view(tab, panel) {
+  const text = await tab.locator(`${panel} .plot`).getAttribute("data-view");
+  const [left, right, top, bottom] = `${text}`.split(" ").map(Number);
+  return { left, right, top, bottom };
+}
+
+/** Presses keys in a plot. @param {Tab} tab @param {string} panel @param {string[]} keys */
+export async function pressIn(tab, panel, keys) {
+  await tab.locator(`${panel} [role=application]`).focus();
+  for (const key of keys) await tab.keyboard.press(key);
+}
+
+/** Moves the pointer to a share of a plot's width and height.
+ * @param {Tab} tab @param {string} panel @param {number} across @param {number} down */
+export async function pointAt(tab, panel, across, down) {
+  const area = tab.locator(`${panel} [role=application]`);
+  await area.scrollIntoViewIfNeeded();
+  const box = await area.boundingBox();
+  assert.ok(box);
+  await tab.mouse.move(box.x + across * box.width, box.y + down * box.height);
+}
+
+/** The distinct colours of a plot, as `r,g,b,a`. @param {Tab} tab @param {string} panel */
+export function coloursIn(tab, panel) {
+  return tab.locator(`${panel} canvas`).evaluate((/** @type {HTMLCanvasElement} */ canvas) => {
+    const image = canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height);
+    const pixels = new Set(new Uint32Array(image?.data.buffer ?? new ArrayBuffer(0)));
+    return [...pixels].map((pixel) => new Uint8Array(Uint32Array.of(pixel).buffer).join());
+  });
+}
