@@ -104,7 +104,8 @@ fn a_run_with_a_rank_missing_and_another_cut_still_makes_a_sound_trace() {
     cut.set_len(blocks[0].extent().end - 1).unwrap();
 
     for format in FORMATS {
-        assert!(export(folder.path(), format, format).run().stderr.contains("warning"));
+        let output = export(folder.path(), format, format).run();
+        assert!(output.stderr.contains("cut"), "{output}");
     }
     let lines = otf2_print(folder.path());
     assert_eq!(count(&lines, "LOCATION", &[]), 4);

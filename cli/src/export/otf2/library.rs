@@ -8,6 +8,7 @@ use std::{
     os::unix::ffi::OsStrExt,
     path::Path,
     ptr,
+    sync::OnceLock,
 };
 
 const NAMES: [&str; 4] =
@@ -69,6 +70,7 @@ macro_rules! functions {
 functions! {
     plain {
         describe = "Error_GetDescription" unsafe extern "C" fn(Code) -> *const c_char;
+        on_error = "Error_RegisterCallback" unsafe extern "C" fn(ErrorCallback, Handle) -> Handle;
         open = "Archive_Open"
             unsafe extern "C" fn(*const c_char, *const c_char, u8, u64, u64, u8, u8) -> Handle;
         close = "Archive_Close" unsafe extern "C" fn(Handle) -> Code;
@@ -135,6 +137,24 @@ extern "C" fn always_flush(_: Handle, _: u8, _: u64, _: Handle, _: bool) -> u8 {
 
 static FLUSH: FlushCallbacks = FlushCallbacks { before: always_flush, after: None };
 
+/// OTF2 tells of a failed write only through its error callback, and then returns success.
+static FAILURE: OnceLock<Code> = OnceLock::new();
+
+type ErrorCallback = extern "C" fn(Handle, Handle, u64, Handle, Code, Handle, Handle) -> Code;
+
+extern "C" fn note_error(
+    _: Handle,
+    _: Handle,
+    _: u64,
+    _: Handle,
+    code: Code,
+    _: Handle,
+    _: Handle,
+) -> Code {
+    // Warnings are negative.
+    if code > 0 { *FAILURE.get_or_init(|| code) } else { code }
+}
+
 impl Otf2 {
     pub fn load() -> Result<Self> {
         // SAFETY: loading OTF2 has no effect beyond its own state.
@@ -146,6 +166,7 @@ impl Otf2 {
     }
 
     fn check(&self, code: Code) -> Result<()> {
+        let code = FAILURE.get().copied().unwrap_or(code);
         // SAFETY: every code has a static description.
         let description = || unsafe { CStr::from_ptr((self.describe)(code)) };
         ensure!(code == 0, "OTF2 failed: {}", description().to_string_lossy());
@@ -186,6 +207,7 @@ impl<'a> Archive<'a> {
         let creator = CString::new(format!("{} {}", super::CREATOR, env!("CARGO_PKG_VERSION")))?;
         // SAFETY: the strings are copied, and each call gets the archive that was just opened.
         unsafe {
+            (otf2.on_error)(note_error, ptr::null_mut());
             let (folder, name) = (folder.as_ptr(), name.as_ptr());
             let handle =
                 (otf2.open)(folder, name, WRITE, LEAST_CHUNK, for_groups, POSIX, UNCOMPRESSED);
