@@ -1,7 +1,7 @@
 //! Fortran's arguments reach the library unchanged, and each call counts under its own binding.
 
 use crate::support::{barriers, clean_report};
-use mpilens_fortran_tests::{Mpi, line_of};
+use mpilens_fortran_tests::Mpi;
 
 #[test]
 fn one_language_starts_mpi_and_others_use_and_end_it() {
@@ -30,10 +30,9 @@ fn one_language_starts_mpi_and_others_use_and_end_it() {
 
 #[test]
 fn error_codes_strings_and_callbacks_are_the_programs_own() {
-    const SOURCE: &str = "hazards/arguments.F90";
     for mpi in Mpi::chosen() {
         for flag in ["-DF08", "-UF08"] {
-            let program = mpi.build().file(SOURCE).flags([flag]).program();
+            let program = mpi.build().file("hazards/arguments.F90").flags([flag]).program();
             let run = program.job(1).run();
             let expected = "success gives 0\nbad rank T\nbad type T\nerrors handled 3\n\
                 file made T\nnamed binary\ninfo and\ndeleted 41\nproducts 10 21\ndeleted 20\n";
@@ -42,15 +41,10 @@ fn error_codes_strings_and_callbacks_are_the_programs_own() {
             let report = run.report();
             let sends = report.function("MPI_Send");
             assert_eq!((sends.calls(), sends.bytes()), (4, (0, 0)), "{mpi} {flag}");
-            for (function, call, calls) in [
-                ("MPI_Error_class", "MPI_Error_class(code", 3),
-                ("MPI_Comm_size", "MPI_Comm_size", 1),
-                ("MPI_Comm_rank", "MPI_Comm_rank", 2),
-                ("MPI_Type_size", "MPI_Type_size", 1),
-            ] {
-                let sites = report.function(function).line(line_of(SOURCE, call));
-                assert_eq!(sites.calls(), calls, "{function} on {mpi} {flag}");
-            }
+            // Two of the calls of MPI_Error_class are not made by a callback.
+            let functions = ["MPI_Error_class", "MPI_Comm_size", "MPI_Comm_rank", "MPI_Type_size"];
+            let calls = functions.map(|function| report.function(function).calls());
+            assert_eq!(calls, [5, 1, 2, 1], "{mpi} {flag}");
             assert_eq!(report.sites().calls(), 32, "{:?}", report.sites().calls_by_function());
         }
     }

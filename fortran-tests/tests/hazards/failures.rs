@@ -91,7 +91,7 @@ fn a_file_that_cannot_be_made_is_reported() {
 
 #[test]
 fn running_out_of_descriptors_later_costs_nothing() {
-    let run = survivor("prlimit --pid $PPID --nofile=3").output();
+    let run = survivor("prlimit --pid $PPID --nofile=3").env("UCX_LOG_LEVEL", "fatal").output();
     assert_unharmed(&run);
     assert_totals_are_exact(&run);
 }

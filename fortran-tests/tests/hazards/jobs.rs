@@ -12,7 +12,7 @@ fn counted_barriers(mpi: Mpi, ranks: usize, count: u64) -> Job {
 /// The number of ranks and of barriers in each job of the folder.
 fn ranks_and_barriers(run: &Run) -> Vec<(usize, u64)> {
     let newest = run.report();
-    let names = list(&newest["job"]["others"]).iter().map(|job| job["name"].as_str().unwrap());
+    let names = list(&newest["job"]["other_jobs"]).iter().map(|name| name.as_str().unwrap());
     let report = |name| run.mpilens("report").args(["--format", "json", "--job", name]).run();
     let mut reports: Vec<_> = names.map(|name| Report(report(name).json())).collect();
     reports.push(newest);

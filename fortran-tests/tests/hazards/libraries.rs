@@ -3,6 +3,7 @@
 use crate::support::{clean_report, messages};
 use mpilens_fortran_tests::{Cmd, Job, Mpi, Report, library, python, scratch, source};
 use serde_json::json;
+use std::{env::consts::ARCH, os::unix::fs::symlink};
 
 #[test]
 fn a_cxx_program_gives_the_same_figures_on_every_abi() {
@@ -31,12 +32,19 @@ fn a_cxx_program_gives_the_same_figures_on_every_abi() {
 #[test]
 fn the_mpi4py_wheel_loads_mpi_late_and_tests_weak_symbols() {
     for mpi in Mpi::chosen_for_c().into_iter().filter(|&mpi| mpi != Mpi::StandardAbi) {
+        let folder = scratch();
         let libmpi = match mpi {
             Mpi::OpenMpi4 => "libmpi.so.40".into(),
-            Mpi::Mpich4 => "libmpich.so.12".into(),
+            Mpi::Mpich4 => {
+                // Debian renames the library that the wheel asks for.
+                let renamed = format!("/usr/lib/{ARCH}-linux-gnu/libmpich.so.12");
+                symlink(renamed, folder.path().join("libmpi.so.12")).unwrap();
+                folder.path().join("libmpi.so.12")
+            }
             _ => mpi.prefix().join("lib/libmpi.so"),
         };
         let job = Job::new(mpi, 2, python()).arg(source("libraries/exchange.py"));
+        let job = job.env("LD_LIBRARY_PATH", libmpi.with_file_name(""));
         let report = clean_report(&job.env("MPI4PY_LIBMPI", libmpi).run_same_as_bare());
         let swaps = report.function("MPI_Sendrecv");
         assert_eq!((swaps.calls(), swaps.bytes()), (6, (288, 288)), "{mpi}");

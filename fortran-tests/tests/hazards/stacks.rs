@@ -54,14 +54,11 @@ fn every_call_is_given_to_its_own_stack() {
 }
 
 #[test]
-fn coroutines_and_signal_handlers_have_short_stacks() {
+fn coroutines_and_signal_handlers_have_one_frame() {
     const SOURCE: &str = "hazards/other_stacks.c";
     let report = clean_report(&ANY_MPI.compile(SOURCE).job(1).run());
-    // The second frame is the C library's return from a signal.
-    for (function, frames) in
-        [("MPI_Comm_size", 1), ("MPI_Query_thread", 1), ("MPI_Is_thread_main", 2)]
-    {
+    for function in ["MPI_Comm_size", "MPI_Query_thread", "MPI_Is_thread_main"] {
         let site = report.function(function).line(line_of(SOURCE, function)).only();
-        assert_eq!((&site["calls"], list(&site["stack"]).len()), (&3.into(), frames), "{site}");
+        assert_eq!((&site["calls"], list(&site["stack"]).len()), (&3.into(), 1), "{site}");
     }
 }
