@@ -39,9 +39,9 @@ pub struct Cmd {
 impl Cmd {
     pub fn new(program: impl AsRef<Path>) -> Cmd {
         let mut command = Command::new(program.as_ref());
-// Cargo adds its own folders, where a stale libmpilens.so would be found first.
-command.env_remove("LD_LIBRARY_PATH");
-Cmd { command, input: String::new(), limit: TIME_LIMIT }
+        // Cargo adds its own folders, where a stale libmpilens.so would be found first.
+        command.env_remove("LD_LIBRARY_PATH");
+        Cmd { command, input: String::new(), limit: TIME_LIMIT }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Cmd {

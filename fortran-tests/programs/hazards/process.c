@@ -5,11 +5,9 @@
 #include <fcntl.h>
 #include <fenv.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* Long enough for the writer to save once. */
-static void linger(void) { usleep(1200000); }
 
 /* errno, dlerror and floating-point flags, across the first call from a site and later ones. */
 static void thread_state(void) {
@@ -70,7 +68,8 @@ static void takes_descriptors(void) {
   struct stat own;
   int taken = 0, file = open("own", O_RDWR | O_CREAT, 0600);
   start(MPI_THREAD_SINGLE);
-  linger();
+  /* Lets the writer come to rest: nothing can guard a write that is already on its way. */
+  usleep(900000);
   for (int descriptor = 0; descriptor < 4096; descriptor++) {
     char link[64], target[4096] = "";
     sprintf(link, "/proc/self/fd/%d", descriptor);
@@ -82,5 +81,38 @@ static void takes_descriptors(void) {
   REQUIRE(taken > 0 && !fstat(taken, &own) && own.st_size == 0);
 }
 
-MAIN(SCENARIO(thread_state), SCENARIO(signal_settings), SCENARIO(waits_for_signal),
+/* Uses up all memory, makes calls from a new site, and gives the memory back. */
+static void runs_out_of_memory(void) {
+  struct rlimit limit, nothing = {0, RLIM_INFINITY};
+  void **blocks = NULL, **block;
+  int size;
+  start(MPI_THREAD_SINGLE);
+  barriers(MPI_COMM_WORLD, 5);
+  getrlimit(RLIMIT_AS, &limit);
+  nothing.rlim_max = limit.rlim_max;
+  setrlimit(RLIMIT_AS, &nothing);
+  for (size_t bytes = 1024; bytes >= sizeof *block; bytes -= sizeof *block)
+    while ((block = malloc(bytes))) *block = blocks, blocks = block;
+  for (int i = 0; i < 100000; i++) MPI_Comm_size(MPI_COMM_WORLD, &size);
+  setrlimit(RLIMIT_AS, &limit);
+  while ((block = blocks)) blocks = *block, free(block);
+  MPI_Finalize();
+}
+
+static void ask_the_time(int number) { MPI_Wtime(); }
+
+/* A timer's handler calls MPI at any point of 100,000 other calls. */
+static void interrupted(void) {
+  int size;
+  start(MPI_THREAD_SINGLE);
+  barriers(MPI_COMM_WORLD, 5);
+  signal(SIGALRM, ask_the_time);
+  ualarm(200, 200);
+  for (int i = 0; i < 100000; i++) MPI_Comm_size(MPI_COMM_WORLD, &size);
+  ualarm(0, 0);
+  MPI_Finalize();
+}
+
+MAIN(SCENARIO(runs_out_of_memory), SCENARIO(interrupted),
+     SCENARIO(thread_state), SCENARIO(signal_settings), SCENARIO(waits_for_signal),
      SCENARIO(changes_folder), SCENARIO(takes_descriptors))

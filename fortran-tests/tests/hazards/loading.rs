@@ -1,7 +1,7 @@
 //! The preload beside other programs, other tools, and code that bypasses it.
 
 use crate::support::{ANY_MPI, barriers, clean_report, scenario};
-use mpilens_fortran_tests::{Cmd, Job, Mpi, library, scratch};
+use mpilens_fortran_tests::{Cmd, Job, Mpi, library, scratch, source};
 use std::fs;
 
 #[test]
@@ -55,6 +55,30 @@ fn a_constructor_may_start_mpi_and_a_destructor_end_it() {
     for job in [opened, linked] {
         assert_eq!(barriers(&clean_report(&job.run())), 2);
     }
+}
+
+#[test]
+fn a_program_built_with_address_sanitizer_starts() {
+    let program = ANY_MPI.build().file("hazards/jobs.c").flags(["-fsanitize=address"]).program();
+    let job = program.job(1).args(["counted_barriers", "7"]).env("ASAN_OPTIONS", "detect_leaks=0");
+    assert_eq!(barriers(&clean_report(&job.run())), 7);
+}
+
+#[test]
+fn mpi_may_be_unloaded_and_come_back_elsewhere() {
+    let folder = scratch();
+    let host = folder.path().join("host");
+    Cmd::new("gcc").arg(source("hazards/reloads_mpi.c")).arg("-o").arg(&host).run();
+    for mpi in Mpi::chosen() {
+        let module = mpi.build().file("hazards/module.c").shared_library();
+        let report = clean_report(&Job::new(mpi, 1, &host).arg(module).run());
+        assert_eq!(report.function("MPI_Initialized").calls(), 2, "{mpi}");
+        assert_eq!(report.function("MPI_Allreduce").bytes(), (8, 8), "{mpi}");
+    }
+    // Without a launcher, a fresh copy of MPICH can be started once more.
+    let module = ANY_MPI.build().file("hazards/module.c").shared_library();
+    let twice = ANY_MPI.command(&host).arg(module).arg("twice").current_dir(&folder);
+    assert_eq!(twice.env("LD_PRELOAD", library()).run().stderr, "");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The program's errno, signals, folder and descriptors stay its own.
 
-use crate::support::{ANY_MPI, barriers, clean_report, scenario};
+use crate::support::{ANY_MPI, barriers, clean_report, messages, scenario, text_report};
 use mpilens_fortran_tests::{Job, Mpi};
 
 fn case(name: &str) -> Job {
@@ -32,6 +32,19 @@ fn the_output_folder_does_not_follow_chdir() {
 
 #[test]
 fn a_descriptor_that_the_program_has_taken_over_is_left_alone() {
-    let run = case("takes_descriptors").run();
-    assert_eq!(run.report()["ranks"][0]["rank"], 0);
+    assert_eq!(barriers(&clean_report(&case("takes_descriptors").run())), 5);
+}
+
+#[test]
+fn a_signal_handler_may_call_mpi_at_any_moment() {
+    let report = clean_report(&case("interrupted").run());
+    assert_eq!(report.function("MPI_Comm_size").calls(), 100_000);
+}
+
+#[test]
+fn a_program_that_has_used_up_its_memory_goes_on() {
+    let run = case("runs_out_of_memory").preloaded().run();
+    assert!(matches!(messages(&run)[..], [line] if line.contains("ulimit -v")), "{}", *run);
+    assert_eq!(barriers(&run.report()), 5);
+    assert!(text_report(&run).contains("out of memory"), "{}", text_report(&run));
 }

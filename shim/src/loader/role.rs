@@ -5,7 +5,8 @@
 use super::dynamic::{Dynamic, Name};
 use super::image::{Image, with_image_at, with_images};
 use mpilens_bindings::table;
-use std::{ffi::CStr, sync::LazyLock};
+use std::ffi::{CStr, CString};
+use std::sync::LazyLock;
 
 /// Lets one copy of the shim recognise another.
 #[unsafe(export_name = "mpilens_marker")]
@@ -79,4 +80,17 @@ pub fn mpi_library_before_shim() -> Option<String> {
         let library = earlier.find(|image| is_mpi_library(&Dynamic::of(image)))?;
         Some(String::from_utf8_lossy(library.name).into_owned())
     })
+}
+
+/// Makes the loaded MPI libraries outlast any `dlclose`. This asks the loader itself, so it is for
+/// use inside the program's own `dlclose`, which takes the same lock and resets `dlerror` anyway.
+pub fn keep_mpi_loaded() {
+    let names: Option<Vec<CString>> = with_images(|images| {
+        let libraries = images.iter().skip(1).filter(|image| is_mpi_library(&Dynamic::of(image)));
+        libraries.map(|image| CString::new(image.name).ok()).collect()
+    });
+    for name in names.unwrap_or_default() {
+        // SAFETY: nothing is loaded, so no code runs. The reference is never given back.
+        unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+    }
 }
