@@ -27,7 +27,18 @@ impl Words {
 
     /// Debian and Hydra add suffixes, as in `mpiexec.hydra`.
     pub fn is_mpirun(&self, at: usize) -> bool {
-        ["mpirun", "mpiexec"].iter().any(|name| self.program(at).starts_with(name))
+        let name = self.program(at);
+        !name.ends_with(".sh") && matches!(name.split('.').next(), Some("mpirun" | "mpiexec"))
+    }
+
+    /// Whether the word stands between `env` and the program that it starts.
+    pub fn is_argument_of_env(&self, at: usize) -> bool {
+        let belongs_to_env = |at: usize| {
+            let is_value = at > 0 && matches!(self.option(at - 1), Some("u" | "unset" | "C"));
+            is_value || self.option(at).is_some() || self.text(at).contains('=')
+        };
+        let start = (0..at).rfind(|&before| !belongs_to_env(before));
+        start.is_some_and(|start| self.program(start) == "env")
     }
 
     /// Leaves alone a word that is not there or is not UTF-8.

@@ -56,19 +56,35 @@ fn a_launcher_hidden_in_a_script_reaches_every_program_of_an_mpmd_job() {
 
 #[test]
 fn the_users_own_options_keep_their_preload_and_ours() {
-    let open_mpi = ["-x LD_PRELOAD=libm.so.6", "--mca mca_base_env_list LD_PRELOAD=libm.so.6"];
+    let open_mpi = [
+        "-x LD_PRELOAD=libm.so.6",
+        "--mca mca_base_env_list LD_PRELOAD=libm.so.6",
+        "--tune $PWD/tune",
+    ];
     let hydra = ["-genvnone -genv UCX_TLS posix,self -genv LD_PRELOAD libm.so.6"];
     for mpi in Mpi::chosen() {
         let options = if mpi.is_open_mpi() { &open_mpi[..] } else { &hydra };
         for option in options.iter().chain(&["env LD_PRELOAD=libm.so.6"]) {
             let script = format!(
-                r#"mpilens run --depth 1 -- "$MPIRUN" -host near,far -n 2 {option} "$RING""#
+                r#"echo -x LD_PRELOAD=libm.so.6 > tune
+                   mpilens run --depth 1 -- "$MPIRUN" -host near,far -n 2 {option} "$RING""#
             );
             let (output, folder) = on_two_hosts(mpi, &[], &script);
             let both = format!("{}:libm.so.6\n", library().display());
             assert_eq!(output.stdout.matches(&both).count(), 2, "{output}");
             assert_both_recorded(&folder.path().join("mpilens-out"));
         }
+    }
+}
+
+#[test]
+fn variables_that_open_mpis_own_files_pass_on_still_arrive() {
+    for line in ["-x GREETING=hello", "mca_base_env_list = GREETING=hello"] {
+        let script = format!(
+            r#"export HOME=$PWD; mkdir .openmpi; echo '{line}' > .openmpi/mca-params.conf
+               mpilens run --depth 3 -- "$MPIRUN" -host far printenv GREETING MPILENS_DEPTH"#
+        );
+        assert_eq!(on_two_hosts(Mpi::OpenMpi4, &[], &script).0.stdout, "hello\n3\n");
     }
 }
 

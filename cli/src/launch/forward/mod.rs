@@ -6,6 +6,7 @@
 
 mod hydra;
 mod open_mpi;
+mod open_mpi_files;
 mod slurm;
 
 use super::{
@@ -33,22 +34,13 @@ pub fn arrange(
 fn amend_preloads(words: &mut Words, ranks: &RankEnvironment) {
     for at in 1..words.len() {
         let follows_option = matches!(words.option(at - 1), Some("x" | "genv" | "env"));
-        if follows_option || is_argument_of_env(words, at) {
+        if follows_option || words.is_argument_of_env(at) {
             words.amend(at, |word| ranks.amend_assignment(word));
         }
         if words.text(at) == PRELOAD && matches!(words.option(at - 1), Some("genv" | "env")) {
             words.amend(at + 1, |others| ranks.preload_before(others));
         }
     }
-}
-
-fn is_argument_of_env(words: &Words, at: usize) -> bool {
-    let belongs_to_env = |at: usize| {
-        let is_value = at > 0 && matches!(words.option(at - 1), Some("u" | "unset" | "C"));
-        is_value || words.option(at).is_some() || words.text(at).contains('=')
-    };
-    let start = (0..at).rfind(|&before| !belongs_to_env(before));
-    start.is_some_and(|start| words.program(start) == "env")
 }
 
 #[cfg(test)]

@@ -67,7 +67,11 @@ fn open_mpi_4_never_gets_two_lists() {
     assert_eq!(arranged("mpirun app", &[]).1[tune], "LD_PRELOAD;SETTINGS");
     let (_, variables) = arranged("mpirun app", &[(users, "A=1")]);
     assert_eq!((&*variables[users], variables.get(tune)), ("A=1;LD_PRELOAD;SETTINGS", None));
-    for command in ["mpirun --mca mca_base_env_list A app", "env OMPI_MCA_mca_base_env_list=A a"] {
+    for command in [
+        "mpirun --mca mca_base_env_list A app",
+        "env OMPI_MCA_mca_base_env_list=A a",
+        "sh -c export\tOMPI_MCA_mca_base_env_list=A",
+    ] {
         assert_eq!(arranged(command, &[]).1.get(tune), None);
     }
 }
