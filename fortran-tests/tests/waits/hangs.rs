@@ -1,0 +1,116 @@
+//! `mpilens status` on jobs that hang.
+
+use crate::on_each_library;
+use mpilens_fortran_tests::*;
+use serde_json::{Value, json};
+use std::path::Path;
+
+const HANGS: &str = "waits/hangs.c";
+
+fn hang(mpi: Mpi, case: &str) -> RunningJob {
+    mpi.compile(HANGS).job(4).arg(case).spawn()
+}
+
+/// The first status that knows all four ranks and meets `condition`.
+#[track_caller]
+fn status_once(out: &Path, condition: impl Fn(&Value) -> bool) -> Value {
+    let mut status = Value::Null;
+    wait_until("the status that the test expects", || {
+        let output = mpilens(["status", "--format", "json"]).arg(out).output();
+        status = serde_json::from_str(&output.stdout).unwrap_or_default();
+        status["ranks"][3].is_object() && condition(&status)
+    });
+    status
+}
+
+fn has_settled(status: &Value) -> bool {
+    let mut groups = status["groups"].as_array().unwrap().iter();
+    groups.all(|group| group["least_seconds"].as_f64() > Some(0.6))
+}
+
+fn text(out: &Path) -> String {
+    mpilens(["status"]).arg(out).run().stdout
+}
+
+/// Each group's ranks, state and routine, and on whom it waits.
+fn summary(status: &Value) -> Vec<String> {
+    let line = |group: &Value| {
+        let words = [&group["ranks"], &group["state"], &group["call"]["function"]];
+        let words = words.into_iter().chain([&group["waits"][0]["on"]]);
+        words.filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
+    };
+    status["groups"].as_array().unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn a_cycle_is_named_while_the_job_hangs_and_after_it_is_killed() {
+    on_each_library(|mpi| {
+        let mut job = hang(mpi, "cycle");
+        let status = status_once(&job.out(), |it| has_settled(it) && it["problems"] != json!([]));
+        let groups = [
+            "0 in-call MPI_Recv 1",
+            "1 in-call MPI_Ssend 2",
+            "2 in-call MPI_Wait 0",
+            "3 in-call MPI_Finalize 0-2",
+        ];
+        assert_eq!(summary(&status), groups);
+        assert_eq!(status["problems"], json!([{"kind": "cycle", "cycle": [0, 1, 2]}]));
+        let shown = text(&job.out());
+        let call = format!("rank 0: in MPI_Recv at hangs.c:{} for ", line_of(HANGS, "first link"));
+        for words in [&call, "waiting on rank 1 (MPI_COMM_WORLD, tag 7)", "0 -> 1 -> 2 -> 0"] {
+            assert!(shown.contains(words), "{shown}");
+        }
+
+        job.kill();
+        let is_dead = |status: &Value| (0..4).all(|rank| status["ranks"][rank]["life"] == "dead");
+        let after = status_once(&job.out(), is_dead);
+        assert_eq!(summary(&after), groups);
+        assert_eq!(after["problems"], status["problems"]);
+    });
+}
+
+/// Open MPI keeps the messages of different collectives apart, so that they hang and do not fail.
+#[test]
+fn different_collectives_on_one_communicator_are_named() {
+    let job = hang(Mpi::OpenMpi4, "collectives");
+    let mismatches = |status: &Value| {
+        let problems = status["problems"].as_array().unwrap().iter();
+        let calls = problems.filter_map(|problem| problem["calls"].as_array());
+        let mut pairs: Vec<_> = calls
+            .map(|it| format!("{} {}", it[0]["call"]["function"], it[1]["call"]["function"]))
+            .collect();
+        pairs.sort();
+        pairs
+    };
+    let status = status_once(&job.out(), |status| mismatches(status).len() == 2);
+    let pairs = [r#""MPI_Barrier" "MPI_Allreduce""#, r#""MPI_Bcast" "MPI_Barrier""#];
+    assert_eq!(mismatches(&status), pairs);
+    let made =
+        format!("the communicator from MPI_Comm_split at hangs.c:{}", line_of(HANGS, "the pairs"));
+    assert!(text(&job.out()).contains(&made), "{}", text(&job.out()));
+}
+
+#[test]
+fn a_rank_that_computes_holds_others_up_and_is_no_deadlock() {
+    on_each_library(|mpi| {
+        let job = hang(mpi, "straggler");
+        let status = status_once(&job.out(), has_settled);
+        let groups = [
+            "0-1 in-call MPI_Barrier 2-3",
+            "2 computing MPI_Comm_rank",
+            "3 polling MPI_Iprobe 0-3",
+        ];
+        assert_eq!(summary(&status), groups);
+        assert_eq!(status["groups"][0]["call"]["line"], line_of(HANGS, "the meeting"));
+        assert_eq!(status["problems"], json!([]));
+    });
+}
+
+#[test]
+fn watching_refreshes_until_the_job_has_finished() {
+    let job = hang(Mpi::Mpich4, "briefly");
+    status_once(&job.out(), |_| true);
+    let shown = mpilens(["status", "--watch", "--interval", "0.1"]).arg(job.out()).run().stdout;
+    assert!(shown.matches("4 ranks: 4 running").count() > 1, "{shown}");
+    assert!(shown.ends_with("4 finished\n\nranks 0-3: finished MPI\n"), "{shown}");
+}
