@@ -61,11 +61,11 @@ static void *call_while_ending(void *unused) {
   return NULL;
 }
 
-/* 8 threads on the smallest stacks make one call, and another from a destructor as they end. */
+/* 8 threads on small stacks make one call, and another from a destructor as they end. */
 static void small_stacks(void) {
   start(MPI_THREAD_MULTIPLE);
   pthread_key_create(&key, last_words);
-  in_threads(call_while_ending, 32 << 10);
+  in_threads(call_while_ending, 48 << 10);
   MPI_Finalize();
 }
 

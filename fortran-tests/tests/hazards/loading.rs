@@ -53,7 +53,8 @@ fn a_constructor_may_start_mpi_and_a_destructor_end_it() {
     let empty = ANY_MPI.build().text("empty.c", "int main(void) {}");
     let linked = empty.link(["-Wl,--no-as-needed"]).link([&library]).program().job(1);
     for job in [opened, linked] {
-        assert_eq!(barriers(&clean_report(&job.run())), 2);
+        let run = job.preloaded().run();
+        assert_eq!((barriers(&clean_report(&run)), &*run.stderr), (2, ""));
     }
 }
 

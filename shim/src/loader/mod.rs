@@ -12,6 +12,7 @@ mod image;
 mod object;
 mod path;
 mod role;
+mod thread_exit;
 mod weak;
 
 pub use compiler::compiler_of;

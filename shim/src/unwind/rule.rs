@@ -6,7 +6,7 @@
 use super::machine::{FRAME_POINTER, STACK_POINTER};
 use gimli::{
     CfaRule, EhFrame, Encoding, EndianSlice, NativeEndian, Operation, Register, RegisterRule,
-    UnwindExpression, UnwindTableRow,
+    UnwindContextStorage, UnwindExpression, UnwindTableRow,
 };
 
 pub type Bytes<'a> = EndianSlice<'a, NativeEndian>;
@@ -54,9 +54,17 @@ pub enum Saved {
     Lost,
 }
 
+/// gimli's own rows are arrays of several kilobytes, too much for a thread with a small stack.
+pub struct OnHeap;
+
+impl UnwindContextStorage<usize> for OnHeap {
+    type Rules = Vec<(Register, RegisterRule<usize>)>;
+    type Stack = Vec<UnwindTableRow<usize, Self>>;
+}
+
 /// A row, with what is needed to read its expressions.
 pub struct Row<'a> {
-    pub rules: &'a UnwindTableRow<usize>,
+    pub rules: &'a UnwindTableRow<usize, OnHeap>,
     pub section: &'a EhFrame<Bytes<'a>>,
     pub encoding: Encoding,
     pub return_register: Register,

@@ -59,7 +59,7 @@ fn read_rule(image: &Image, call: usize) -> Option<Rule> {
     if function.is_signal_trampoline() {
         return None;
     }
-    let mut context = UnwindContext::new();
+    let mut context = UnwindContext::new_in();
     Row {
         rules: function.unwind_info_for_address(&section, &bases, &mut context, call).ok()?,
         section: &section,
