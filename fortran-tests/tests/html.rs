@@ -26,8 +26,10 @@ fn the_page_works_in_a_browser() {
         mpilens(["report", "--format", "html", "-o"]).arg(page).arg(run)
     };
 
-    for (ranks, hosts, steps, slow) in [(1, 1, 10, 0), (73, 5, 40, 41), (16_384, 1, 1, 9_000)] {
-        let (slow, mark) = (Some((slow, 0.005)), format!("</script>{MARKUP}"));
+    let runs =
+        [(1, 1, 10, None), (73, 5, 40, Some((41, 0.005))), (16_384, 1, 1, Some((9_000, 0.1)))];
+    for (ranks, hosts, steps, slow) in runs {
+        let mark = format!("</script>{MARKUP}");
         let run = scratch.path().join(ranks.to_string());
         Stencil { ranks, hosts, steps, slow, mark, ..Stencil::default() }
             .play()

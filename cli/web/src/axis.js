@@ -1,5 +1,7 @@
 // One direction of a plot: which part of its range is in view, and where that lies in pixels.
 
+import { colour } from "./theme.js";
+
 export class Axis {
   /**
    * @param {number} extent The range is from 0 to this.
@@ -15,6 +17,8 @@ export class Axis {
     this.from = 0;
     this.span = extent;
     this.pixels = 1;
+    /** Cells that get a mark, so that they can be found among thousands. @type {number[]} */
+    this.marked = [];
   }
 
   get to() {
@@ -68,6 +72,12 @@ export class Axis {
     return Math.max(1, Math.ceil((this.span * pixels) / this.pixels));
   }
 
+  /** The pixels of the marked cells that are in view. */
+  marks() {
+    const inView = this.marked.filter((cell) => cell >= this.from && cell < this.to);
+    return inView.map((cell) => this.pixel(cell + 0.5));
+  }
+
   /** Round values at least `room` pixels apart. @param {number} room */
   ticks(room) {
     const least = Math.max((this.span * room) / this.pixels, this.discrete ? 1 : 0);
@@ -80,4 +90,21 @@ export class Axis {
     }
     return ticks;
   }
+}
+
+/** Draws labels and marks around the area of a plot.
+ * @param {CanvasRenderingContext2D} context @param {Axis} x @param {Axis} y */
+export function drawAxes(context, x, y) {
+  context.fillStyle = colour("muted");
+  for (const { pixel, text } of y.ticks(18)) {
+    context.fillText(text, -15 - context.measureText(text).width, pixel);
+  }
+  for (const { pixel, text } of x.ticks(x.discrete ? 44 : 90)) {
+    const width = context.measureText(text).width;
+    context.fillRect(Math.round(pixel), y.pixels, 1, 4);
+    context.fillText(text, Math.min(pixel - width / 2, x.pixels - width + 8), y.pixels + 15);
+  }
+  context.fillStyle = colour("error");
+  const marks = [...x.marks().map((at) => [at, -5]), ...y.marks().map((at) => [-7, at])];
+  for (const [left, top] of marks) context.fill(new Path2D(`M${left} ${top - 5}l5 5-5 5-5-5z`));
 }

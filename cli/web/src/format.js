@@ -24,7 +24,7 @@ export function duration(seconds) {
 
 /** @param {number} value */
 export function bytes(value) {
-  const power = Math.max(0, Math.floor(Math.log2(value) / 10));
+  const power = Math.max(0, Math.floor(Math.log2(value * 1.0005) / 10));
   const scaled = value / 1024 ** power;
   const unit = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power];
   return `${Number.isInteger(scaled) ? scaled : threeDigits(scaled)} ${unit}`;

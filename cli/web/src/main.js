@@ -23,21 +23,20 @@ function showPage(page) {
     [advicePanel(page)],
     [timelinePanel],
     [sitesPanel(page, highlight)],
-    [ranksPanel(page), culpritsPanel(page)],
     [flamePanel(page)],
-    [matrixPanel(page), sizesPanel(page)],
-    [sectionsPanel(page)],
+    [element("div", { class: "column" }, ranksPanel(page), culpritsPanel(page)), matrixPanel(page)],
+    [sizesPanel(page), sectionsPanel(page)],
     [regionsPanel(page)],
     [findingsPanel(page)],
-  ];
-  const links = rows.map(([first]) =>
-    element("a", { href: `#${first.id}` }, first.querySelector("h2")?.textContent ?? ""),
+  ].map((row) => element("div", { class: "row" }, row));
+  const panels = rows.flatMap((row) => [...row.querySelectorAll("section")]);
+  const links = panels.map((section) =>
+    element("a", { href: `#${section.id}` }, section.querySelector("h2")?.textContent ?? ""),
   );
   const brand = element("a", { href: "#overview", class: "brand" }, "mpilens");
-  const panels = rows.map((row) => element("div", { class: "row" }, row));
   document.body.append(
     element("nav", {}, brand, element("div", {}, links), themeSwitch()),
-    element("main", {}, overview(page), panels),
+    element("main", {}, overview(page), rows),
     element("footer", {}, `Made by mpilens ${page.job.version}`),
   );
 }

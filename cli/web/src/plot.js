@@ -2,6 +2,7 @@
 // cursor. The timeline, the ranks and the matrix differ only in what they draw.
 
 /** @import { Axis } from "./axis.js" */
+import { drawAxes } from "./axis.js";
 import { button, element } from "./dom.js";
 import { colour } from "./theme.js";
 
@@ -15,7 +16,7 @@ import { colour } from "./theme.js";
  * @property {(x: number, y: number) => string} describe In the values of the axes.
  */
 
-const MARGIN = { left: 76, top: 6, right: 8, bottom: 24 };
+const MARGIN = { left: 84, top: 10, right: 8, bottom: 24 };
 const LEAST_DRAG = 6;
 const HINT = "Drag to zoom. Keys: arrows move, + and − zoom, 0 resets.";
 /** @type {Record<string, [number, number]>} */
@@ -69,15 +70,7 @@ export class Plot {
     context.translate(MARGIN.left, MARGIN.top);
     context.font = `12px ${getComputedStyle(this.frame).fontFamily}`;
     context.textBaseline = "middle";
-    context.fillStyle = colour("muted");
-    for (const { pixel, text } of y.ticks(18)) {
-      context.fillText(text, -8 - context.measureText(text).width, pixel);
-    }
-    for (const { pixel, text } of x.ticks(x.discrete ? 44 : 90)) {
-      const width = context.measureText(text).width;
-      context.fillRect(Math.round(pixel), y.pixels, 1, 4);
-      context.fillText(text, Math.min(pixel - width / 2, x.pixels - width + 8), y.pixels + 15);
-    }
+    drawAxes(context, x, y);
     context.beginPath();
     context.rect(0, 0, x.pixels, y.pixels);
     context.clip();

@@ -15,10 +15,23 @@ export function timeSplit(ranks) {
   return { seconds, mpi, waiting, transfer: Math.max(0, mpi - waiting) };
 }
 
+/** Where the culprits stand in a list of ranks. @param {Page} page @param {number[]} ranks */
+export function culpritsAmong(page, ranks) {
+  const culprits = new Set(page.culprits.map(({ rank }) => rank));
+  return [...ranks.keys()].filter((index) => culprits.has(ranks[index]));
+}
+
+/** @param {Page} page @returns {[string, string][]} */
+export const culpritKey = (page) => (page.culprits.length > 0 ? [["error", "Culprit"]] : []);
+
 /** @param {Page} page */
 export function ranksPanel(page) {
   const { ranks } = page;
   const x = new Axis(ranks.length, (index) => `${ranks[index]?.[0] ?? ""}`, { discrete: true });
+  x.marked = culpritsAmong(
+    page,
+    ranks.map(([rank]) => rank),
+  );
   const most = greatest(ranks, ([, , seconds, mpi]) => (100 * mpi) / (seconds || 1));
   const top = [1, 2, 5, 10, 20, 50].find((round) => round >= most) ?? 100;
   const y = new Axis(top, (value) => `${Number((top - value).toFixed(1))}%`, { fixed: true });
@@ -42,7 +55,7 @@ export function ranksPanel(page) {
     const size = x.binSize(3);
     const [outside, transferring, waits] = ["outside", "transfer", "waiting"].map(colour);
     for (let index = x.from - (x.from % size); index < x.to; index += size) {
-      const { seconds, mpi, transfer } = timeSplit(barAt(index));
+      const { seconds, mpi, waiting } = timeSplit(barAt(index));
       const [left, right] = [index, index + size].map((edge) => Math.round(x.pixel(edge)));
       const gap = right - left >= 6 ? Math.ceil((right - left) / 8) : 0;
       /** @param {string} fill @param {number} share */
@@ -51,14 +64,15 @@ export function ranksPanel(page) {
         context.fillRect(left + gap / 2, y.pixel(top - 100 * share), right - left - gap, y.pixels);
       };
       column(outside, top / 100);
-      column(waits, mpi / seconds);
-      column(transferring, transfer / seconds);
+      column(transferring, mpi / seconds);
+      column(waits, waiting / seconds);
     }
   };
   const key = legend([
     ["waiting", "Waiting"],
     ["transfer", "Rest of MPI"],
     ["outside", "Outside MPI"],
+    ...culpritKey(page),
   ]);
   const plot = new Plot({ name: "Ranks", x, y, height: () => 170, draw, describe }, key);
   const lead = "The share of each rank's time in MPI. A rank that makes others wait has a low bar.";
@@ -69,11 +83,11 @@ export function ranksPanel(page) {
 export function culpritsPanel({ culprits, job }) {
   const cover =
     job.waitsCover < 0.995 ? ` This covers ${percent(job.waitsCover, 1)} of the run.` : "";
-  const lead = `Each chain of waits is followed back to the rank that started it.${cover}`;
+  const lead = `The ranks at which chains of waits began.${cover}`;
   let why = "No rank stands out as making the others wait.";
   if (job.waitsCover === 0) why = "Waits are found from single calls, and this run kept none.";
   if (job.worldSize === 1) why = "A job of one rank waits for nobody.";
-  if (culprits.length === 0) return panel("culprits", "Who made others wait", lead, absence(why));
+  if (culprits.length === 0) return panel("culprits", "Culprits", lead, absence(why));
   /** @type {import("./table.js").Column<Culprit>[]} */
   const columns = [
     { title: "Rank", key: (c) => `${c.rank}`, show: (c) => `${c.rank}` },
@@ -84,5 +98,5 @@ export function culpritsPanel({ culprits, job }) {
       show: (c) => element("span", { class: "prose" }, c.cause),
     },
   ];
-  return panel("culprits", "Who made others wait", lead, table(columns, culprits, 1));
+  return panel("culprits", "Culprits", lead, table(columns, culprits, 1));
 }

@@ -27,7 +27,7 @@ export function sectionsPanel(page) {
   }
   const cards = element("div", { class: "cards" });
   const all = [...distinct.values()].sort((a, b) => b.section.bytes - a.section.bytes);
-  const more = inBatches(cards, all, 6, ({ place, section }) => sectionCard(place, section));
+  const more = inBatches(cards, all, 4, ({ place, section }) => sectionCard(place, section));
   const lead =
     "Memory runs down each column, then on to the next. Each picture begins at the section's " +
     "lowest address; dots stand for what is left out.";

@@ -100,8 +100,8 @@ function siteColumns(page, groups, byLine) {
       key: (group) => group.seconds,
       show: ({ seconds, waitSeconds }) => [
         bar([
-          ["transfer", (seconds - waitSeconds) / longest],
           ["waiting", waitSeconds / longest],
+          ["transfer", (seconds - waitSeconds) / longest],
         ]),
         element("span", { class: "share" }, percent(seconds, total)),
       ],

@@ -15,6 +15,7 @@ import {
   START,
 } from "./lanes.js";
 import { Plot } from "./plot.js";
+import { culpritKey, culpritsAmong } from "./ranks.js";
 import { paintLanes } from "./raster.js";
 import { siteName } from "./source.js";
 import { colour, kindsAmong } from "./theme.js";
@@ -38,10 +39,14 @@ export function timeline(page) {
   const y = new Axis(lanes.length, (index) => (lanes[index] ? laneLabel(index) : ""), {
     discrete: true,
   });
+  y.marked = culpritsAmong(
+    page,
+    lanes.map(({ rank }) => rank),
+  );
   /** @type {string[]} */
   let colours = page.sites.map((site) => site.kind);
   const clear = button("", () => highlight("", page.sites), { class: "chip", hidden: "" });
-  const key = legend([...kindsAmong(page.sites), ["outside", "Outside MPI"]]);
+  const key = legend([...kindsAmong(page.sites), ["outside", "Outside MPI"], ...culpritKey(page)]);
   const plot = new Plot(
     {
       name: "Timeline",
@@ -108,7 +113,10 @@ function drawLanes(context, page, lanes, x, y, colours) {
     context.fillStyle = colour("muted");
     write(lane.until, x.to, ["no records"]);
     for (let at = firstBlockFrom(lane, x.from); blocks[at + START] < x.to; at += BLOCK) {
-      if (x.pixel(blocks[at + END]) - x.pixel(blocks[at + START]) < 30) continue;
+      const [left, right] = [x.pixel(blocks[at + START]), x.pixel(blocks[at + END])];
+      if (right - left < 8) continue;
+      context.fillStyle = colour("surface");
+      context.fillRect(right - 0.5, row * height, 0.5, height);
       const site = page.sites[blocks[at + SITE]];
       const isFaint = blocks[at + PERCENT_IN_MPI] < 70;
       context.fillStyle = colour(isFaint ? "text" : `on-${colours[blocks[at + SITE]]}`);

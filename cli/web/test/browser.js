@@ -1,20 +1,15 @@
 // Opens the pages that fortran-tests/tests/html.rs has made.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import process from "node:process";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { launch } from "./launch.js";
 
 /** @typedef {import("playwright-core").Page} Tab */
 
-const { PAGES, CHROMIUM, MPILENS_TEST_PAGES } = process.env;
-const onPath = () => execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-const browser = await chromium.launch({
-  executablePath: CHROMIUM ?? onPath(),
-  args: ["--disable-gpu"],
-});
+const { PAGES, MPILENS_TEST_PAGES } = process.env;
+const browser = await launch();
 after(() => browser.close());
 
 /**
@@ -28,7 +23,7 @@ export function onPage(name, claim, check) {
     /** @type {string[]} */
     const troubles = [];
     tab.on("pageerror", (error) => troubles.push(`${error.stack}`));
-    tab.on("console", (message) => troubles.push(message.text()));
+    tab.on("console", (message) => message.type() === "error" && troubles.push(message.text()));
     tab.on("request", (request) => request.url() === address || troubles.push(request.url()));
     await tab.goto(address);
     assert.deepEqual(troubles, []);

@@ -1,5 +1,5 @@
 // What a reader sees and can do. The synthetic runs are rings that send 4 KiB to both neighbours
-// in each step of 10 ms, in which one rank takes 5 ms longer.
+// in each step of 10 ms, in which one rank takes longer (5 ms, among 73).
 
 import assert from "node:assert/strict";
 import process from "node:process";
