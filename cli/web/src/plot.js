@@ -4,7 +4,6 @@
 /** @import { Axis } from "./axis.js" */
 import { drawAxes } from "./axis.js";
 import { button, element } from "./dom.js";
-import { colour } from "./theme.js";
 
 /**
  * @typedef {object} Picture
