@@ -4,6 +4,7 @@ use crate::report::text::{Page, short_place};
 use mpilens_analysis::{
     Analysis,
     findings::{Finding, Severity},
+    profile::SiteIndex,
     units::{percent, plural, seconds},
     views::{self, Group},
     waits::Culprit,
@@ -36,13 +37,21 @@ pub fn advice(analysis: &Analysis, text: &Page) -> Vec<Advice> {
 
     let culprits = analysis.waits.culprits.iter().take(SHOWN);
     let mut costs: Vec<_> = culprits.map(|it| (it.seconds, about_culprit(text, it))).collect();
-    costs.extend(habits.iter().map(|&it| (it.1.seconds.unwrap_or(0.0), card(it))));
+    let mut add = |sites: &[SiteIndex], seconds: f64, advice| {
+        // Time that was mostly spent waiting for a culprit is that rank's to mend.
+        let own = seconds - blamed(analysis, sites);
+        if own > seconds / 2.0 {
+            costs.push((own, advice));
+        }
+    };
+    for &(index, habit) in &habits {
+        add(&[habit.site], habit.seconds.unwrap_or(0.0), card((index, habit)));
+    }
     let whole: f64 = analysis.profile.selected_ranks().map(|rank| rank.thread_seconds()).sum();
-    let has_habit = |line: &Group| habits.iter().any(|(_, it)| line.sites.contains(&it.site));
     for line in views::lines(&analysis.profile) {
-        if !line.site.starts_or_ends_mpi() && !has_habit(&line) {
-            let unexplained = line.figures.seconds - blamed(analysis, &line);
-            costs.push((unexplained, about_line(analysis, &line, whole)));
+        let has_habit = habits.iter().any(|(_, habit)| line.sites.contains(&habit.site));
+        if !line.site.starts_or_ends_mpi() && !has_habit {
+            add(&line.sites, line.figures.seconds, about_line(analysis, &line, whole));
         }
     }
     costs.retain(|&(cost, _)| cost > NOTABLE_SHARE * whole);
@@ -57,11 +66,11 @@ pub fn advice(analysis: &Analysis, text: &Page) -> Vec<Advice> {
         .collect()
 }
 
-/// The waiting at a line that already counts against a culprit.
-fn blamed(analysis: &Analysis, line: &Group) -> f64 {
+/// The waiting at some sites, which are in order, that counts against a culprit.
+fn blamed(analysis: &Analysis, sites: &[SiteIndex]) -> f64 {
     let causes = analysis.waits.culprits.iter().take(SHOWN).flat_map(|culprit| &culprit.causes);
     let waits = causes.flat_map(|cause| &cause.waiting);
-    waits.filter(|(site, _)| line.sites.binary_search(site).is_ok()).map(|(_, waited)| waited).sum()
+    waits.filter(|(site, _)| sites.binary_search(site).is_ok()).map(|(_, waited)| waited).sum()
 }
 
 fn about_unfinished(text: &Page) -> Option<Advice> {

@@ -25,8 +25,8 @@ function showPage(page) {
     [sitesPanel(page, highlight)],
     [flamePanel(page)],
     [element("div", { class: "column" }, ranksPanel(page), culpritsPanel(page)), matrixPanel(page)],
-    [sizesPanel(page), sectionsPanel(page)],
-    [regionsPanel(page)],
+    [sizesPanel(page), regionsPanel(page)],
+    [sectionsPanel(page)],
     [findingsPanel(page)],
   ].map((row) => element("div", { class: "row" }, row));
   const panels = rows.flatMap((row) => [...row.querySelectorAll("section")]);
