@@ -2,7 +2,7 @@
 //!
 //! `MPILENS_TEST_PAGES` names a folder in which to keep the pages, with screenshots.
 
-use mpilens_analysis::synthetic::Stencil;
+use mpilens_analysis::synthetic::{self, Stencil};
 use mpilens_fortran_tests::*;
 use std::{env, fs, path::PathBuf, time::Duration};
 
@@ -14,6 +14,20 @@ fn marked_halo() -> Run {
     let text =
         text.replace("MPI_STATUS_IGNORE)", &format!("MPI_STATUS_IGNORE) ! </script>{MARKUP}"));
     Mpi::Mpich4.build().text("<img src=x>halo.f90", text).program().job(2).run()
+}
+
+/// More sites than a screen holds, and more calls than the timeline does: one every 10 us.
+fn crowded() -> synthetic::Run {
+    let mut run = synthetic::Run::new(1);
+    for _ in 0..2_000 {
+        let site = run.site("MPI_Wtime");
+        for _ in 0..230 {
+            run.compute(0, 4.0 * synthetic::LATENCY);
+            run.call(0, site, 0.0, &[]);
+        }
+    }
+    run.finalize();
+    run
 }
 
 #[test]
@@ -38,6 +52,9 @@ fn the_page_works_in_a_browser() {
         report(&ranks.to_string(), run).timeout(Duration::from_secs(300)).run();
     }
     assert!(fs::metadata(pages.join("16384.html")).unwrap().len() < 10_000_000);
+
+    crowded().write(&scratch.path().join("crowded")).unwrap();
+    report("crowded", scratch.path().join("crowded")).run();
 
     let halo = marked_halo();
     report("halo", halo.out()).run();

@@ -7,7 +7,7 @@ use mpilens_analysis::{
     profile::SiteIndex,
     units::{percent, plural, seconds},
     views::{self, Group},
-    waits::Culprit,
+    waits::{Activity, Culprit},
 };
 use rustc_hash::FxHashSet;
 use serde::Serialize;
@@ -104,12 +104,21 @@ fn about_finding(analysis: &Analysis, index: usize, finding: &Finding) -> Advice
 }
 
 fn about_culprit(text: &Page, culprit: &Culprit) -> Advice {
+    let rank = culprit.rank;
+    let remedy = match culprit.causes[0].activity {
+        Activity::Between(..) => {
+            format!("Give rank {rank} less work there, or share that work out.")
+        }
+        Activity::Inside(_) => {
+            format!("Check whether rank {rank} moves more data there, or shares its core.")
+        }
+    };
     Advice {
         severity: Severity::Warning.as_str(),
         label: "imbalance".into(),
-        title: format!("Other ranks waited {} for rank {}", seconds(culprit.seconds), culprit.rank),
+        title: format!("Other ranks waited {} for rank {rank}", seconds(culprit.seconds)),
         detail: worst_delay(text, culprit),
-        remedy: format!("Give rank {} less work there, or share that work out.", culprit.rank),
+        remedy,
         target: "culprits".into(),
     }
 }

@@ -14,8 +14,10 @@ import { kindsAmong } from "./theme.js";
  * @property {Map<string, Branch>} children
  */
 
-/** Narrower branches appear once the reader zooms in, or are merged. */
+/** Narrower branches appear once the reader zooms in. */
 const LEAST_SHARE = 0.003;
+/** The colour of the box that gathers them. */
+const GATHERED = "dimmed";
 const FLAME_HINT = "Choose a box to zoom in, or one above it to zoom out. The arrow keys move.";
 
 /** @param {Page} page */
@@ -101,13 +103,14 @@ const ancestry = (branch) => (branch ? [branch, ...ancestry(branch.parent)] : []
 
 /** Longest first, with the narrow ones gathered in one. @param {Branch} branch @param {Branch} zoomed */
 function visibleChildren(branch, zoomed) {
+  if (branch.colour === GATHERED && branch !== zoomed) return [];
   const least = LEAST_SHARE * zoomed.seconds;
   const children = [...branch.children.values()].sort((a, b) => b.seconds - a.seconds);
   // The first few children of the zoomed branch always show, so that zooming in makes progress.
   const isShown = (/** @type {Branch} */ child, /** @type {number} */ index) =>
     child.seconds >= least || (branch === zoomed && index < 100);
   const narrow = children.filter((child, index) => !isShown(child, index));
-  const rest = newBranch(`${narrow.length} more`, "dimmed", branch);
+  const rest = newBranch(`${narrow.length} more`, GATHERED, branch);
   for (const child of narrow) {
     rest.seconds += child.seconds;
     rest.calls += child.calls;

@@ -104,6 +104,17 @@ onPage("16384", "the reader can zoom in to single ranks", async (tab) => {
   assert.ok(rows.bottom - rows.top < 40);
 });
 
+onPage("crowded", "no site is out of reach", async (tab) => {
+  await tab.getByRole("button", { name: "Show more (1,988 left)" }).click();
+  assert.equal(await tab.locator("#sites tbody tr").count(), 60);
+  await tab.getByRole("button", { name: /^2000 more/ }).click();
+  await tab.getByRole("button", { name: /^1900 more/ }).click();
+  await tab.getByRole("button", { name: /^1800 more: .* 414,000 calls/ }).waitFor();
+  await pointAt(tab, "#timeline", 0.5, 0.5);
+  await says(tab, "#timeline .readout", /about .* in MPI_Wtime/);
+  await says(tab, "#timeline header", /Short calls are merged/);
+});
+
 onPage("halo", "a real run shows its source and its sections", async (tab) => {
   await tab.getByRole("searchbox").fill("sendrecv");
   await tab.locator("#sites .opener").first().click();
