@@ -7,7 +7,8 @@ import { table } from "./table.js";
 
 /** @param {Page} page */
 export function sizesPanel({ sizes }) {
-  const lead = "What was sent. A rank's part in a collective counts as one message.";
+  const lead =
+    "What was sent, by powers of two. A rank's part in a collective counts as one message.";
   if (sizes.length === 0)
     return panel("sizes", "Message sizes", lead, absence("No data was sent."));
   /** @param {1 | 2} field @param {(value: number) => string} unit */
@@ -20,8 +21,7 @@ export function sizesPanel({ sizes }) {
   };
   const [messages, volume] = [cell(1, count), cell(2, bytes)];
   const rows = sizes.map((size) => {
-    const [least, beyond] = [2 ** (size[0] - 1), 2 ** size[0]];
-    const name = size[0] === 0 ? "empty" : `${bytes(least)} to <${bytes(beyond)}`;
+    const name = size[0] === 0 ? "empty" : `from ${bytes(2 ** (size[0] - 1))}`;
     return element("tr", {}, element("td", {}, name), messages(size), volume(size));
   });
   const titles = ["Size", "Messages", "Bytes"].map((title, index) =>

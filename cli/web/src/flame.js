@@ -2,6 +2,7 @@
 
 import { absence, button, element, legend, panel } from "./dom.js";
 import { counted, duration, percent } from "./format.js";
+import { siteName } from "./source.js";
 import { kindsAmong } from "./theme.js";
 
 /**
@@ -84,7 +85,7 @@ function growBranches(page) {
     const frames = site.stack.map((index) => page.frames[index]);
     const names = frames.map((frame) => frame.procedure ?? frame.place).reverse();
     let branch = root;
-    for (const [depth, name] of [...names, `${site.function} at ${frames[0].place}`].entries()) {
+    for (const [depth, name] of [...names, siteName(page, site)].entries()) {
       const colour = depth < names.length ? "procedure" : site.kind;
       const child = branch.children.get(name) ?? newBranch(name, colour, branch);
       branch.children.set(name, child);

@@ -61,7 +61,7 @@ export function matrixPanel({ matrix: { group, cells: packed }, job }) {
     measure = index === 0 ? "bytes" : "messages";
     plot.draw();
   });
-  const height = (/** @type {number} */ width) => Math.min(width, Math.max(160, 80 * side), 460);
+  const height = (/** @type {number} */ width) => Math.min(width, side > 32 ? 460 : 340);
   const plot = new Plot({ name: "Rank by rank", x, y, height, draw, describe }, scale, measures);
   return panel("matrix", "Rank by rank", lead, plot.element);
 }

@@ -116,7 +116,7 @@ function siteColumns(page, groups, byLine) {
 /** @param {Page} page @param {Group} group @param {Highlight | null} highlight */
 function siteDetails(page, { name, sites, frame }, highlight) {
   const stacks = element("div");
-  const more = inBatches(stacks, sites, 3, (site) => {
+  const more = inBatches(stacks, sites, 1, (site) => {
     const calls = `${duration(site.seconds)} in ${counted(site.calls, "call")}`;
     const frames = site.stack.map((index, depth) => {
       const { procedure, place } = page.frames[index];

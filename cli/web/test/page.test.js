@@ -25,7 +25,7 @@ onPage("1", "panels without data say why", async (tab) => {
 onPage("73", "the slow rank comes first, and names stay text", async (tab) => {
   await says(tab, "#advice h3", /waited .* for rank 41$/);
   await says(tab, "#culprits tbody td", /^41$/);
-  await says(tab, "#sizes tbody tr:last-child", /4 KiB to <8 KiB\s+5,840\s+22\.8 MiB/);
+  await says(tab, "#sizes tbody tr:last-child", /from 4 KiB\s+5,840\s+22\.8 MiB/);
   await pointAt(tab, "#ranks", 0.5, 0.5);
   for (const where of ["h1", "#overview p", "#regions td", "#ranks .readout", "#sites td"]) {
     await showsMarkupAsText(tab, where);
