@@ -10,10 +10,12 @@ use crate::{
     route::Route,
 };
 use mpilens_bindings::{abi::Abi, signature::Role, symbol::Binding};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 
 /// More reads than this are not worth repeating as checks.
 const MAX_EXPECTATIONS: usize = 96;
+/// A read that repeats one of this many before it is not noted again.
+const RECENT_READS: usize = 3;
 const WORD_BYTES: usize = size_of::<usize>();
 
 /// Says that some bits of an aligned word have a value.
@@ -25,16 +27,12 @@ pub struct Expectation {
 }
 
 impl Expectation {
-    pub fn word(address: usize, value: usize) -> Self {
-        Self { address, mask: u64::MAX, value: value as u64 }
-    }
-
     /// # Safety
     /// The address is readable, as it is when all expectations noted before this one hold.
     #[inline(always)]
-    pub unsafe fn actual(&self) -> u64 {
+    pub unsafe fn holds(&self) -> bool {
         // SAFETY: by this function's contract.
-        unsafe { (self.address as *const u64).read_volatile() & self.mask }
+        unsafe { (self.address as *const u64).read_volatile() & self.mask == self.value }
     }
 }
 
@@ -56,11 +54,11 @@ impl Reads {
         !self.unrepeatable.get()
     }
 
-    pub fn append_to(&self, expectations: &mut Vec<Expectation>) {
-        expectations.extend_from_slice(&self.noted.borrow());
+    pub fn noted(&self) -> Ref<'_, Vec<Expectation>> {
+        self.noted.borrow()
     }
 
-    #[inline]
+    #[inline(never)]
     fn note(&self, address: usize, bytes: usize, value: u64) {
         let mut noted = self.noted.borrow_mut();
         if !address.is_multiple_of(bytes) || noted.len() == MAX_EXPECTATIONS {
@@ -69,7 +67,12 @@ impl Reads {
         let shift = 8 * (address % WORD_BYTES);
         let mask = u64::MAX >> (64 - 8 * bytes) << shift;
         let address = address - address % WORD_BYTES;
-        if !noted.iter().any(|known| (known.address, known.mask) == (address, mask)) {
+        if !noted
+            .iter()
+            .rev()
+            .take(RECENT_READS)
+            .any(|known| (known.address, known.mask) == (address, mask))
+        {
             noted.push(Expectation { address, mask, value: value << shift });
         }
     }
@@ -85,7 +88,7 @@ pub struct Arguments<'a> {
 
 impl<'a> Arguments<'a> {
     /// `None` where the route's arguments cannot be understood.
-    #[inline]
+    #[inline(always)]
     pub fn new(frame: Frame, route: &'static Route, reads: Option<&'a Reads>) -> Option<Self> {
         Some(Self { frame, route, dialect: route.dialect.as_ref()?, reads })
     }
@@ -95,46 +98,46 @@ impl<'a> Arguments<'a> {
         self.reads.inspect(|reads| reads.unrepeatable.set(true));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn has(&self, role: Role) -> bool {
         self.route.signature.position(role).is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_fortran(&self) -> bool {
         self.route.symbol.binding.is_fortran()
     }
 
     /// The word itself: an address, except for a scalar input in C.
-    #[inline]
+    #[inline(always)]
     pub fn word(&self, role: Role) -> Option<usize> {
         Some(self.word_at(self.route.signature.position(role)?))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn word_at(&self, position: usize) -> usize {
         self.load(self.frame.place(position), WORD_BYTES) as usize
     }
 
     /// A scalar input of type `int`.
-    #[inline]
+    #[inline(always)]
     pub fn integer(&self, role: Role) -> Option<i32> {
         self.integer_at(self.route.signature.position(role)?)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn integer_at(&self, position: usize) -> Option<i32> {
         Some(self.load(self.scalar(position)?, 4) as i32)
     }
 
     /// An element of an array of `int`, or at index 0 an output.
-    #[inline]
+    #[inline(always)]
     pub fn integer_in(&self, role: Role, index: usize) -> Option<i32> {
         Some(self.element(role, index, 4)? as i32)
     }
 
     /// A scalar count. `None` if it is negative.
-    #[inline]
+    #[inline(always)]
     pub fn count(&self, role: Role) -> Option<u64> {
         let bytes = self.count_bytes();
         let count = self.load(self.scalar(self.route.signature.position(role)?)?, bytes);
@@ -142,7 +145,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// An element of an array of counts or displacements.
-    #[inline]
+    #[inline(always)]
     pub fn count_in(&self, role: Role, index: usize) -> Option<i64> {
         let is_address = matches!(role, Role::SendDisplacements | Role::ReceiveDisplacements)
             && self.route.symbol.routine.name.contains("eighbor_alltoallw");
@@ -151,20 +154,20 @@ impl<'a> Arguments<'a> {
     }
 
     /// A handle that is an input.
-    #[inline]
+    #[inline(always)]
     pub fn handle(&self, role: Role, kind: HandleKind) -> Option<Handle> {
         let address = self.scalar(self.route.signature.position(role)?)?;
         Some(self.dialect.handle(kind, self.load(address, self.dialect.handle_bytes(kind))))
     }
 
     /// An element of an array of handles, or at index 0 a handle that the call sets.
-    #[inline]
+    #[inline(always)]
     pub fn handle_in(&self, role: Role, kind: HandleKind, index: usize) -> Option<Handle> {
         Some(self.dialect.handle(kind, self.element(role, index, self.dialect.handle_bytes(kind))?))
     }
 
     /// The datatype in `role`, or element `index` of the array there.
-    #[inline]
+    #[inline(always)]
     pub fn datatype(&self, role: Role, index: Option<usize>) -> Option<Handle> {
         match index {
             Some(index) => self.handle_in(role, HandleKind::Datatype, index),
@@ -173,14 +176,14 @@ impl<'a> Arguments<'a> {
     }
 
     /// The address of the descriptor that is argument `position`. `None` on set A and in C.
-    #[inline]
+    #[inline(always)]
     pub fn descriptor(&self, position: usize) -> Option<usize> {
         let has_descriptors = self.route.symbol.binding.has_descriptors();
         has_descriptors.then(|| self.word_at(position)).filter(|&address| address != 0)
     }
 
     /// Where a buffer starts: every known descriptor begins with that address.
-    #[inline]
+    #[inline(always)]
     pub fn base(&self, role: Role) -> Option<usize> {
         let position = self.route.signature.position(role)?;
         let described =
@@ -188,13 +191,13 @@ impl<'a> Arguments<'a> {
         Some(described.unwrap_or_else(|| self.word_at(position)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_in_place(&self, role: Role) -> bool {
         self.base(role).is_some_and(|base| self.dialect.in_place == Some(base))
     }
 
     /// Reads 4 or 8 bytes of what the program passed.
-    #[inline]
+    #[inline(always)]
     pub fn load(&self, address: usize, bytes: usize) -> u64 {
         // SAFETY: callers pass only addresses that the library itself reads or writes in this
         // call, so a bad one is the program's fault with or without us.
@@ -209,7 +212,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// Where a scalar input is: in the frame in C, and wherever the frame points in Fortran.
-    #[inline]
+    #[inline(always)]
     fn scalar(&self, position: usize) -> Option<usize> {
         if self.is_fortran() {
             Some(self.word_at(position)).filter(|&address| address != 0)
@@ -218,13 +221,13 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn element(&self, role: Role, index: usize, bytes: usize) -> Option<u64> {
         let array = self.word(role).filter(|&address| address != 0)?;
         Some(self.load(array + index * bytes, bytes))
     }
 
-    #[inline]
+    #[inline(always)]
     fn count_bytes(&self) -> usize {
         // A partitioned call's count is an MPI_Count, which most Fortran layers take as INTEGER.
         let is_wide = self.route.symbol.large_count

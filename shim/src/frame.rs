@@ -4,7 +4,7 @@ use crate::{arch::REGISTER_WORDS, unwind};
 
 /// The argument registers, the frame pointer, the return address, then the stack arguments.
 /// The callee owns all of these, so a word may be replaced before the call is forwarded.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Frame(*mut usize);
 
@@ -22,6 +22,8 @@ pub enum Convention {
 }
 
 impl Convention {
+    pub const SHORTEST: Self = Self::Words(6);
+
     /// Rounds up to an even count. The odd word is padding, which keeps the stack aligned.
     pub fn of_words(words: usize) -> Self {
         Self::Words(words.next_multiple_of(2).max(6) as u8)

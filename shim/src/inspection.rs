@@ -5,7 +5,7 @@ use crate::{
     mpi::{Unseen, datatypes::Datatype},
     plan::Plan,
     record::{
-        Memo, Thread,
+        Thread,
         findings::{self, Facts, Fault},
     },
 };
@@ -17,14 +17,13 @@ pub struct Inspection<'a> {
     pub arguments: Arguments<'a>,
     pub plan: &'a Plan,
     pub thread: &'a Thread,
-    pub(crate) memo: &'a Memo,
 }
 
 impl Inspection<'_> {
     /// Reports a fault that follows from the arguments. Each call that repeats them counts too.
     pub fn raise(&self, fault: Fault, facts: impl FnOnce() -> Facts) {
         let occurrences = findings::raise(self.thread, self.plan.site, fault, facts);
-        self.memo.faults.borrow_mut().push(occurrences);
+        self.thread.raised.borrow_mut().push(occurrences);
     }
 
     /// Reports a fault of this one call.

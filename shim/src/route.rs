@@ -34,6 +34,8 @@ pub struct Route {
     pub dialect: Option<Dialect>,
     /// Decides the layout of descriptors.
     pub compiler: Compiler,
+    /// Request_get_status does, in C.
+    pub takes_request_by_value: bool,
     pub target: usize,
     pub convention: Convention,
     pub error_code: ErrorCode,
@@ -89,6 +91,8 @@ impl Route {
             } else {
                 Compiler::Unknown
             },
+            takes_request_by_value: binding == Binding::C
+                && routine.name == "MPI_Request_get_status",
             target,
             convention: match routine.returns {
                 Returns::Double => Convention::Double,

@@ -67,8 +67,8 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Follow this with [`Self::numbers`] if the slot holds a transfer.
-    #[inline]
+    /// If the slot holds a transfer, its numbers follow.
+    #[inline(always)]
     pub fn call(&mut self, slot: u8, gap: u64, duration: u64) {
         if let Some((word, length)) = packed_call(slot, gap, duration) {
             if let Some(place) = self.bytes[self.written.min(MAX_STEP_BYTES)..].first_chunk_mut() {
@@ -83,23 +83,23 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Follow this with [`Self::numbers`].
+    /// The transfer's numbers follow.
     #[inline]
     pub fn further(&mut self, slot: u8) {
         self.byte(code::FURTHER);
         self.byte(slot);
     }
 
-    /// The request number and the ordinal, where the transfer has them.
+    /// For a transfer at any stage but [`Stage::Whole`].
     #[inline]
-    pub fn numbers(&mut self, transfer: &Transfer, last_request: &mut u64) {
-        if transfer.stage != Stage::Whole {
-            self.signed(transfer.request.wrapping_sub(*last_request));
-            *last_request = transfer.request;
-        }
-        if transfer.kind.is_collective() {
-            self.unsigned(transfer.ordinal);
-        }
+    pub fn request(&mut self, difference: u64) {
+        self.signed(difference);
+    }
+
+    /// For a collective transfer, after its request number.
+    #[inline]
+    pub fn ordinal(&mut self, ordinal: u64) {
+        self.unsigned(ordinal);
     }
 
     pub fn polls(&mut self, site: SiteId, gap: u64, duration: u64, count: u64, ticks: u64) {
@@ -191,13 +191,13 @@ impl BlockEncoder {
         let slot = self.slot(own.map_or(Template::Bare(call.site), |own| Template::Moving(*own)));
         append(&mut self.bytes, |cursor| {
             cursor.call(slot, gap, duration);
-            own.inspect(|own| cursor.numbers(own, &mut self.last_request));
+            own.inspect(|own| numbers(cursor, own, &mut self.last_request));
         });
         for transfer in &call.transfers[own.iter().len()..] {
             let slot = self.slot(Template::Moving(*transfer));
             append(&mut self.bytes, |cursor| {
                 cursor.further(slot);
-                cursor.numbers(transfer, &mut self.last_request);
+                numbers(cursor, transfer, &mut self.last_request);
             });
         }
     }
@@ -216,5 +216,15 @@ impl BlockEncoder {
         self.templates.push(template);
         append(&mut self.bytes, |cursor| cursor.define(slot, &template));
         slot
+    }
+}
+
+fn numbers(cursor: &mut Cursor, transfer: &Transfer, last_request: &mut u64) {
+    if transfer.stage != Stage::Whole {
+        cursor.request(transfer.request.wrapping_sub(*last_request));
+        *last_request = transfer.request;
+    }
+    if transfer.kind.is_collective() {
+        cursor.ordinal(transfer.ordinal);
     }
 }

@@ -1,13 +1,14 @@
 //! Wait, Test and their kin: which requests a call finished, and with which status.
 
-use super::{Call, Handler, request::given, scratch::Statuses};
+use super::{Call, Handler, request::Given, scratch::Statuses};
 use crate::{
     arguments::Arguments,
     mpi::{
         Handle, Status,
         requests::{self, Claim, Fate, State},
     },
-    record::{Movement, Thread},
+    process::threading::calls_are_concurrent,
+    record::{Recording, live::Slot},
     route::Outcome,
 };
 use mpilens_bindings::{
@@ -24,6 +25,7 @@ const MPICH_CLASS_BITS: i32 = 0x7f;
 
 pub struct Complete {
     completion: Completion,
+    given: Given,
     statuses: Statuses,
 }
 
@@ -31,28 +33,33 @@ pub struct Complete {
 pub struct Question;
 
 /// Whether the call has a flag, and has set it to false.
-#[inline]
+#[inline(always)]
 pub(super) fn says_no(call: &Call) -> bool {
     call.arguments.as_ref().and_then(|arguments| arguments.integer_in(Role::Flag, 0)) == Some(0)
 }
 
 impl Handler for Question {
-    #[inline]
+    const MAY_POLL: bool = true;
+
+    #[inline(always)]
     fn before(_: &Call) -> Option<Self> {
         Some(Self)
     }
 
-    #[inline]
+    #[inline(always)]
     fn found_nothing(&self, call: &Call) -> bool {
         says_no(call)
     }
 
-    fn succeeded(&mut self, _: &Call, _: Outcome, _: &mut Vec<Movement>) -> Option<()> {
+    fn succeeded(&mut self, _: &Call, _: Outcome, _: &mut Recording) -> Option<()> {
         None
     }
 }
 
 impl Handler for Complete {
+    const MAY_POLL: bool = true;
+    const HAS_PLAN: bool = false;
+
     #[inline(always)]
     fn before(call: &Call) -> Option<Self> {
         let arguments = call.arguments.as_ref()?;
@@ -64,22 +71,28 @@ impl Handler for Complete {
             Quantity::One => 1,
             _ => arguments.integer(Role::RequestCount)?.try_into().ok()?,
         };
+        let given = Given::to(arguments)?;
         let scratch = &mut *call.memo.scratch.borrow_mut();
         let mut has_changed = scratch.requests.len() != count;
         if has_changed {
             scratch.requests.resize(count, Default::default());
         }
         for (index, before) in scratch.requests.iter_mut().enumerate() {
-            let (handle, _) = given(arguments, index)?;
+            let (handle, _) = given.get(index);
             if before.0 != handle {
                 (*before, has_changed) = ((handle, Claim::Current), true);
             }
         }
-        if call.is_timed || has_changed && Thread::has_others() {
-            look_ahead(call, arguments, &mut scratch.requests);
+        if call.is_timed || has_changed && calls_are_concurrent() {
+            look_ahead(
+                call.thread.slot,
+                arguments.dialect.request_null,
+                given,
+                &mut scratch.requests,
+            );
         }
         let statuses = if completion.of == Quantity::Any { 1 } else { count };
-        Some(Self { completion, statuses: scratch.statuses(arguments, statuses)? })
+        Some(Self { completion, given, statuses: scratch.statuses(arguments, statuses)? })
     }
 
     #[inline(always)]
@@ -101,31 +114,33 @@ impl Handler for Complete {
         }
     }
 
-    #[inline]
-    fn succeeded(&mut self, call: &Call, _: Outcome, moved: &mut Vec<Movement>) -> Option<()> {
-        self.finish_reported(call, moved, |status| Some(Some(status)))
+    #[inline(always)]
+    fn succeeded(&mut self, call: &Call, _: Outcome, recording: &mut Recording) -> Option<()> {
+        self.finish_reported(call, recording, |status| Some(Some(status)))
     }
 
-    fn failed(&mut self, call: &Call, error: i32, moved: &mut Vec<Movement>) -> Option<()> {
+    #[cold]
+    fn failed(&mut self, call: &Call, error: i32, recording: &mut Recording) -> Option<()> {
         let arguments = call.arguments.as_ref()?;
         let (library, constants) = (arguments.dialect.library, arguments.dialect.library.constants);
         let class = |code| if library.abi == Abi::Mpich { code & MPICH_CLASS_BITS } else { code };
         // Open MPI's Fortran layer passes neither statuses nor handles back after an error.
         let has_statuses = !(arguments.is_fortran() && library.abi == Abi::OpenMpi);
         if class(error) == constants.error_in_status && has_statuses {
-            return self.finish_reported(call, moved, |status| match class(status.error()) {
+            return self.finish_reported(call, recording, |status| match class(status.error()) {
                 0 => Some(Some(status)),
                 other => (other != constants.error_pending).then_some(None),
             });
         }
         let before = &call.memo.scratch.borrow().requests;
+        recording.expect(2 * before.len());
         for (index, &(handle, claim)) in before.iter().enumerate() {
-            let (now, variable) = given(arguments, index)?;
+            let (now, variable) = self.given.get(index);
             let has_ended = now != handle || before.len() == 1;
             let fate = if has_ended { Fate::RemoveUnlessPersistent } else { Fate::Keep };
             requests::visit(handle, variable, claim, fate, |request| {
                 if has_ended {
-                    request.finish(call.thread, library, None, moved);
+                    request.finish(call.thread, library, None, recording);
                 } else if request.state == State::Active {
                     request.state = State::InDoubt;
                 }
@@ -141,7 +156,7 @@ impl Complete {
     fn finish_reported(
         &self,
         call: &Call,
-        moved: &mut Vec<Movement>,
+        recording: &mut Recording,
         verdict: impl Fn(Status) -> Option<Option<Status>>,
     ) -> Option<()> {
         let arguments = call.arguments.as_ref()?;
@@ -154,7 +169,9 @@ impl Complete {
                 (Some(Role::Indices), arguments.integer_in(Role::OutCount, 0)?.try_into().ok()?)
             }
         };
-        let base = role.map_or(0, |role| index_base(arguments, role, reported, before));
+        let base =
+            role.map_or(0, |role| index_base(*arguments, self.given, role, reported, before));
+        recording.expect(2 * reported.min(before.len()));
         let fate = if self.completion.keeps { Fate::Keep } else { Fate::RemoveUnlessPersistent };
         for place in 0..reported.min(before.len()) {
             let index = match role {
@@ -168,8 +185,8 @@ impl Complete {
                 && let Some(status) = verdict(self.statuses.at(place, arguments))
             {
                 before[index] = Default::default();
-                requests::visit(handle, given(arguments, index)?.1, claim, fate, |request| {
-                    request.finish(call.thread, arguments.dialect.library, status, moved);
+                requests::visit(handle, self.given.get(index).1, claim, fate, |request| {
+                    request.finish(call.thread, arguments.dialect.library, status, recording);
                 });
             }
         }
@@ -180,21 +197,21 @@ impl Complete {
 
 /// Says in the live area whom the call waits for. Where another thread could be given a handle
 /// the moment that the library frees it, also claims each request.
-#[inline(never)]
-fn look_ahead(call: &Call, arguments: &Arguments, before: &mut [(Handle, Claim)]) {
-    let (slot, must_claim) = (call.thread.slot, Thread::has_others());
+#[inline(always)]
+fn look_ahead(slot: Slot, null: Handle, given: Given, before: &mut [(Handle, Claim)]) {
+    let must_claim = calls_are_concurrent();
     let mut open = 0;
     for (index, (handle, claim)) in before.iter_mut().enumerate() {
-        if *handle == arguments.dialect.request_null {
+        if *handle == null {
             continue;
         }
         if open >= MAX_AWAITED && !must_claim {
             open += 1;
             continue;
         }
-        let variable = given(arguments, index).map_or(0, |(_, variable)| variable);
+        let (_, variable) = given.get(index);
         requests::visit(*handle, variable, Claim::Current, Fate::Keep, |request| {
-            *claim = Claim::on(request);
+            *claim = request.claim();
             if request.state != State::Inactive {
                 slot.set_awaited(
                     open,
@@ -209,8 +226,10 @@ fn look_ahead(call: &Call, arguments: &Arguments, before: &mut [(Handle, Claim)]
 
 /// What the call's indices count from. Fortran's count from 1, but not in every release of
 /// MPICH's mpi_f08, so the handles that changed have the last word.
+#[inline(never)]
 fn index_base(
-    arguments: &Arguments,
+    arguments: Arguments,
+    given: Given,
     role: Role,
     reported: usize,
     before: &[(Handle, Claim)],
@@ -219,8 +238,7 @@ fn index_base(
     if arguments.route.symbol.binding != Binding::F08 || library.abi != Abi::Mpich {
         return arguments.is_fortran().into();
     }
-    let has_changed =
-        |index: usize| given(arguments, index).is_some_and(|(now, _)| now != before[index].0);
+    let has_changed = |index: usize| given.get(index).0 != before[index].0;
     let evidence_for = |base: usize| {
         (0..reported.min(before.len())).try_fold(0, |changed, place| {
             let index =

@@ -8,7 +8,7 @@ use crate::{
         communicators::{self, Membership, Origin},
         datatypes,
     },
-    record::Movement,
+    record::Recording,
     route::Outcome,
 };
 use mpilens_bindings::{
@@ -16,7 +16,7 @@ use mpilens_bindings::{
     signature::Role,
     table::Kind,
 };
-use mpilens_format::{CommunicatorKind, calls::Stage};
+use mpilens_format::CommunicatorKind;
 
 pub struct Handles;
 
@@ -29,14 +29,12 @@ impl Handler for Handles {
         Some(Self)
     }
 
-    fn succeeded(&mut self, call: &Call, _: Outcome, moved: &mut Vec<Movement>) -> Option<()> {
-        let (arguments, plan) = (call.arguments?, call.memo.plan.borrow().clone());
+    fn succeeded(&mut self, call: &Call, _: Outcome, recording: &mut Recording) -> Option<()> {
+        let (arguments, plan) = (call.arguments?, call.plan);
         if arguments.route.mode == Mode::Nonblocking {
-            transfer::post(call, plan.clone(), None, None, moved);
+            transfer::post(call, None, recording);
         } else {
-            moved.extend(
-                plan.legs().map(|leg| leg.at(Stage::Whole, 0, call.ordinal.get().unwrap_or(0))),
-            );
+            call.record_whole(recording);
         }
         match arguments.route.operation {
             Operation::FreeCommunicator | Operation::FreeWindowOrFile => {
@@ -57,8 +55,7 @@ impl Handler for Handles {
 }
 
 fn add_made(call: &Call, arguments: &Arguments) -> Option<()> {
-    let (route, library, plan) =
-        (arguments.route, arguments.dialect.library, call.memo.plan.borrow());
+    let (route, library, plan) = (arguments.route, arguments.dialect.library, call.plan);
     let (handle_kind, kind) = match route.operation {
         Operation::NewCommunicator(_) => (HandleKind::Communicator, CommunicatorKind::Made),
         _ if route.symbol.routine.takes(Kind::NewWindow) => {

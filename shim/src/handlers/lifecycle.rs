@@ -4,9 +4,12 @@ use super::{Call, Handler};
 use crate::{
     arguments::Arguments,
     mpi::{HandleKind, requests},
-    process::lifecycle::{self, Model},
+    process::{
+        clock,
+        lifecycle::{self, Model},
+    },
     record::{
-        Movement,
+        Recording,
         findings::{self, Fault},
         regions,
     },
@@ -14,7 +17,6 @@ use crate::{
     writer,
 };
 use mpilens_bindings::{operation::Operation, symbol::Binding};
-use mpilens_format::calls::Stage;
 
 /// `MPI_Pcontrol` levels from this one up open a region, and their negatives close it.
 const FIRST_REGION_LEVEL: i32 = 3;
@@ -31,7 +33,7 @@ impl Handler for Lifecycle {
         let operation = call.memo.route.operation;
         match operation {
             Operation::Initialize => lifecycle::set_starting(true),
-            Operation::Abort => call.thread.polls.close(call.thread, crate::process::clock::now()),
+            Operation::Abort => call.thread.polls.close(call.thread, clock::now()),
             _ => {}
         }
         let model = if operation == Operation::Finalize { model(call) } else { Model::World };
@@ -46,7 +48,7 @@ impl Handler for Lifecycle {
         None
     }
 
-    fn succeeded(&mut self, call: &Call, _: Outcome, moved: &mut Vec<Movement>) -> Option<()> {
+    fn succeeded(&mut self, call: &Call, _: Outcome, recording: &mut Recording) -> Option<()> {
         match call.memo.route.operation {
             Operation::Initialize => {
                 lifecycle::opened(model(call));
@@ -54,10 +56,7 @@ impl Handler for Lifecycle {
                 call.thread.stream.leave_private_chunk();
             }
             Operation::Finalize => {
-                let ordinal = call.ordinal.get().unwrap_or(0);
-                moved.extend(
-                    call.memo.plan.borrow().legs().map(|leg| leg.at(Stage::Whole, 0, ordinal)),
-                );
+                call.record_whole(recording);
                 self.has_finished = lifecycle::closed(self.model);
                 for (site, count) in self.has_finished.then(requests::drain_unfinished)? {
                     findings::raise(call.thread, site, Fault::named("request-leak"), Vec::new)
@@ -69,7 +68,7 @@ impl Handler for Lifecycle {
         Some(())
     }
 
-    fn failed(&mut self, call: &Call, _: i32, _: &mut Vec<Movement>) -> Option<()> {
+    fn failed(&mut self, call: &Call, _: i32, _: &mut Recording) -> Option<()> {
         (call.memo.route.operation == Operation::Initialize).then(|| lifecycle::set_starting(false))
     }
 
@@ -116,12 +115,12 @@ impl Handler for Pcontrol {
         (!lifecycle::is_running()).then_some(Outcome { result: 0, error: 0 })
     }
 
-    fn succeeded(&mut self, call: &Call, _: Outcome, _: &mut Vec<Movement>) -> Option<()> {
+    fn succeeded(&mut self, _: &Call, _: Outcome, recording: &mut Recording) -> Option<()> {
         match self.level {
             0 => lifecycle::set_paused(true),
             1 if lifecycle::is_paused() => {
                 lifecycle::set_paused(false);
-                call.is_counted.set(true);
+                recording.is_counted = true;
             }
             2 => writer::save_soon(),
             _ => {}

@@ -14,65 +14,80 @@ pub use lifecycle::{Lifecycle, Pcontrol};
 pub use probe::Probe;
 pub use request::{Conversion, RequestControl};
 pub use scratch::Scratch;
-pub use transfer::{Blocking, Post};
+pub use transfer::{Blocking, Matched, Post};
 
 use crate::{
     arguments::Arguments,
     frame::Frame,
     inspection::Inspection,
     plan::Plan,
-    record::{Memo, Movement, Thread},
+    record::{Memo, Numbers, Recording, Thread},
     route::Outcome,
 };
-use std::cell::Cell;
+use mpilens_format::calls::Stage;
+use std::sync::Arc;
 
 /// One call of the program, from its entry to its return.
+#[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub thread: &'a Thread,
     pub memo: &'a Memo,
     pub frame: Frame,
+    pub plan: &'a Arc<Plan>,
     /// `None` where the arguments cannot be understood, or MPI is not running.
     pub arguments: Option<Arguments<'a>>,
-    /// False while recording is paused. Handles are followed all the same.
-    pub is_counted: Cell<bool>,
     /// False for a poll that is left out of the sample.
     pub is_timed: bool,
-    /// Its number among the collective calls on its communicator.
-    pub ordinal: Cell<Option<u64>>,
+    /// Its number among the collective calls on its communicator, if it is one.
+    pub ordinal: u64,
 }
 
-impl Call<'_> {
-    #[inline]
-    pub fn inspection<'a>(&'a self, arguments: Arguments<'a>, plan: &'a Plan) -> Inspection<'a> {
-        Inspection { arguments, plan, thread: self.thread, memo: self.memo }
+impl<'a> Call<'a> {
+    #[inline(always)]
+    pub fn inspection(&self) -> Option<Inspection<'a>> {
+        Some(Inspection { arguments: self.arguments?, plan: self.plan, thread: self.thread })
+    }
+
+    /// Records the one leg of a call that has neither request nor status.
+    #[inline(always)]
+    fn record_whole(&self, recording: &mut Recording) {
+        let numbers = Numbers { stage: Stage::Whole, request: 0, ordinal: self.ordinal };
+        if let Some(leg) = self.plan.legs[0].as_ref().filter(|_| recording.is_counted) {
+            leg.record(recording, numbers, None);
+        }
     }
 }
 
 /// A value of the type carries what `before` learnt across the call.
 pub trait Handler: Sized {
+    const MAY_POLL: bool = false;
+    /// False where a call's plan never has a leg or a buffer.
+    const HAS_PLAN: bool = true;
+
     /// `None` leaves the call to be counted and timed, and nothing more.
     fn before(call: &Call) -> Option<Self>;
 
     /// The answer to a call that the library is not to see.
+    #[inline(always)]
     fn answer(&self, _: &Call) -> Option<Outcome> {
         None
     }
 
     /// Whether the call, which succeeded, was a poll that found nothing.
-    #[inline]
+    #[inline(always)]
     fn found_nothing(&self, _: &Call) -> bool {
         false
     }
 
-    /// Adds what the call moved to `moved`.
-    fn succeeded(&mut self, call: &Call, outcome: Outcome, moved: &mut Vec<Movement>)
+    /// Records what the call moved.
+    fn succeeded(&mut self, call: &Call, outcome: Outcome, recording: &mut Recording)
     -> Option<()>;
 
-    fn failed(&mut self, _: &Call, _error: i32, _moved: &mut Vec<Movement>) -> Option<()> {
+    fn failed(&mut self, _: &Call, _error: i32, _: &mut Recording) -> Option<()> {
         None
     }
 
     /// After the call has been recorded.
-    #[inline]
+    #[inline(always)]
     fn recorded(&mut self, _: &Call) {}
 }

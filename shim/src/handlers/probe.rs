@@ -7,7 +7,7 @@ use crate::{
         requests::{self, Request, State},
     },
     plan::{Leg, Plan, Settlement},
-    record::Movement,
+    record::{Numbers, Recording},
     route::Outcome,
 };
 use mpilens_bindings::signature::Role;
@@ -17,38 +17,34 @@ use std::sync::Arc;
 pub struct Probe(Statuses);
 
 impl Handler for Probe {
-    #[inline]
+    const MAY_POLL: bool = true;
+
+    #[inline(always)]
     fn before(call: &Call) -> Option<Self> {
         call.memo.scratch.borrow_mut().statuses(call.arguments.as_ref()?, 1).map(Self)
     }
 
-    #[inline]
+    #[inline(always)]
     fn found_nothing(&self, call: &Call) -> bool {
         says_no(call)
     }
 
-    fn succeeded(&mut self, call: &Call, _: Outcome, moved: &mut Vec<Movement>) -> Option<()> {
-        let (arguments, plan) = (call.arguments?, call.memo.plan.borrow());
-        let probe = plan.legs[0]?;
-        let mut found = probe.at(Stage::Whole, 0, 0);
-        probe.settle(&mut found, &plan, arguments.dialect.library, self.0.at(0, &arguments));
-        moved.push(found);
+    fn succeeded(&mut self, call: &Call, _: Outcome, recording: &mut Recording) -> Option<()> {
+        let (arguments, plan) = (call.arguments?, call.plan);
+        let probe = plan.legs[0].as_ref()?;
+        let found =
+            probe.arrived(plan, arguments.dialect.library, || Some(self.0.at(0, &arguments)));
+        if recording.is_counted {
+            probe.record(recording, Numbers { stage: Stage::Whole, request: 0, ordinal: 0 }, found);
+        }
 
         // A matched probe takes the message's place in the order of receives.
         let handle = arguments.handle_in(Role::Message, HandleKind::Message, 0)?;
-        found.transfer.kind = Kind::Receive;
-        let legs = [Some(Leg { movement: found, settlement: Settlement::AtCompletion }), None];
-        let mut message = Request {
-            plan: Arc::new(Plan { legs, ..Plan::clone(&plan) }),
-            number: 0,
-            ordinal: 0,
-            variable: 0,
-            state: State::Active,
-            is_persistent: false,
-            is_counted: call.is_counted.get(),
-            watch: None,
-        };
-        message.post(moved);
+        let mut receive = probe.at(Stage::Whole, found);
+        receive.transfer.kind = Kind::Receive;
+        let legs = [Some(Leg::new(receive, Settlement::AtCompletion)), None];
+        let mut message = Request::new(Arc::new(Plan { legs, ..Plan::clone(plan) }));
+        message.post(recording);
         // Left unreceived, it is no leaked request.
         message.state = State::Inactive;
         requests::add(handle, message);

@@ -4,82 +4,112 @@ use super::{Call, Handler};
 use crate::{
     arguments::Arguments,
     mpi::{
-        Handle, HandleKind, Library, Status,
+        Handle, HandleArray, HandleKind, Library, Status,
         requests::{self, Claim, Fate, Request, State},
     },
-    record::{Movement, Thread},
+    record::{Numbers, Recording, Thread},
     route::Outcome,
 };
-use mpilens_bindings::{
-    operation::{Completion, Operation, Quantity},
-    signature::Role,
-};
+use mpilens_bindings::{operation::Operation, signature::Role};
 use mpilens_format::calls::Stage;
 
-/// The handle of request `index` of a call, and where the program keeps it. A split collective
-/// goes by the handle of its file.
-#[inline]
-pub(super) fn given(arguments: &Arguments, index: usize) -> Option<(Handle, usize)> {
-    const KIND: HandleKind = HandleKind::Request;
-    match arguments.route.operation {
-        Operation::File { split: true, .. } | Operation::FileEnd => {
-            Some((arguments.handle(Role::File, HandleKind::File)?.canonical(HandleKind::File), 0))
+/// The requests that a call makes or is given.
+#[derive(Clone, Copy)]
+pub(super) enum Given {
+    Array(HandleArray),
+    /// One that is passed by value. A split collective goes by the handle of its file.
+    Value(Handle),
+}
+
+impl Given {
+    /// `None` for a null pointer, which the library will refuse.
+    #[inline(always)]
+    pub fn to(arguments: &Arguments) -> Option<Self> {
+        match arguments.word(Role::Requests) {
+            Some(address) if !arguments.route.takes_request_by_value => {
+                (address != 0).then(|| Self::Array(arguments.dialect.requests_at(address)))
+            }
+            Some(_) => arguments.handle(Role::Requests, HandleKind::Request).map(Self::Value),
+            None => Some(Self::Value(
+                arguments.handle(Role::File, HandleKind::File)?.canonical(HandleKind::File),
+            )),
         }
-        Operation::Complete(Completion { of: Quantity::One, keeps: true, .. }) => {
-            Some((arguments.handle(Role::Requests, KIND)?, 0))
-        }
-        _ => {
-            let variable =
-                arguments.word(Role::Requests)? + index * arguments.dialect.handle_bytes(KIND);
-            Some((arguments.handle_in(Role::Requests, KIND, index)?, variable))
+    }
+
+    /// A handle, and where the program keeps it. `index` must be below the call's count.
+    #[inline(always)]
+    pub fn get(self, index: usize) -> (Handle, usize) {
+        match self {
+            // SAFETY: the library reads or writes the same element.
+            Self::Array(array) => (unsafe { array.get(index) }, array.place(index)),
+            Self::Value(handle) => (handle, 0),
         }
     }
 }
 
 impl Request {
-    /// Numbers the request, and adds what its posting moves.
-    #[inline]
-    pub(super) fn post(&mut self, moved: &mut Vec<Movement>) {
-        self.number = requests::next_number(self.plan.legs().count());
-        self.state = State::Active;
-        moved.extend(
-            self.plan
-                .legs()
-                .zip(self.number..)
-                .map(|(leg, number)| leg.at(Stage::Posted, number, self.ordinal)),
-        );
+    /// Numbers the request, and records its posting.
+    #[inline(always)]
+    pub(super) fn post(&mut self, recording: &mut Recording) {
+        self.number = requests::next_number(1 + u64::from(self.plan.legs[1].is_some()));
+        (self.state, self.is_counted) = (State::Active, recording.is_counted);
+        if self.is_counted {
+            for (leg, request) in self.plan.legs().zip(self.number..) {
+                leg.record(
+                    recording,
+                    Numbers { stage: Stage::Posted, request, ordinal: self.ordinal },
+                    None,
+                );
+            }
+        }
     }
 
-    /// Adds what the request's end moves. Without a status, it failed.
-    #[inline]
+    /// Records the request's end. Without a status, it failed.
+    #[inline(always)]
     pub(super) fn finish(
         &mut self,
         thread: &Thread,
         library: &Library,
         status: Option<Status>,
-        moved: &mut Vec<Movement>,
+        recording: &mut Recording,
     ) {
         let state = std::mem::replace(&mut self.state, State::Inactive);
-        if state == State::Inactive {
-            return;
-        }
         // Libraries do not clear this flag in the status of every send.
-        let status =
-            status.filter(|status| state != State::Cancelling || !status.arrival().cancelled);
-        let mut arrived = None;
-        for (leg, number) in self.plan.legs().zip(self.number..) {
-            let stage = if status.is_some() { Stage::Completed } else { Stage::Cancelled };
-            let mut movement = leg.at(stage, number, self.ordinal);
-            if let Some(status) = status {
-                leg.settle(&mut movement, &self.plan, library, status);
-                arrived = Some(movement.transfer.received);
+        let is_cancelled =
+            |status: Status| state == State::Cancelling && status.arrival().cancelled;
+        let mut received = None;
+        match status {
+            _ if state == State::Inactive => return,
+            Some(status) if !is_cancelled(status) => {
+                for (leg, request) in self.plan.legs().zip(self.number..) {
+                    let arrived = leg.arrived(&self.plan, library, || Some(status));
+                    received = Some(
+                        arrived.map_or(leg.movement.transfer.received, |arrived| arrived.bytes),
+                    );
+                    if self.is_counted {
+                        leg.record(
+                            recording,
+                            Numbers { stage: Stage::Completed, request, ordinal: self.ordinal },
+                            arrived,
+                        );
+                    }
+                }
             }
-            if self.is_counted {
-                moved.push(movement);
-            }
+            _ => self.take_back(recording),
         }
         if let Some(watch) = &mut self.watch {
-            watch.end(thread, &self.plan, arrived);
+            watch.end(thread, &self.plan, received);
+        }
+    }
+
+    #[cold]
+    fn take_back(&self, recording: &mut Recording) {
+        for (leg, request) in self.plan.legs().zip(self.number..).filter(|_| self.is_counted) {
+            leg.record(
+                recording,
+                Numbers { stage: Stage::Cancelled, request, ordinal: self.ordinal },
+                None,
+            );
         }
     }
 }
@@ -97,25 +127,31 @@ impl Handler for RequestControl {
         if arguments.route.operation == Operation::Start {
             return Some(Self { first: Default::default(), claim: Claim::Current });
         }
-        let (handle, variable) = given(&arguments, 0)?;
-        let claim = requests::visit(handle, variable, Claim::Current, Fate::Keep, |request| {
+        let (first, mut claim) = (Given::to(&arguments)?.get(0), Claim::Sharing);
+        requests::visit(first.0, first.1, Claim::Current, Fate::Keep, |request| {
             // Before the call, since another thread's wait may return before this call does.
             if arguments.route.operation == Operation::Cancel && request.state != State::Inactive {
                 request.state = State::Cancelling;
             }
-            Claim::on(request)
+            claim = request.claim();
         });
-        Some(Self { first: (handle, variable), claim: claim.unwrap_or(Claim::Sharing) })
+        Some(Self { first, claim })
     }
 
-    fn succeeded(&mut self, call: &Call, _: Outcome, moved: &mut Vec<Movement>) -> Option<()> {
+    fn succeeded(&mut self, call: &Call, _: Outcome, recording: &mut Recording) -> Option<()> {
         let arguments = call.arguments?;
         match arguments.route.operation {
             Operation::Start => {
-                for index in 0..arguments.integer(Role::RequestCount).unwrap_or(1).max(0) as usize {
-                    let (handle, variable) = given(&arguments, index)?;
+                let count = arguments.integer(Role::RequestCount).unwrap_or(1).max(0) as usize;
+                let given = Given::to(&arguments)?;
+                recording.expect(count);
+                for (handle, variable) in (0..count).map(|index| given.get(index)) {
                     requests::visit(handle, variable, Claim::Current, Fate::Keep, |request| {
-                        start(call, request, moved)
+                        request.ordinal += 1;
+                        request.post(recording);
+                        if let Some(watch) = &mut request.watch {
+                            watch.begin(call.thread, &request.plan);
+                        }
                     });
                 }
             }
@@ -131,15 +167,6 @@ impl Handler for RequestControl {
             _ => {}
         }
         Some(())
-    }
-}
-
-fn start(call: &Call, request: &mut Request, moved: &mut Vec<Movement>) {
-    request.is_counted = call.is_counted.get();
-    request.ordinal += u64::from(request.plan.is_collective());
-    request.post(moved);
-    if let Some(watch) = &mut request.watch {
-        watch.begin(call.thread, &request.plan);
     }
 }
 
@@ -164,7 +191,7 @@ impl Handler for Conversion {
         Self::of(call.memo.route.symbol.routine.name)
     }
 
-    fn succeeded(&mut self, call: &Call, outcome: Outcome, _: &mut Vec<Movement>) -> Option<()> {
+    fn succeeded(&mut self, call: &Call, outcome: Outcome, _: &mut Recording) -> Option<()> {
         let dialect = call.arguments?.dialect;
         let handle = |is_fortran, word: usize| {
             let is_narrow = is_fortran || dialect.handle_bytes(self.kind) == 4;

@@ -24,7 +24,7 @@ pub struct Statuses(usize);
 impl Scratch {
     /// Lends `count` statuses if the program ignores them. `None` if it passed a null pointer,
     /// which the library will refuse.
-    #[inline]
+    #[inline(always)]
     pub fn statuses(&mut self, arguments: &Arguments, count: usize) -> Option<Statuses> {
         let position = arguments.route.signature.position(Role::Statuses)?;
         if arguments.dialect.ignores_status(arguments.frame.word(position)) {
@@ -37,7 +37,7 @@ impl Scratch {
         Some(Statuses(arguments.frame.word(position))).filter(|statuses| statuses.0 != 0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn trim(&mut self) {
         if self.requests.len() > KEPT_REQUESTS {
             *self = Self::default();
@@ -47,7 +47,7 @@ impl Scratch {
 
 impl Statuses {
     /// `index` must be below the count that they were asked for with.
-    #[inline]
+    #[inline(always)]
     pub fn at(self, index: usize, arguments: &Arguments) -> Status {
         // SAFETY: the array has that many, and lasts until the call returns to the program.
         unsafe { Status::at(self.0, index, arguments.dialect.library) }

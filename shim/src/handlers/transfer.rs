@@ -1,20 +1,17 @@
 //! Calls that move data: at once, or through a request that they make.
 
-use super::{Call, Handler, request, scratch::Statuses};
+use super::{Call, Handler, request::Given, scratch::Statuses};
 use crate::{
     hooks::ReceiveWatch,
     mpi::{
         HandleKind,
         requests::{self, Claim, Fate, Request, State},
     },
-    plan::{Plan, Settlement},
-    record::Movement,
+    plan::{Leg, Plan, Settlement},
+    record::{Hint, Numbers, Recording},
     route::Outcome,
 };
-use mpilens_bindings::{
-    operation::{Mode, Operation},
-    signature::Role,
-};
+use mpilens_bindings::{operation::Mode, signature::Role};
 use mpilens_format::calls::{Peer, Stage};
 use std::sync::Arc;
 
@@ -22,180 +19,204 @@ use std::sync::Arc;
 #[derive(Default)]
 pub struct Blocking {
     statuses: Option<Statuses>,
-    receive: Receive,
+    watch: Option<ReceiveWatch>,
 }
 
 /// A call that makes a request, or begins a split collective.
-pub struct Post(Receive);
+pub struct Post(Option<ReceiveWatch>);
 
-/// What a point-to-point receive needs beyond its plan.
-#[derive(Default)]
-struct Receive {
-    watch: Option<ReceiveWatch>,
-    /// For Mrecv and Imrecv, the plan of the probe that matched and the number that it posted.
+/// Mrecv and Imrecv, whose receive a probe has posted.
+pub struct Matched {
+    blocking: Blocking,
+    /// The plan of that probe, and the number that it posted.
     message: Option<(Arc<Plan>, u64)>,
 }
 
-impl Receive {
-    #[inline]
-    fn before(call: &Call) -> Self {
-        let (Some(arguments), plan) = (call.arguments, call.memo.plan.borrow()) else {
-            return Self::default();
-        };
-        let mut receive = Self::default();
-        if arguments.route.operation == Operation::MatchedReceive {
-            let handle =
-                arguments.handle_in(Role::Message, HandleKind::Message, 0).unwrap_or_default();
-            let look = |message: &mut Request| (message.plan.clone(), message.number);
-            receive.message = requests::visit(handle, 0, Claim::Current, Fate::Remove, look);
-        }
-        let is_from_nobody = receive.message.as_ref().is_some_and(|(probe, _)| !probe.awaits_peer);
-        if plan.awaits_peer && plan.receive.is_some() && !is_from_nobody {
-            let watch = receive.watch.insert(ReceiveWatch::new(&call.inspection(arguments, &plan)));
-            if arguments.route.mode != Mode::Persistent {
-                watch.begin(call.thread, &plan);
+#[inline(always)]
+fn watch_receive(call: &Call) -> Option<ReceiveWatch> {
+    let inspection = call.inspection().filter(|_| call.plan.awaits_peer)?;
+    let mut watch = ReceiveWatch::new(&inspection);
+    if call.memo.route.mode != Mode::Persistent {
+        watch.begin(call.thread, call.plan);
+    }
+    Some(watch)
+}
+
+impl Blocking {
+    #[inline(always)]
+    fn record(
+        &mut self,
+        call: &Call,
+        plan: &Plan,
+        numbers: Numbers,
+        recording: &mut Recording,
+    ) -> Option<()> {
+        let arguments = call.arguments?;
+        let mut received = 0;
+        for leg in plan.legs() {
+            let arrived = leg.arrived(plan, arguments.dialect.library, || {
+                Some(self.statuses?.at(0, &arguments))
+            });
+            received = arrived.map_or(0, |arrived| arrived.bytes);
+            if recording.is_counted {
+                leg.record(recording, numbers, arrived);
             }
         }
-        receive
-    }
-
-    /// The plan of a matched receive, with the envelope that its probe found.
-    #[inline]
-    fn matched_plan(&self, own: &Plan) -> Option<(Plan, u64)> {
-        let (probe, number) = self.message.as_ref()?;
-        let (mut leg, found) = (own.legs[0]?, probe.legs[0]?.movement.transfer);
-        let transfer = &mut leg.movement.transfer;
-        (transfer.communicator, transfer.peer, transfer.tag) =
-            (found.communicator, found.peer, found.tag);
-        if found.peer == Peer::Null {
-            (leg.movement, leg.settlement) =
-                (leg.movement.without_data(), Settlement::AtCompletion);
-        }
-        let (communicator, partner) = (probe.communicator.clone(), (found.peer, found.tag));
-        let plan = Plan {
-            communicator,
-            partner,
-            legs: [Some(leg), None],
-            awaits_peer: probe.awaits_peer,
-            ..own.clone()
-        };
-        Some((plan, *number))
-    }
-
-    #[inline]
-    fn end(&mut self, call: &Call, arrived: Option<u64>) {
-        if let Some(watch) = &mut self.watch {
-            watch.end(call.thread, &call.memo.plan.borrow(), arrived);
-        }
+        self.watch.as_mut()?.end(call.thread, plan, Some(received));
+        Some(())
     }
 }
 
 impl Handler for Blocking {
-    #[inline]
+    #[inline(always)]
     fn before(call: &Call) -> Option<Self> {
-        let plan = call.memo.plan.borrow();
-        let arguments = call.arguments.filter(|_| plan.needs_status() || !plan.is_whole);
+        let arguments = call.arguments.filter(|_| call.plan.needs_status() || !call.plan.is_whole);
         let statuses =
             arguments.and_then(|arguments| call.memo.scratch.borrow_mut().statuses(&arguments, 1));
-        Some(Self {
-            statuses,
-            receive: if statuses.is_some() { Receive::before(call) } else { Receive::default() },
-        })
+        Some(Self { statuses, watch: watch_receive(call) })
     }
 
-    #[inline]
-    fn succeeded(&mut self, call: &Call, _: Outcome, moved: &mut Vec<Movement>) -> Option<()> {
-        let (arguments, own) = (call.arguments?, call.memo.plan.borrow());
-        let matched = self.receive.matched_plan(&own);
-        let (plan, stage, number) = match &matched {
-            Some((plan, number)) => (plan, Stage::Completed, *number),
-            None => (&**own, Stage::Whole, 0),
-        };
-        for leg in plan.legs() {
-            let mut movement = leg.at(stage, number, call.ordinal.get().unwrap_or(0));
-            if leg.settlement == Settlement::InStatus {
-                leg.settle(
-                    &mut movement,
-                    plan,
-                    arguments.dialect.library,
-                    self.statuses?.at(0, &arguments),
-                );
-            }
-            moved.push(movement);
-        }
-        self.receive.end(call, moved.last().map(|movement| movement.transfer.received));
-        Some(())
+    #[inline(always)]
+    fn succeeded(&mut self, call: &Call, _: Outcome, recording: &mut Recording) -> Option<()> {
+        self.record(
+            call,
+            call.plan,
+            Numbers { stage: Stage::Whole, request: 0, ordinal: call.ordinal },
+            recording,
+        )
     }
 
-    fn failed(&mut self, call: &Call, _: i32, _: &mut Vec<Movement>) -> Option<()> {
-        self.receive.end(call, None);
-        None
+    fn failed(&mut self, call: &Call, _: i32, _: &mut Recording) -> Option<()> {
+        self.watch.as_mut().map(|watch| watch.end(call.thread, call.plan, None))
     }
 }
 
 impl Handler for Post {
-    #[inline]
+    #[inline(always)]
     fn before(call: &Call) -> Option<Self> {
-        call.arguments.map(|_| Self(Receive::before(call)))
+        Some(Self(watch_receive(call)))
     }
 
-    #[inline]
-    fn succeeded(&mut self, call: &Call, _: Outcome, moved: &mut Vec<Movement>) -> Option<()> {
-        let own = call.memo.plan.borrow();
-        let (plan, number) = match self.0.matched_plan(&own) {
-            Some((plan, number)) => (Arc::new(plan), Some(number)),
-            None => (own.clone(), None),
-        };
-        post(call, plan, number, self.0.watch.take(), moved)
+    #[inline(always)]
+    fn succeeded(&mut self, call: &Call, _: Outcome, recording: &mut Recording) -> Option<()> {
+        // Where a handle was unseen, the receive is known only now.
+        post(call, self.0.take().or_else(|| watch_receive(call)), recording)
     }
 
-    fn failed(&mut self, call: &Call, _: i32, _: &mut Vec<Movement>) -> Option<()> {
-        if call.memo.route.mode != Mode::Persistent {
-            self.0.end(call, None);
-        }
-        None
+    fn failed(&mut self, call: &Call, _: i32, _: &mut Recording) -> Option<()> {
+        let watch = self.0.as_mut().filter(|_| call.memo.route.mode != Mode::Persistent);
+        watch.map(|watch| watch.end(call.thread, call.plan, None))
     }
 }
 
-/// Enters the request that `call` has made. One with a `number` was posted by a probe.
-#[inline]
+/// Enters the request that `call` has made.
+#[inline(always)]
 pub(super) fn post(
     call: &Call,
-    plan: Arc<Plan>,
-    number: Option<u64>,
     watch: Option<ReceiveWatch>,
-    moved: &mut Vec<Movement>,
+    recording: &mut Recording,
 ) -> Option<()> {
+    let is_persistent = call.memo.route.mode == Mode::Persistent;
+    let mut request =
+        Request { is_persistent, ordinal: call.ordinal, watch, ..Request::new(call.plan.clone()) };
+    if !is_persistent {
+        request.post(recording);
+    } else if call.plan.is_collective() {
+        record_setup(call, recording);
+        // Its starts are numbered apart from the other collectives, whose order they need not keep.
+        request.ordinal = (call.ordinal + 1) << 32;
+    }
+    enter(call, request)
+}
+
+#[inline(always)]
+fn enter(call: &Call, request: Request) -> Option<()> {
     let arguments = call.arguments?;
-    let (handle, variable) = request::given(&arguments, 0)?;
-    let ordinal = call.ordinal.get().unwrap_or(0);
-    let is_persistent = arguments.route.mode == Mode::Persistent;
-    let is_counted = call.is_counted.get();
-    let mut request = Request {
-        plan,
-        number: number.unwrap_or(0),
-        ordinal,
-        variable,
-        state: State::Active,
-        is_persistent,
-        is_counted,
-        watch,
-    };
-    if is_persistent {
-        if request.plan.is_collective() {
-            moved.extend(
-                request.plan.legs().map(|leg| leg.at(Stage::Whole, 0, ordinal).without_data()),
-            );
-            // Its starts are numbered apart from the other collectives, whose order they need not keep.
-            request.ordinal = (ordinal + 1) << 32;
-        }
-        request.state = State::Inactive;
-    } else if number.is_none() {
-        request.post(moved);
-    }
+    let (handle, variable) = Given::to(&arguments)?.get(0);
     // Where a library gives no request, there is none to finish.
-    if handle != arguments.dialect.request_null {
-        requests::add(handle, request);
+    (handle != arguments.dialect.request_null)
+        .then(|| requests::add(handle, Request { variable, ..request }))
+}
+
+/// Making a persistent collective is a collective call itself, which moves nothing.
+#[cold]
+fn record_setup(call: &Call, recording: &mut Recording) {
+    if let Some(leg) = call.plan.legs[0].as_ref().filter(|_| recording.is_counted) {
+        let numbers = Numbers { stage: Stage::Whole, request: 0, ordinal: call.ordinal };
+        recording.add(numbers, &Hint::default(), |_| false, || leg.movement.without_data());
     }
-    Some(())
+}
+
+impl Handler for Matched {
+    fn before(call: &Call) -> Option<Self> {
+        let arguments = call.arguments?;
+        let handle = arguments.handle_in(Role::Message, HandleKind::Message, 0)?;
+        let mut message = None;
+        requests::visit(handle, 0, Claim::Current, Fate::Remove, |probe| {
+            message = Some((probe.plan.clone(), probe.number))
+        });
+        let is_real = message.as_ref().is_some_and(|(probe, _)| probe.awaits_peer);
+        let statuses = call.memo.scratch.borrow_mut().statuses(&arguments, 1);
+        Some(Self {
+            blocking: Blocking { statuses, watch: is_real.then(|| watch_receive(call)).flatten() },
+            message,
+        })
+    }
+
+    fn succeeded(
+        &mut self,
+        call: &Call,
+        outcome: Outcome,
+        recording: &mut Recording,
+    ) -> Option<()> {
+        let is_blocking = call.memo.route.mode == Mode::Blocking;
+        let Some((probe, number)) = self.message.take() else {
+            return if is_blocking {
+                self.blocking.succeeded(call, outcome, recording)
+            } else {
+                post(call, None, recording)
+            };
+        };
+        let plan = with_envelope(call.plan, &probe)?;
+        if is_blocking {
+            let numbers = Numbers { stage: Stage::Completed, request: number, ordinal: 0 };
+            return self.blocking.record(call, &plan, numbers, recording);
+        }
+        let (watch, is_counted) = (self.blocking.watch.take(), recording.is_counted);
+        enter(
+            call,
+            Request {
+                number,
+                state: State::Active,
+                is_counted,
+                watch,
+                ..Request::new(Arc::new(plan))
+            },
+        )
+    }
+
+    fn failed(&mut self, call: &Call, error: i32, recording: &mut Recording) -> Option<()> {
+        self.blocking.failed(call, error, recording)
+    }
+}
+
+/// The plan of a matched receive, with what its probe found.
+fn with_envelope(own: &Plan, probe: &Plan) -> Option<Plan> {
+    let (mut movement, found) =
+        (own.legs[0].as_ref()?.movement, probe.legs[0].as_ref()?.movement.transfer);
+    let transfer = &mut movement.transfer;
+    (transfer.communicator, transfer.peer, transfer.tag) =
+        (found.communicator, found.peer, found.tag);
+    let leg = match found.peer {
+        Peer::Null => Leg::new(movement.without_data(), Settlement::AtCompletion),
+        _ => Leg::new(movement, Settlement::InStatus),
+    };
+    let (communicator, partner) = (probe.communicator.clone(), (found.peer, found.tag));
+    Some(Plan {
+        communicator,
+        partner,
+        legs: [Some(leg), None],
+        awaits_peer: probe.awaits_peer,
+        ..own.clone()
+    })
 }

@@ -9,6 +9,8 @@ mod nested;
 mod planning;
 mod repeat;
 
+pub use general::Ways;
+
 use crate::{
     frame::Frame,
     loader,
@@ -25,17 +27,13 @@ pub extern "C-unwind" fn enter(frame: Frame, symbol: Number) -> usize {
         return nested::enter(thread, frame, symbol);
     }
     thread.set_guard(Guard::IN_SHIM);
-    let mut candidate = thread.stacks.recent(&Origin::of(thread, frame, symbol));
-    while let Some(memo) = candidate.filter(|memo| memo.is_current()) {
-        match memo.first_difference() {
-            None => return known_call(thread, frame, memo),
-            Some(difference) if memo.is_about_stack(difference.0) => {
-                candidate = thread.stacks.relative(memo, difference);
-            }
-            Some(_) => return general::run(thread, frame, memo, false, Guard::IDLE),
-        }
+    match thread.stacks.recent(&Origin::of(thread, frame, symbol)) {
+        Some(memo) => match memo.first_difference() {
+            None => known_stack(thread, frame, symbol, memo),
+            Some(difference) => related_stack(thread, frame, symbol, memo, difference),
+        },
+        None => unknown_call(thread, frame, symbol, Guard::IDLE),
     }
-    unknown_call(thread, frame, symbol, Guard::IDLE)
 }
 
 pub extern "C-unwind" fn enter_for_double(frame: Frame, symbol: Number) -> f64 {
@@ -43,12 +41,38 @@ pub extern "C-unwind" fn enter_for_double(frame: Frame, symbol: Number) -> f64 {
 }
 
 #[inline(always)]
-fn known_call(thread: &Thread, frame: Frame, memo: &Memo) -> usize {
-    // SAFETY: `repeat::run` is done with it before anything can plan the memo again.
-    match unsafe { memo.repeat() } {
-        Some(repeat) => repeat::run(thread, frame, memo, repeat),
-        None => general::run(thread, frame, memo, true, Guard::IDLE),
+fn known_stack(thread: &Thread, frame: Frame, symbol: Number, memo: &Memo) -> usize {
+    // SAFETY: whatever may change the case does not come back here.
+    let case = unsafe { memo.case() };
+    if !case.is_current() {
+        // A library may have been closed, and the same words may be another stack.
+        return unknown_call(thread, frame, symbol, Guard::IDLE);
     }
+    if !case.describes(frame) {
+        return general::run(thread, frame, memo, Guard::IDLE);
+    }
+    match case.way.get() {
+        None => repeat::run_short(thread, frame, memo, case),
+        Some(way) => way(thread, frame, memo),
+    }
+}
+
+#[inline(never)]
+fn related_stack(
+    thread: &Thread,
+    frame: Frame,
+    symbol: Number,
+    memo: &Memo,
+    difference: (usize, usize),
+) -> usize {
+    let mut candidate = thread.stacks.relative(memo, difference);
+    while let Some(memo) = candidate {
+        match memo.first_difference() {
+            None => return known_stack(thread, frame, symbol, memo),
+            Some(difference) => candidate = thread.stacks.relative(memo, difference),
+        }
+    }
+    unknown_call(thread, frame, symbol, Guard::IDLE)
 }
 
 /// Records a call whose memo is not at hand. The guard is up, and goes back to `outer`.
@@ -64,7 +88,7 @@ fn unknown_call(thread: &Thread, frame: Frame, symbol: Number, outer: Guard) -> 
         })
     });
     match found {
-        Some((memo, is_planned)) => general::run(thread, frame, memo, is_planned, outer),
+        Some(memo) => general::run(thread, frame, memo, outer),
         None => {
             thread.set_guard(outer);
             pass(frame, symbol)

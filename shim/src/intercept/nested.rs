@@ -27,7 +27,7 @@ pub fn enter(thread: &Thread, frame: Frame, symbol: Number) -> usize {
     // Without a memo, our own code is running: this is a signal handler's call, or the library's.
     let Some(outer) = thread.guard().memo() else { return pass(frame, symbol) };
     let (remembered, mark) = library_caller(thread, frame, symbol);
-    if remembered.get() == mark && frame.address() < outer.origin.frame {
+    if remembered.get() == mark && frame.address() < outer.origin.frame.address() {
         return pass(frame, symbol);
     }
     sort_out(thread, frame, symbol, outer)
@@ -77,11 +77,12 @@ fn sort_out(thread: &Thread, frame: Frame, symbol: Number, outer: &Memo) -> usiz
 
 fn caller(thread: &Thread, frame: Frame, symbol: Number, outer: &Memo) -> Caller {
     let stack = thread.stack();
-    let is_comparable = stack.contains(&frame.address()) && stack.contains(&outer.origin.frame);
+    let is_comparable =
+        stack.contains(&frame.address()) && stack.contains(&outer.origin.frame.address());
     if is_comparable {
-        let place = Frame::return_address_place(outer.origin.frame);
+        let place = Frame::return_address_place(outer.origin.frame.address());
         // SAFETY: the place is in this thread's stack, and above the current frame.
-        if frame.address() >= outer.origin.frame
+        if frame.address() >= outer.origin.frame.address()
             || unsafe { *(place as *const usize) } != outer.origin.return_address
         {
             return Caller::Escaped;
@@ -97,7 +98,7 @@ fn caller(thread: &Thread, frame: Frame, symbol: Number, outer: &Memo) -> Caller
     }
     // The outer frame looks whole, but may only be what is left of it.
     let slots = unwind::walk(&frame.caller(), limits::STACK_DEPTH, &stack).slots;
-    let place = Frame::return_address_place(outer.origin.frame);
+    let place = Frame::return_address_place(outer.origin.frame.address());
     let passes_it_by = slots.last().is_some_and(|&(last, _)| last > place)
         && slots.iter().all(|&(slot, _)| slot != place);
     if is_comparable && passes_it_by { Caller::Escaped } else { Caller::Callback }

@@ -1,64 +1,76 @@
-//! Gives a call its plan, and has the checks look at it.
+//! Makes a new case for a call's arguments: plans the call, and has the checks look at it.
 
 use crate::{
     arguments::Arguments,
-    handlers::Call,
+    frame::Frame,
     hooks,
+    inspection::Inspection,
     mpi::Unseen,
     plan::{Plan, Planner},
     process::{epoch, lifecycle},
+    record::{Case, Memo, Repeat, Thread, Way},
 };
 use mpilens_bindings::operation::Operation;
+use mpilens_format::live;
 use std::sync::Arc;
 
+/// The faults of the new case are counted once. Calls that repeat it take `way`.
 #[inline(never)]
-pub fn plan_anew(call: &Call, unseen: Unseen) {
-    let (thread, memo) = (call.thread, call.memo);
+pub fn plan_anew(
+    thread: &Thread,
+    frame: Frame,
+    memo: &Memo,
+    unseen: Unseen,
+    way: impl FnOnce() -> Way,
+) {
     // Read first: a handle that is freed while we plan must make the plan stale.
     let epoch = epoch::current();
     thread.reads.clear();
     let arguments =
-        call.arguments.and_then(|_| Arguments::new(call.frame, memo.route, Some(&thread.reads)));
+        Arguments::new(frame, memo.route, Some(&thread.reads)).filter(|_| lifecycle::is_running());
     let plan = match arguments {
         Some(arguments) => Planner { arguments, thread, site: &memo.site, unseen }.plan(),
         None => Plan::empty(memo.site_id),
     };
-    if let Some(arguments) = arguments.filter(|_| memo.route.symbol.binding.has_descriptors()) {
-        inspect(call, arguments, &plan);
+    thread.raised.borrow_mut().clear();
+    let checked =
+        arguments.filter(|_| plan.is_whole && memo.route.symbol.binding.has_descriptors());
+    if let Some(arguments) = checked {
+        // SAFETY: the case is replaced only afterwards.
+        inspect(&Inspection { arguments, plan: &plan, thread }, unsafe { memo.case() });
     }
     // Until MPI starts, every call looks whether it has.
     let is_lasting = plan.is_whole && lifecycle::has_started() && !lifecycle::is_disabled();
-    memo.expect(is_lasting.then_some(&thread.reads), epoch);
-    let kept = &mut *memo.plan.borrow_mut();
-    match Arc::get_mut(kept) {
-        Some(unshared) => *unshared = plan,
-        None => *kept = Arc::new(plan),
-    }
+    memo.replace_case(thread, |case| {
+        case.expect(frame, is_lasting.then_some(&thread.reads), epoch);
+        case.is_inspected = checked.is_some() && thread.reads.are_repeatable();
+        case.faults.clone_from(&thread.raised.borrow());
+        case.way.set(Some(way()));
+        let communicator = plan.communicator.as_ref().map(|communicator| communicator.id);
+        case.repeat = Repeat {
+            partner: [live::partner(communicator, plan.partner.0), plan.partner.1 as u64],
+            sent_shape: plan.send.as_ref().map(|side| side.buffer.lasting_shape()),
+            ..Repeat::default()
+        };
+        match Arc::get_mut(&mut case.plan) {
+            Some(unshared) => *unshared = plan,
+            None => case.plan = Arc::new(plan),
+        }
+    });
 }
 
-fn inspect(call: &Call, arguments: Arguments, plan: &Plan) {
-    let memo = call.memo;
+fn inspect(call: &Inspection, last: &Case) {
     // A message's verdict does not depend on its peer or tag, or on where its section starts.
-    let is_message = matches!(
-        memo.route.operation,
-        Operation::Send | Operation::Receive | Operation::SendReceive
-    );
-    let last = memo.plan.borrow();
+    let operation = call.arguments.route.operation;
+    let is_message =
+        matches!(operation, Operation::Send | Operation::Receive | Operation::SendReceive);
     if is_message
-        && memo.is_inspected.get()
-        && (&last.send, &last.receive) == (&plan.send, &plan.receive)
+        && last.is_inspected
+        && (&last.plan.send, &last.plan.receive) == (&call.plan.send, &call.plan.receive)
     {
-        return count_faults(call);
+        last.count_faults();
+        call.thread.raised.borrow_mut().clone_from(&last.faults);
+    } else {
+        hooks::inspect(call);
     }
-    memo.faults.borrow_mut().clear();
-    if plan.is_whole {
-        hooks::inspect(&call.inspection(arguments, plan));
-    }
-    memo.is_inspected.set(plan.is_whole && call.thread.reads.are_repeatable());
-}
-
-/// Counts one more occurrence of each fault that the plan's arguments have.
-#[inline]
-pub fn count_faults(call: &Call) {
-    call.memo.faults.borrow().iter().for_each(|occurrences| occurrences.add(1, 0));
 }

@@ -1,25 +1,30 @@
-//! The way of a call that repeats the last one from its stack. Every instruction here counts.
+//! The way of a send or a local call that repeats an earlier one. Every instruction here counts.
 
 use super::general;
 use crate::{
     arch,
-    frame::Frame,
-    handlers::Conversion,
-    process::{clock, lifecycle, settings},
-    record::{Memo, Repeat, Thread, tally::Credit, thread::Guard},
-    route::Outcome,
+    frame::{Convention, Frame},
+    record::{Case, Memo, Thread, Way, thread::Guard},
+    route::{ErrorCode, Outcome},
 };
-use mpilens_bindings::operation::{Mode, Operation};
-use mpilens_format::{
-    ClockSource,
-    live::{self, Phase, word},
-};
+use mpilens_format::live::{Phase, word};
+
+/// For a C routine of at most six words.
+#[inline(always)]
+pub fn run_short(thread: &Thread, frame: Frame, memo: &Memo, case: &Case) -> usize {
+    run::<true>(thread, frame, memo, case)
+}
+
+fn run_any(thread: &Thread, frame: Frame, memo: &Memo) -> usize {
+    // SAFETY: nothing here changes the case.
+    run::<false>(thread, frame, memo, unsafe { memo.case() })
+}
 
 #[inline(always)]
-pub fn run(thread: &Thread, frame: Frame, memo: &Memo, repeat: &Repeat) -> usize {
+fn run<const IS_SHORT: bool>(thread: &Thread, frame: Frame, memo: &Memo, case: &Case) -> usize {
+    let repeat = &case.repeat;
     let slot = thread.slot;
-    slot.set(word::COMMUNICATOR_AND_PEER, repeat.partner);
-    slot.set(word::TAG, repeat.tag);
+    slot.set_partner(repeat.partner);
     if let Some(shape) = repeat.sent_shape {
         thread.last_shapes[0].set(shape);
     }
@@ -27,61 +32,45 @@ pub fn run(thread: &Thread, frame: Frame, memo: &Memo, repeat: &Repeat) -> usize
     slot.set(word::START, start);
     slot.set_position(memo.site_id, Phase::Inside);
     thread.set_guard(Guard::in_call(memo));
-    let Outcome { result, error } = memo.route.call(frame);
+    let outcome = if IS_SHORT {
+        // SAFETY: `prepare` chooses this way only for such a routine.
+        let result = unsafe { frame.forward(memo.route.target, Convention::SHORTEST) };
+        Outcome { result, error: result as i32 }
+    } else {
+        memo.route.call(frame)
+    };
     let end = arch::cycles();
     thread.set_guard(Guard::IN_SHIM);
-    if error != 0 || !thread.stream.try_repeat(repeat.template, start, end) {
-        return general::finish_repeat(thread, frame, memo, start..end, Outcome { result, error });
+    if outcome.error != 0 || !thread.stream.try_repeat(repeat.template.get(), start, end) {
+        return general::finish_repeat(thread, memo, start..end, outcome);
     }
     memo.calls.add(1, end - start);
-    for credit in &repeat.credits {
+    // SAFETY: only `prepare` changes them.
+    for credit in unsafe { &*repeat.credits.as_ptr() }.iter().map_while(Option::as_ref) {
         credit.counter.add(1, credit.amount);
     }
-    slot.set_position(memo.site_id, Phase::Left);
+    if !IS_SHORT {
+        case.count_faults();
+    }
+    thread.slot.set_position(memo.site_id, Phase::Left);
     thread.set_guard(Guard::IDLE);
-    result
-}
-
-/// Whether calls of this kind can ever take this way.
-#[inline]
-pub fn suits(memo: &Memo) -> bool {
-    let route = memo.route;
-    route.mode == Mode::Blocking
-        && matches!(route.operation, Operation::Plain | Operation::Send)
-        && Conversion::of(route.symbol.routine.name).is_none()
+    outcome.result
 }
 
 /// Lets later calls take this way, after one that has just been recorded.
-#[inline(never)]
-pub fn prepare(thread: &Thread, memo: &Memo) {
-    let settings = settings::get();
-    let is_possible = memo.is_current()
-        && clock::source() == ClockSource::CycleCounter
-        && !(lifecycle::is_paused() || settings.repair || settings.check_uninitialized)
-        // A coroutine may come back from the library on another thread.
-        && thread.stack().contains(&memo.origin.frame);
-    if !is_possible {
-        return;
-    }
-    let plan = memo.plan.borrow();
-    let (template, moving) = match plan.legs().next() {
-        Some(leg) => thread
-            .movements
-            .with(&thread.tally, &leg.movement, |known| (known.defined, known.credits)),
+pub fn prepare(thread: &Thread, memo: &Memo, case: &Case) {
+    let (template, [flow, peer, ..]) = match case.plan.legs().next() {
+        Some(leg) => {
+            let mut steps = thread.steps.borrow_mut();
+            let step = steps.find(&thread.tally, &leg.movement);
+            (step.defined, step.credits)
+        }
         None => (memo.bare_template(), [None; _]),
     };
-    let mut credits = memo.take_repeat().map(|earlier| earlier.credits).unwrap_or_default();
-    credits.clear();
-    credits.extend(moving.into_iter().flatten());
-    credits.extend(memo.faults.borrow().iter().map(|&counter| Credit { counter, amount: 0 }));
-    memo.set_repeat(Repeat {
-        template,
-        partner: live::partner(
-            plan.communicator.as_ref().map(|communicator| communicator.id),
-            plan.partner.0,
-        ),
-        tag: plan.partner.1 as u64,
-        credits,
-        sent_shape: plan.send.as_ref().map(|side| side.buffer.lasting_shape()),
-    });
+    case.repeat.template.set(template);
+    case.repeat.credits.set([flow, peer]);
+    let route = memo.route;
+    let is_short =
+        (route.convention, route.error_code) == (Convention::SHORTEST, ErrorCode::Result);
+    case.way.set((!is_short).then_some(run_any as Way));
 }

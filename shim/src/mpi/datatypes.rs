@@ -28,41 +28,44 @@ pub struct Datatype {
 
 /// Learns the predefined datatypes, so that calls which use them can be checked beforehand.
 pub fn learn_predefined(library: &Library) {
-    let mut found = Vec::new();
-    match library.abi {
-        Abi::OpenMpi => {
-            // SAFETY: Open MPI gives a null pointer past its last datatype.
-            let handles = (0..1024).map_while(|index| unsafe { pmpi!(Type_f2c(index)) });
-            let handles = handles.take_while(|&handle| handle != 0);
-            for handle in handles.filter(|&handle| handle != library.datatype_null) {
-                // SAFETY: the library has just given out the handle.
-                let name = text_from(|text, length| unsafe {
-                    pmpi!(ok Type_get_name(handle, text, length))
-                });
-                let name = name.filter(|name| name.starts_with("MPI_")).map(|name| &*name.leak());
-                found.extend(name.and(ask(handle)).map(|datatype| Datatype { name, ..datatype }));
-            }
-        }
-        Abi::Mpich => found.extend(MPICH_DATATYPES.map(|(handle, name)| {
-            let size = handle.to_le_bytes()[1];
-            Datatype {
-                handle: handle as usize,
-                size: size.into(),
-                lower_bound: 0,
-                extent: size.into(),
-                true_lower_bound: 0,
-                true_extent: size.into(),
-                name: Some(name),
-            }
-        })),
-        Abi::Standard => {}
+    if library.abi != Abi::OpenMpi {
+        return;
     }
-    KNOWN.write().extend(found.into_iter().map(|datatype| (datatype.handle, datatype)));
+    // SAFETY: Open MPI gives a null pointer past its last datatype.
+    let handles = (0..1024)
+        .map_while(|index| unsafe { pmpi!(Type_f2c(index)) }.filter(|&handle| handle != 0));
+    for handle in handles.filter(|&handle| handle != library.datatype_null) {
+        // SAFETY: the library has just given out the handle.
+        let name =
+            text_from(|text, length| unsafe { pmpi!(ok Type_get_name(handle, text, length)) });
+        let name = name.filter(|name| name.starts_with("MPI_")).map(|name| &*name.leak());
+        if let Some(datatype) = name.and_then(|_| ask(handle)) {
+            KNOWN.write().insert(handle, Datatype { name, ..datatype });
+        }
+    }
+}
+
+/// The MPICH ABI writes a basic datatype's size into its handle.
+fn basic_in_mpich(handle: usize) -> Option<Datatype> {
+    let [_, size @ 1..=255, 0, 0x4c] = (handle as u32).to_le_bytes() else { return None };
+    let name =
+        MPICH_DATATYPES.iter().find(|(known, _)| *known as usize == handle).map(|&(_, name)| name);
+    let extent = size.into();
+    Some(Datatype {
+        handle,
+        size: size.into(),
+        lower_bound: 0,
+        extent,
+        true_lower_bound: 0,
+        true_extent: extent,
+        name,
+    })
 }
 
 pub fn find(library: &Library, handle: Handle, unseen: Unseen) -> Option<Datatype> {
     let handle = handle.to_c(KIND);
-    let known = KNOWN.read().get(&handle).copied();
+    let basic = basic_in_mpich(handle).filter(|_| library.abi == Abi::Mpich);
+    let known = basic.or_else(|| KNOWN.read().get(&handle).copied());
     // A call may succeed with a null datatype, as where its count is 0.
     if known.is_some() || unseen == Unseen::Leave || handle == 0 || handle == library.datatype_null
     {

@@ -24,13 +24,13 @@ impl Handle {
     const KIND_SHIFT: u32 = 59;
     const NEEDS_CONVERSION: u64 = 1 << 63;
 
-    #[inline]
+    #[inline(always)]
     pub fn of_c(kind: HandleKind, handle: usize) -> Self {
         Self((kind as u64) << Self::KIND_SHIFT | handle as u64)
     }
 
     /// Spreads handles evenly over `buckets` places.
-    #[inline]
+    #[inline(always)]
     pub fn bucket(self, buckets: usize) -> usize {
         (self.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize % buckets
     }
@@ -63,6 +63,35 @@ impl Handle {
     }
 }
 
+/// Handles of one kind, side by side in the program's memory.
+#[derive(Clone, Copy)]
+pub struct HandleArray {
+    address: usize,
+    handle_bytes: usize,
+    zero: Handle,
+}
+
+impl HandleArray {
+    #[inline(always)]
+    pub fn place(self, index: usize) -> usize {
+        self.address + index * self.handle_bytes
+    }
+
+    /// # Safety
+    /// The array has an element `index`.
+    #[inline(always)]
+    pub unsafe fn get(self, index: usize) -> Handle {
+        // SAFETY: by this function's contract.
+        let value = unsafe {
+            match self.handle_bytes {
+                4 => (self.address as *const u32).add(index).read_unaligned().into(),
+                _ => (self.address as *const u64).add(index).read_unaligned(),
+            }
+        };
+        Handle(self.zero.0 | value)
+    }
+}
+
 pub struct Dialect {
     pub library: &'static Library,
     is_fortran: bool,
@@ -71,6 +100,8 @@ pub struct Dialect {
     /// `MPI_STATUS_IGNORE` and `MPI_STATUSES_IGNORE`.
     status_ignores: [Option<usize>; 2],
     pub request_null: Handle,
+    /// Worked out once, since polls read requests by the million.
+    request_layout: (usize, Handle),
 }
 
 impl Dialect {
@@ -84,7 +115,10 @@ impl Dialect {
             bottom: Some(0),
             status_ignores: [Some(constants.status_ignore); 2],
             request_null: Handle::of_c(HandleKind::Request, library.request_null),
+            request_layout: Default::default(),
         };
+        dialect.request_layout =
+            (dialect.handle_bytes(HandleKind::Request), dialect.handle(HandleKind::Request, 0));
         if binding.is_fortran() {
             let sentinels = library.abi.sentinels(matches!(binding, Binding::F08 | Binding::F08ts));
             let sentinels = sentinels.filter(|_| !loader::is_loaded("libmpi_ilp64"))?;
@@ -99,7 +133,7 @@ impl Dialect {
         Some(dialect)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn handle_bytes(&self, kind: HandleKind) -> usize {
         match (self.is_fortran, kind) {
             (true, _) => 4,
@@ -108,20 +142,26 @@ impl Dialect {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn handle(&self, kind: HandleKind, value: u64) -> Handle {
         self.handle_in_language(self.is_fortran, kind, value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn handle_in_language(&self, is_fortran: bool, kind: HandleKind, value: u64) -> Handle {
         let differs = is_fortran && (self.library.abi != Abi::Mpich || kind == HandleKind::File);
         let Handle(bits) = Handle::of_c(kind, value as usize);
         Handle(if differs { bits | Handle::NEEDS_CONVERSION } else { bits })
     }
 
-    #[inline]
+    /// The request handles in the array at `address`.
+    #[inline(always)]
+    pub fn requests_at(&self, address: usize) -> HandleArray {
+        HandleArray { address, handle_bytes: self.request_layout.0, zero: self.request_layout.1 }
+    }
+
+    #[inline(always)]
     pub fn ignores_status(&self, address: usize) -> bool {
-        self.status_ignores.contains(&Some(address))
+        self.status_ignores[0] == Some(address) || self.status_ignores[1] == Some(address)
     }
 }

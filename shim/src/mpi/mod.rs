@@ -8,11 +8,12 @@ pub mod datatypes;
 mod dialect;
 pub mod groups;
 mod library;
+mod request_queue;
 pub mod requests;
 mod status;
 mod topology;
 
-pub use dialect::{Dialect, Handle, HandleKind};
+pub use dialect::{Dialect, Handle, HandleArray, HandleKind};
 pub(crate) use library::pmpi;
 pub use library::{Library, library, version_text};
 pub use status::Status;

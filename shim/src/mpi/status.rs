@@ -13,18 +13,18 @@ pub struct Status {
 impl Status {
     /// # Safety
     /// `statuses` points to more than `index` statuses, which outlive the result.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn at(statuses: usize, index: usize, library: &'static Library) -> Self {
         let words = (statuses as *const u32).wrapping_add(index * library.constants.status.words);
         Self { words, library }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn source(self) -> i32 {
         self.word(self.library.constants.status.source) as i32
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn tag(self) -> i32 {
         self.word(self.library.constants.status.tag) as i32
     }
@@ -34,11 +34,12 @@ impl Status {
         self.word(self.library.constants.status.error) as i32
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn arrival(self) -> Arrival {
         self.library.abi.arrival(|index| self.word(index)).unwrap_or_else(|| self.ask())
     }
 
+    #[inline(never)]
     fn ask(self) -> Arrival {
         let (mut bytes, mut cancelled) = (0i64, 0i32);
         // SAFETY: this is a C status, since only the standard ABI keeps these words private.
@@ -49,7 +50,7 @@ impl Status {
         Arrival { bytes: bytes.max(0) as u64, cancelled: cancelled != 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     fn word(self, index: usize) -> u32 {
         // SAFETY: by the contract of `at`.
         unsafe { self.words.add(index).read_unaligned() }

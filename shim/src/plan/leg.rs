@@ -3,15 +3,17 @@
 use super::Plan;
 use crate::{
     mpi::{Library, Status},
-    record::Movement,
+    record::{Hint, Movement, Numbers, Recording},
 };
-use mpilens_format::calls::{Kind, Peer, Stage};
+use mpilens_format::calls::{Kind, Peer, Stage, Transfer};
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Leg {
     /// As a blocking call would record it, if all that may arrive did.
     pub movement: Movement,
     pub settlement: Settlement,
+    /// One for each stage.
+    hints: [Hint; 4],
 }
 
 /// When the bytes of a leg are known.
@@ -23,49 +25,71 @@ pub enum Settlement {
     InStatus,
 }
 
+/// What a status says of a leg.
+#[derive(Clone, Copy)]
+pub struct Arrived {
+    pub bytes: u64,
+    pub peer: Peer,
+    pub tag: i32,
+}
+
 impl Leg {
-    /// What happens at `stage`, other than what a status tells.
-    #[inline]
-    pub fn at(&self, stage: Stage, request: u64, ordinal: u64) -> Movement {
+    pub fn new(movement: Movement, settlement: Settlement) -> Self {
+        Self { movement, settlement, hints: Default::default() }
+    }
+
+    /// `None` unless the leg is one that a status settles.
+    #[inline(always)]
+    pub fn arrived(
+        &self,
+        plan: &Plan,
+        library: &Library,
+        status: impl FnOnce() -> Option<Status>,
+    ) -> Option<Arrived> {
+        let status = (self.settlement == Settlement::InStatus).then(status)??;
+        let Transfer { sent, received, mut peer, mut tag, kind, .. } = self.movement.transfer;
+        if peer == Peer::Any {
+            peer = plan
+                .communicator
+                .as_ref()
+                .map_or(Peer::Outside, |known| known.peer(library, status.source()));
+        }
+        if tag < 0 && matches!(kind, Kind::Receive | Kind::Probe) {
+            tag = status.tag();
+        }
+        // Libraries leave the status alone in some calls that have no room for any data.
+        Some(Arrived { bytes: status.arrival().bytes.min(sent | received), peer, tag })
+    }
+
+    #[inline(always)]
+    pub fn record(&self, recording: &mut Recording, numbers: Numbers, arrived: Option<Arrived>) {
+        let fits = |known: &Transfer| {
+            arrived.is_none_or(|now| {
+                (known.sent | known.received, known.peer, known.tag)
+                    == (now.bytes, now.peer, now.tag)
+            })
+        };
+        recording.add(numbers, &self.hints[numbers.stage as usize], fits, || {
+            self.at(numbers.stage, arrived)
+        });
+    }
+
+    /// What happens at `stage`.
+    #[inline(never)]
+    pub fn at(&self, stage: Stage, arrived: Option<Arrived>) -> Movement {
         let mut movement = self.movement;
-        (movement.transfer.stage, movement.transfer.request, movement.transfer.ordinal) =
-            (stage, request, ordinal);
+        let transfer = &mut movement.transfer;
+        transfer.stage = stage;
+        if let Some(Arrived { bytes, peer, tag }) = arrived {
+            (transfer.sent, transfer.received) =
+                (transfer.sent.min(bytes), transfer.received.min(bytes));
+            (transfer.peer, transfer.tag) = (peer, tag);
+        }
         let counts_now = match stage {
             Stage::Whole => true,
             Stage::Posted | Stage::Cancelled => self.settlement == Settlement::AtPosting,
             Stage::Completed => self.settlement != Settlement::AtPosting,
         };
         if counts_now { movement } else { movement.without_data() }
-    }
-
-    /// The end of the leg, at [`Stage::Whole`] or [`Stage::Completed`].
-    #[inline]
-    pub fn settle(&self, movement: &mut Movement, plan: &Plan, library: &Library, status: Status) {
-        if self.settlement != Settlement::InStatus {
-            return;
-        }
-        let transfer = &mut movement.transfer;
-        // Libraries leave the status alone in some calls that have no room for any data.
-        let arrived = status.arrival().bytes;
-        (transfer.sent, transfer.received) =
-            (transfer.sent.min(arrived), transfer.received.min(arrived));
-        if matches!(transfer.kind, Kind::Receive | Kind::Probe) {
-            if transfer.peer == Peer::Any {
-                let communicator = plan.communicator.as_ref();
-                transfer.peer = communicator
-                    .map_or(Peer::Outside, |known| known.peer(library, status.source()));
-            }
-            if transfer.tag < 0 {
-                transfer.tag = status.tag();
-            }
-        }
-    }
-}
-
-impl Movement {
-    #[inline]
-    pub fn without_data(mut self) -> Self {
-        (self.transfer.sent, self.transfer.received) = (0, 0);
-        Self { sent_from: None, received_into: None, ..self }
     }
 }

@@ -59,7 +59,7 @@ impl Plan {
         Self {
             site,
             communicator: None,
-            legs: [None; 2],
+            legs: [None, None],
             partner: (Peer::None, 0),
             awaits_peer: false,
             is_whole: true,
@@ -68,18 +68,18 @@ impl Plan {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn legs(&self) -> impl Iterator<Item = &Leg> {
         self.legs.iter().map_while(Option::as_ref)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_collective(&self) -> bool {
         self.legs[0].as_ref().is_some_and(|leg| leg.movement.transfer.kind.is_collective())
     }
 
     /// Whether only a status can tell what moved.
-    #[inline]
+    #[inline(always)]
     pub fn needs_status(&self) -> bool {
         self.legs().any(|leg| leg.settlement == Settlement::InStatus)
     }

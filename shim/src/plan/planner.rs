@@ -241,6 +241,6 @@ impl Planner<'_> {
         let [sent_from, received_into] =
             [send, receive].map(|side| side.map(|side| side.buffer.id));
         let movement = Movement { transfer, sent_from, received_into, region: self.site.region };
-        Leg { movement, settlement: Settlement::AtPosting }
+        Leg::new(movement, Settlement::AtPosting)
     }
 }

@@ -47,7 +47,7 @@ impl Planner<'_> {
         } else {
             Settlement::InStatus
         };
-        plan.legs[plan.legs().count()] = Some(Leg { settlement, ..leg });
+        plan.legs[plan.legs().count()] = Some(Leg::new(leg.movement, settlement));
         Some(())
     }
 
@@ -117,7 +117,7 @@ impl Planner<'_> {
             plan.communicator.is_some() && (name.contains("_all") || name.contains("_ordered"));
         let kind = if is_collective { Kind::Collective } else { Kind::File };
         let leg = self.leg(plan, kind, plan.partner, plan.send.as_ref(), plan.receive.as_ref());
-        plan.legs[0] = Some(Leg { settlement: Settlement::InStatus, ..leg });
+        plan.legs[0] = Some(Leg::new(leg.movement, Settlement::InStatus));
         Some(())
     }
 }

@@ -1,6 +1,6 @@
 //! When recording starts, pauses and ends.
 
-use super::{clock, epoch, identity, note_trouble, settings::STARTUP, warn};
+use super::{clock, epoch, identity, note_trouble, settings::STARTUP, threading, warn};
 use crate::{
     arch, loader,
     mpi::{self, communicators, datatypes, groups, pmpi},
@@ -107,6 +107,7 @@ fn open_model(open: &mut u32, model: Model) {
             communicators::learn_predefined(library, rank, size);
         }
     }
+    threading::learn_level(model);
     IS_RUNNING.store(true, Ordering::Release);
     if has_started() {
         writer::set_finalized(None);

@@ -7,6 +7,7 @@ mod identity;
 pub mod lifecycle;
 pub mod settings;
 pub mod signals;
+pub mod threading;
 mod troubles;
 
 pub use errno::{Errno, keeping_errno};

@@ -57,6 +57,13 @@ impl Slot {
         self.0[word].store(value, Relaxed);
     }
 
+    /// The words for the communicator and the peer, and for the tag.
+    #[inline(always)]
+    pub fn set_partner(self, partner: [u64; 2]) {
+        self.set(word::COMMUNICATOR_AND_PEER, partner[0]);
+        self.set(word::TAG, partner[1]);
+    }
+
     /// Set this last, since it makes the other words count.
     #[inline(always)]
     pub fn set_position(self, site: SiteId, phase: Phase) {

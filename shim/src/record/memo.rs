@@ -1,63 +1,44 @@
 //! What a thread remembers about the calls that it makes from one stack.
 //!
 //! A memo belongs to one frame address, so no nested call can use it while its own call is in
-//! the library. No borrow of its cells is held across that call, which may never return.
+//! the library. No cell is borrowed across that call, which may never return.
 
-use super::{
-    sites::Site,
-    stacks::Origin,
-    stream::Defined,
-    tally::{Counter, Credit},
-};
-use crate::{
-    arguments::{Expectation, Reads},
-    handlers::Scratch,
-    plan::Plan,
-    process::epoch,
-    route::Route,
-};
-use mpilens_bindings::descriptor::Shape;
+use super::{Case, Thread, sites::Site, stacks::Origin, stream::Defined, tally::Counter};
+use crate::{frame::Frame, handlers::Scratch, intercept::Ways, route::Route};
 use mpilens_format::SiteId;
 use rustc_hash::FxHashMap;
 use std::{
     cell::{Cell, RefCell, UnsafeCell},
+    collections::VecDeque,
+    mem::swap,
     rc::Rc,
-    sync::Arc,
 };
 
-/// The fields that every call reads come first, to share cache lines.
+/// Enough for a loop over a process's neighbours.
+const MAX_EARLIER_CASES: usize = 31;
+/// Where arguments never repeat, earlier cases are tried in only the first part of each period.
+const MISSES_TRIED: u32 = 64;
+const MISSES_PERIOD: u32 = 1024;
+
+/// The fields that every call reads come first, to share a cache line.
 #[repr(C, align(64))]
 pub struct Memo {
     pub origin: Origin,
-    /// In which the plan was made. It holds for calls that meet all expectations.
-    epoch: Cell<u64>,
-    /// Those that identify the stack, then those on the arguments.
-    expectations: UnsafeCell<Vec<Expectation>>,
+    /// The addresses and values of the words that tell this stack from others of its origin.
+    stack_words: Box<[(usize, usize)]>,
+    case: UnsafeCell<Box<Case>>,
     pub route: &'static Route,
     pub calls: &'static Counter,
     pub site_id: SiteId,
-    repeat: UnsafeCell<Option<Repeat>>,
-    stack_expectations: usize,
-    pub site: Rc<Site>,
-    pub plan: RefCell<Arc<Plan>>,
-    /// The counters of the faults that the plan's arguments have.
-    pub faults: RefCell<Vec<&'static Counter>>,
-    /// Whether the checks have seen the plan's buffers, and need not see the like again.
-    pub is_inspected: Cell<bool>,
-    pub scratch: RefCell<Scratch>,
     pub(super) bare: Cell<Defined>,
-    /// Stacks with the same origin, by the first expectation that they fail and their value there.
-    pub(super) relatives: RefCell<FxHashMap<(usize, u64), Rc<Memo>>>,
-}
-
-/// All that recording takes, for a call that is decided by its arguments alone.
-pub struct Repeat {
-    pub template: Defined,
-    pub partner: u64,
-    pub tag: u64,
-    pub credits: Vec<Credit>,
-    /// For a call that has a send buffer.
-    pub sent_shape: Option<Option<&'static Shape>>,
+    pub site: Rc<Site>,
+    pub ways: Ways,
+    pub scratch: RefCell<Scratch>,
+    /// The least recently used first, which in a loop is the next one.
+    earlier_cases: RefCell<VecDeque<Box<Case>>>,
+    misses: Cell<u32>,
+    /// Stacks of the same origin, by the first word in which they differ and their value there.
+    pub(super) relatives: RefCell<FxHashMap<(usize, usize), Rc<Memo>>>,
 }
 
 impl Memo {
@@ -65,81 +46,91 @@ impl Memo {
         origin: Origin,
         route: &'static Route,
         site: Rc<Site>,
-        stack: Vec<Expectation>,
+        stack_words: Box<[(usize, usize)]>,
     ) -> Self {
         Self {
             origin,
-            epoch: Cell::new(epoch::NEVER),
-            stack_expectations: stack.len(),
-            expectations: UnsafeCell::new(stack),
+            stack_words,
+            case: UnsafeCell::new(Case::new(site.id)),
             route,
             calls: site.calls,
             site_id: site.id,
-            repeat: UnsafeCell::new(None),
-            plan: RefCell::new(Arc::new(Plan::empty(site.id))),
-            site,
-            faults: RefCell::default(),
-            is_inspected: Cell::new(false),
-            scratch: RefCell::default(),
             bare: Cell::default(),
+            site,
+            ways: Ways::of(route),
+            scratch: RefCell::default(),
+            earlier_cases: RefCell::default(),
+            misses: Cell::new(0),
             relatives: RefCell::default(),
         }
     }
 
+    /// Where the stack of a call from this memo's origin differs, and the word that it has there.
     #[inline(always)]
-    pub fn is_current(&self) -> bool {
-        self.epoch.get() == epoch::current()
-    }
-
-    /// The first expectation that a call from this memo's origin fails, with the value found.
-    #[inline(always)]
-    pub fn first_difference(&self) -> Option<(usize, u64)> {
-        // SAFETY: the list changes only in `expect`, which cannot run meanwhile.
-        let expectations = unsafe { &*self.expectations.get() };
-        expectations.iter().enumerate().find_map(|(index, expected)| {
-            // SAFETY: the earlier ones hold. Words of the stack lie above the frame, and each
-            // word of an argument is reached through pointers that come before it.
-            let actual = unsafe { expected.actual() };
-            (actual != expected.value).then_some((index, actual))
+    pub fn first_difference(&self) -> Option<(usize, usize)> {
+        self.stack_words.iter().find_map(|&(address, expected)| {
+            // SAFETY: the word is in this thread's stack, at or above the frame.
+            let actual = unsafe { (address as *const usize).read_volatile() };
+            (actual != expected).then_some((address, actual))
         })
     }
 
-    #[inline(always)]
-    pub fn is_about_stack(&self, expectation: usize) -> bool {
-        expectation < self.stack_expectations
-    }
-
-    /// Keeps the plan for later calls in `epoch` that read the same. `None` keeps it for none.
-    pub fn expect(&self, reads: Option<&Reads>, epoch: u64) {
-        // SAFETY: no reference to the list outlives a method.
-        let expectations = unsafe { &mut *self.expectations.get() };
-        expectations.truncate(self.stack_expectations);
-        let reads = reads.filter(|reads| reads.are_repeatable());
-        reads.inspect(|reads| reads.append_to(expectations));
-        self.epoch.set(reads.map_or(epoch::NEVER, |_| epoch));
-        self.take_repeat();
-    }
-
+    /// The case of the latest call.
+    ///
     /// # Safety
-    /// The result is not held across [`Self::expect`], or a change of the repeat.
+    /// The result is not used after [`Self::recall`] or [`Self::replace_case`].
     #[inline(always)]
-    pub unsafe fn repeat(&self) -> Option<&Repeat> {
+    pub unsafe fn case(&self) -> &Case {
         // SAFETY: by this function's contract.
-        unsafe { &*self.repeat.get() }.as_ref()
+        unsafe { &*self.case.get() }
     }
 
-    pub fn set_repeat(&self, repeat: Repeat) {
-        // SAFETY: by the contract of `repeat`, nothing refers to it.
-        unsafe { *self.repeat.get() = Some(repeat) };
+    /// Makes the case that describes this call the latest, if there is one.
+    #[inline]
+    pub fn recall(&self, frame: Frame) -> bool {
+        // SAFETY: by the contract of `case`.
+        let latest = unsafe { &mut *self.case.get() };
+        let holds = |case: &Case| case.is_current() && case.describes(frame);
+        if holds(latest) {
+            return true;
+        }
+        let mut earlier = self.earlier_cases.borrow_mut();
+        let found =
+            self.tries_earlier().then(|| earlier.iter().position(|case| holds(case))).flatten();
+        let Some(mut case) = found.and_then(|index| earlier.remove(index)) else {
+            self.misses.set((self.misses.get() + 1) % MISSES_PERIOD);
+            return false;
+        };
+        swap(latest, &mut case);
+        earlier.push_back(case);
+        self.misses.set(0);
+        true
     }
 
-    pub fn take_repeat(&self) -> Option<Repeat> {
-        // SAFETY: as above.
-        unsafe { (*self.repeat.get()).take() }
+    /// Has `fill` make a new latest case, out of the old one or of one that can be spared.
+    pub fn replace_case(&self, thread: &Thread, fill: impl FnOnce(&mut Case)) {
+        // SAFETY: by the contract of `case`.
+        let latest = unsafe { &mut *self.case.get() };
+        let mut earlier = self.earlier_cases.borrow_mut();
+        if latest.is_current() && self.tries_earlier() {
+            let is_useful = earlier.front().is_none_or(|oldest| oldest.is_current());
+            let may_grow =
+                is_useful && earlier.len() < MAX_EARLIER_CASES && thread.stacks.take_room();
+            if let Some(mut spare) =
+                if may_grow { Some(Case::new(self.site_id)) } else { earlier.pop_front() }
+            {
+                swap(latest, &mut spare);
+                earlier.push_back(spare);
+            }
+        }
+        fill(latest);
+    }
+
+    fn tries_earlier(&self) -> bool {
+        self.misses.get() < MISSES_TRIED
     }
 
     /// Keeps the memo alive, whatever the thread forgets meanwhile.
-    #[inline(always)]
     pub fn share(&self) -> Rc<Self> {
         // SAFETY: `Stacks` makes every memo, and in an `Rc`.
         unsafe {

@@ -4,19 +4,23 @@
 //! system call. First sightings are cold paths, and may use all three.
 
 pub mod buffers;
+mod case;
 pub mod definitions;
 pub mod findings;
 pub mod live;
 mod memo;
-mod movement;
 pub mod polls;
+mod recording;
 pub mod regions;
 pub mod sites;
 pub mod stacks;
+mod steps;
 mod stream;
 pub mod tally;
 pub mod thread;
 
-pub use memo::{Memo, Repeat};
-pub use movement::{Movement, credit_only, record_call};
+pub use case::{Case, Repeat, Way};
+pub use memo::Memo;
+pub use recording::{Numbers, Recording};
+pub use steps::{Hint, Movement};
 pub use thread::Thread;

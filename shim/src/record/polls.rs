@@ -107,9 +107,9 @@ impl Polls {
     }
 
     /// Writes the open runs, which ended by `now`.
-    #[inline]
+    #[inline(always)]
     pub fn close(&self, thread: &Thread, now: u64) {
-        if !self.open.borrow().is_empty() {
+        if thread.stream.holds_repeats() {
             self.close_open(thread, now);
         }
     }

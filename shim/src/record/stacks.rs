@@ -7,7 +7,7 @@ use super::{
     Memo, Thread,
     sites::{self, Site},
 };
-use crate::{arguments::Expectation, frame::Frame, process::settings, route::Route, unwind};
+use crate::{frame::Frame, process::settings, route::Route, unwind};
 use mpilens_bindings::symbol::Number;
 use mpilens_format::SiteId;
 use rustc_hash::FxHashMap;
@@ -28,7 +28,7 @@ static UNLOADS: AtomicU64 = AtomicU64::new(0);
 #[repr(C)]
 pub struct Origin {
     pub return_address: usize,
-    pub frame: usize,
+    pub frame: Frame,
     region_and_symbol: u64,
 }
 
@@ -36,12 +36,12 @@ impl Origin {
     #[inline(always)]
     pub fn of(thread: &Thread, frame: Frame, symbol: Number) -> Self {
         let region_and_symbol = thread.region_bits() | u64::from(symbol.0);
-        Self { return_address: frame.return_address(), frame: frame.address(), region_and_symbol }
+        Self { return_address: frame.return_address(), frame, region_and_symbol }
     }
 
     #[inline(always)]
     fn index(&self) -> usize {
-        (self.return_address ^ self.frame >> 4) % (1 << RECENT_BITS)
+        (self.return_address ^ self.frame.address() >> 4) % (1 << RECENT_BITS)
     }
 }
 
@@ -81,12 +81,12 @@ impl Stacks {
 
     /// The next candidate after `memo`, which differs from the stack as `difference` says.
     #[inline(always)]
-    pub fn relative<'a>(&'a self, memo: &Memo, difference: (usize, u64)) -> Option<&'a Memo> {
+    pub fn relative<'a>(&'a self, memo: &Memo, difference: (usize, usize)) -> Option<&'a Memo> {
         // SAFETY: memos stay in the tree until `forget`.
         memo.relatives.borrow().get(&difference).map(|memo| unsafe { &*Rc::as_ptr(memo) })
     }
 
-    /// The memo for this call's stack, and whether its arguments are as expected too.
+    /// The memo for this call's stack.
     /// `is_nested` says that the memo of another call is in use.
     pub fn find(
         &self,
@@ -94,7 +94,7 @@ impl Stacks {
         frame: Frame,
         route: &'static Route,
         is_nested: bool,
-    ) -> (&Memo, bool) {
+    ) -> &Memo {
         let unloads = UNLOADS.load(Ordering::Acquire);
         if self.unloads.replace(unloads) != unloads || self.memos.get() >= MAX_MEMOS && !is_nested {
             self.forget(is_nested);
@@ -106,15 +106,17 @@ impl Stacks {
         loop {
             // SAFETY: memos stay in the tree until `forget`.
             let memo = unsafe { &*candidate };
-            match memo.first_difference() {
-                Some(difference) if memo.is_about_stack(difference.0) => {
-                    candidate = Rc::as_ptr(
-                        memo.relatives.borrow_mut().entry(difference).or_insert_with(walk),
-                    );
-                }
-                difference => return (memo, difference.is_none() && memo.is_current()),
-            }
+            let Some(difference) = memo.first_difference() else { return memo };
+            candidate =
+                Rc::as_ptr(memo.relatives.borrow_mut().entry(difference).or_insert_with(walk));
         }
+    }
+
+    /// Whether there is room for a memo to keep one more case. That room is then taken.
+    pub fn take_room(&self) -> bool {
+        let has_room = self.memos.get() < MAX_MEMOS / 2;
+        self.memos.set(self.memos.get() + usize::from(has_room));
+        has_room
     }
 
     /// With `is_in_use`, the memos are leaked rather than freed.
@@ -140,14 +142,12 @@ impl Stacks {
         let walk = unwind::walk(&caller, settings::get().depth as usize, &thread.stack());
         let frame_pointer =
             walk.uses_frame_pointer.then(|| (frame.frame_pointer_place(), caller.frame_pointer));
-        let words = frame_pointer.into_iter().chain(walk.slots);
-        let expectations =
-            words.map(|(address, value)| Expectation::word(address, value)).collect();
+        let words = frame_pointer.into_iter().chain(walk.slots).collect();
 
         let id = sites::number(route, thread.region(), &walk.frames);
         let new_site = || Rc::new(Site::new(id, thread.region(), route, &thread.tally));
         let site = self.sites.borrow_mut().entry(id).or_insert_with(new_site).clone();
         self.memos.set(self.memos.get() + 1);
-        Rc::new(Memo::new(origin, route, site, expectations))
+        Rc::new(Memo::new(origin, route, site, words))
     }
 }

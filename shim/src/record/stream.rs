@@ -3,10 +3,11 @@
 use crate::writer::{self, Chunk};
 use mpilens_format::{
     SiteId,
-    calls::{Cursor, MAX_STEP_BYTES, SLOTS, Template, Transfer, Trip, packed_call},
+    calls::{Cursor, MAX_STEP_BYTES, SLOTS, Template, Trip, packed_call},
 };
 use std::{
     cell::{Cell, RefCell},
+    ops::Range,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Release},
@@ -21,7 +22,7 @@ pub struct Defined {
 }
 
 pub struct Stream {
-    /// Addresses in the chunk: the next byte, and where room for one more step ends.
+    /// Addresses in the chunk: the next byte, and the last at which a record may start.
     next: Cell<usize>,
     limit: Cell<usize>,
     /// `limit`, or 0 while other records must come first.
@@ -74,37 +75,53 @@ impl Stream {
         self.repeat_limit.set(0);
     }
 
+    #[inline(always)]
+    pub fn holds_repeats(&self) -> bool {
+        self.repeat_limit.get() == 0
+    }
+
     pub fn allow_repeats(&self) {
         self.repeat_limit.set(self.limit.get());
     }
 
     /// Makes room for a record with so many transfers. Then write it, and [`Self::publish`].
-    #[inline]
+    #[inline(always)]
     pub fn reserve(&self, transfers: usize, end: u64) {
         if self.next.get() + transfers * MAX_STEP_BYTES >= self.limit.get() {
-            self.begin_chunk((transfers + 3) * MAX_STEP_BYTES, end);
+            self.begin_chunk((transfers + 4) * MAX_STEP_BYTES, end);
         }
     }
 
-    /// Starts a record. Defines `template` unless `defined` still holds.
-    #[inline]
-    pub fn call(&self, template: &Template, defined: &mut Defined, start: u64, end: u64) {
-        self.step(|cursor| {
-            let slot = self.slot(cursor, template, defined);
-            cursor.call(slot, start.wrapping_sub(self.last_end.replace(end)), end - start);
-            if let Template::Moving(transfer) = template {
-                self.numbers(cursor, transfer);
-            }
-        });
+    /// The slot of a template, which is defined now unless `defined` still holds.
+    #[inline(always)]
+    pub fn slot(&self, defined: &mut Defined, template: impl FnOnce() -> Template) -> u8 {
+        if defined.generation != self.generation.get() {
+            *defined = self.define(&template());
+        }
+        defined.slot
     }
 
-    #[inline]
-    pub fn further(&self, transfer: &Transfer, defined: &mut Defined) {
-        self.step(|cursor| {
-            let slot = self.slot(cursor, &Template::Moving(*transfer), defined);
-            cursor.further(slot);
-            self.numbers(cursor, transfer);
-        });
+    #[inline(always)]
+    pub fn call(&self, slot: u8, time: &Range<u64>) {
+        let gap = time.start.wrapping_sub(self.last_end.replace(time.end));
+        self.step(|cursor| cursor.call(slot, gap, time.end - time.start));
+    }
+
+    #[inline(always)]
+    pub fn further(&self, slot: u8) {
+        self.step(|cursor| cursor.further(slot));
+    }
+
+    #[inline(always)]
+    pub fn numbers(&self, request: Option<u64>, ordinal: Option<u64>) {
+        if let Some(request) = request {
+            self.step(|cursor| {
+                cursor.request(request.wrapping_sub(self.last_request.replace(request)))
+            });
+        }
+        if let Some(ordinal) = ordinal {
+            self.step(|cursor| cursor.ordinal(ordinal));
+        }
     }
 
     #[inline(always)]
@@ -134,33 +151,24 @@ impl Stream {
         }
     }
 
-    #[inline]
-    fn slot(&self, cursor: &mut Cursor, template: &Template, defined: &mut Defined) -> u8 {
-        if defined.generation != self.generation.get() {
-            if self.slots_used.get() == SLOTS {
-                self.forget_templates();
-            }
-            let slot = self.slots_used.replace(self.slots_used.get() + 1) as u8;
-            *defined = Defined { generation: self.generation.get(), slot };
-            cursor.define(slot, template);
+    #[inline(never)]
+    fn define(&self, template: &Template) -> Defined {
+        if self.slots_used.get() == SLOTS {
+            self.forget_templates();
         }
-        defined.slot
+        let slot = self.slots_used.replace(self.slots_used.get() + 1) as u8;
+        self.step(|cursor| cursor.define(slot, template));
+        Defined { generation: self.generation.get(), slot }
     }
 
-    #[inline]
-    fn numbers(&self, cursor: &mut Cursor, transfer: &Transfer) {
-        let mut last_request = self.last_request.get();
-        cursor.numbers(transfer, &mut last_request);
-        self.last_request.set(last_request);
-    }
-
-    #[inline]
+    #[inline(always)]
     fn step(&self, write: impl FnOnce(&mut Cursor)) {
-        debug_assert!(self.next.get() < self.limit.get());
+        let next = self.next.get();
+        debug_assert!(next < self.limit.get() + MAX_STEP_BYTES);
         // SAFETY: `reserve` has made room, and the writer reads only what is published.
-        let mut cursor = Cursor::new(unsafe { &mut *(self.next.get() as *mut _) });
+        let mut cursor = Cursor::new(unsafe { &mut *(next as *mut _) });
         write(&mut cursor);
-        self.next.set(self.next.get() + cursor.written());
+        self.next.set(next + cursor.written());
     }
 
     fn forget_templates(&self) {
@@ -173,7 +181,7 @@ impl Stream {
         let chunk = writer::next_chunk(self.thread, self.chunk.take(), bytes, end);
         let room = chunk.room();
         self.next.set(room.start);
-        self.limit.set(room.end - MAX_STEP_BYTES);
+        self.limit.set(room.end - 2 * MAX_STEP_BYTES);
         self.published.set(chunk.published_end());
         self.chunk.replace(Some(chunk));
         self.allow_repeats();

@@ -4,10 +4,22 @@
 //! state of a thread that has ended goes to the next new one.
 
 use super::{
-    Memo, Movement, live::Slot, movement::Movements, polls::Polls, regions::OpenRegions,
-    stacks::Stacks, stream::Stream, tally::Tally,
+    Memo,
+    live::Slot,
+    polls::Polls,
+    regions::OpenRegions,
+    stacks::Stacks,
+    steps::Steps,
+    stream::Stream,
+    tally::{Counter, Tally},
 };
-use crate::{arch, arguments::Reads, plan::HandleCache, process::Errno, unwind};
+use crate::{
+    arch,
+    arguments::Reads,
+    plan::HandleCache,
+    process::{Errno, threading},
+    unwind,
+};
 use mpilens_bindings::descriptor::Shape;
 use mpilens_format::{RegionId, limits, live};
 use parking_lot::Mutex;
@@ -56,13 +68,13 @@ pub struct Thread {
     /// Return addresses from which the library itself has called.
     pub library_callers: [Cell<usize>; 1 << Self::LIBRARY_CALLER_BITS],
     pub tally: Tally,
-    pub movements: Movements,
+    pub steps: RefCell<Steps>,
     pub polls: Polls,
     pub regions: OpenRegions,
     pub handles: HandleCache,
     /// Room for the call that is being worked on.
     pub reads: Reads,
-    pub moved: RefCell<Vec<Movement>>,
+    pub raised: RefCell<Vec<&'static Counter>>,
     stack: RefCell<Range<usize>>,
 }
 
@@ -77,12 +89,6 @@ impl Thread {
 
     pub fn any_exists() -> bool {
         COUNT.load(Relaxed) > 0
-    }
-
-    /// Whether more than one thread has called MPI.
-    #[inline]
-    pub fn has_others() -> bool {
-        COUNT.load(Relaxed) > 1
     }
 
     /// Gives the calling thread a state. `None` if there are too many threads.
@@ -105,6 +111,9 @@ impl Thread {
                 let address = Box::into_raw(Self::new(number)) as usize;
                 all.push((address, id));
                 COUNT.store(number + 1, Relaxed);
+                if number > 0 {
+                    threading::expect_concurrent_calls();
+                }
                 address
             }
         };
@@ -132,12 +141,12 @@ impl Thread {
             last_shapes: Default::default(),
             library_callers: [const { Cell::new(0) }; _],
             tally: Tally::default(),
-            movements: Movements::default(),
+            steps: RefCell::new(Steps::new(number)),
             polls: Polls::default(),
             regions: OpenRegions::default(),
             handles: HandleCache::default(),
             reads: Reads::default(),
-            moved: RefCell::default(),
+            raised: RefCell::default(),
             stack: RefCell::default(),
         })
     }

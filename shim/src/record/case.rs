@@ -1,0 +1,105 @@
+//! One set of arguments that a stack has called with, and all that follows from them.
+
+use super::{
+    Memo, Thread,
+    stream::Defined,
+    tally::{Counter, Credit},
+};
+use crate::{
+    arguments::{Expectation, Reads},
+    frame::Frame,
+    plan::Plan,
+    process::epoch,
+};
+use mpilens_bindings::descriptor::Shape;
+use mpilens_format::SiteId;
+use std::{cell::Cell, sync::Arc};
+
+/// Expectations on so many of the first arguments are kept in place, and checked without a loop.
+const FIRST_WORDS: usize = 6;
+
+/// Makes and records a call that meets the expectations of the memo's current case.
+pub type Way = fn(&Thread, Frame, &Memo) -> usize;
+
+/// The fields that every call reads come first, to share cache lines.
+#[repr(C, align(64))]
+pub struct Case {
+    epoch: u64,
+    /// The mask and the value for each.
+    first_words: [(u64, u64); FIRST_WORDS],
+    others: Vec<Expectation>,
+    /// `None` where [`Self::repeat`] is all that the call needs.
+    pub way: Cell<Option<Way>>,
+    pub repeat: Repeat,
+    pub plan: Arc<Plan>,
+    /// The counters of the faults that these arguments have.
+    pub faults: Vec<&'static Counter>,
+    /// Whether the checks have seen these buffers, and need not see the like again.
+    pub is_inspected: bool,
+}
+
+/// All that recording takes, for a call that is decided by its arguments alone.
+#[derive(Default)]
+pub struct Repeat {
+    /// The live area's words for the communicator and the peer, and for the tag.
+    pub partner: [u64; 2],
+    pub template: Cell<Defined>,
+    pub credits: Cell<[Option<Credit>; 2]>,
+    /// For a call that has a send buffer.
+    pub sent_shape: Option<Option<&'static Shape>>,
+}
+
+impl Case {
+    pub fn new(site: SiteId) -> Box<Self> {
+        Box::new(Self {
+            epoch: epoch::NEVER,
+            first_words: Default::default(),
+            others: Vec::new(),
+            way: Cell::new(None),
+            repeat: Repeat::default(),
+            plan: Arc::new(Plan::empty(site)),
+            faults: Vec::new(),
+            is_inspected: false,
+        })
+    }
+
+    #[inline(always)]
+    pub fn is_current(&self) -> bool {
+        self.epoch == epoch::current()
+    }
+
+    /// Whether a call from the same stack has these arguments, as long as the case is current.
+    #[inline(always)]
+    pub fn describes(&self, frame: Frame) -> bool {
+        let differs = |(position, &(mask, value)): (usize, &(u64, u64))| {
+            (frame.word(position) as u64 ^ value) & mask != 0
+        };
+        // SAFETY: each is reached through pointers that come before it, and those have held.
+        !self.first_words.iter().enumerate().any(differs)
+            && self.others.iter().all(|other| unsafe { other.holds() })
+    }
+
+    /// Counts one more occurrence of each.
+    #[inline(always)]
+    pub fn count_faults(&self) {
+        self.faults.iter().for_each(|occurrences| occurrences.add(1, 0));
+    }
+
+    /// Makes the case hold, during `epoch`, for the calls that read the same. `None` for no call.
+    pub fn expect(&mut self, frame: Frame, reads: Option<&Reads>, epoch: u64) {
+        let reads = reads.filter(|reads| reads.are_repeatable());
+        self.epoch = reads.map_or(epoch::NEVER, |_| epoch);
+        self.first_words = Default::default();
+        self.others.clear();
+        let Some(reads) = reads else { return };
+        for &expected in reads.noted().iter() {
+            let position = expected.address.wrapping_sub(frame.place(0)) / size_of::<usize>();
+            match self.first_words.get_mut(position) {
+                Some((mask, value)) => {
+                    (*mask, *value) = (*mask | expected.mask, *value | expected.value)
+                }
+                None => self.others.push(expected),
+            }
+        }
+    }
+}
