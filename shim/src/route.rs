@@ -151,7 +151,7 @@ pub fn forget_unloaded() {
     for place in &ROUTES {
         // SAFETY: routes are never freed.
         let route = unsafe { place.load(Ordering::Acquire).as_ref() };
-        if route.is_some_and(|route| loader::object_at(route.target).is_none()) {
+        if route.is_some_and(|route| loader::with_image_at(route.target, |_| Some(())).is_none()) {
             place.store(std::ptr::null_mut(), Ordering::Release);
         }
     }

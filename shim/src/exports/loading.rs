@@ -1,7 +1,7 @@
 //! What runs when this library is loaded, when another is closed, and at exit.
 
 use crate::{
-    intercept, loader,
+    intercept, loader, mpi,
     process::{self, clock, epoch, lifecycle},
     record::{Thread, stacks},
     route, writer,
@@ -55,15 +55,31 @@ unsafe extern "C" fn dlclose(handle: *mut c_void) -> c_int {
             NEXT.load(Relaxed),
         )
     };
+    // What we know of the library must stay true. One that has run may be unloaded to run again.
+    if Thread::any_exists() && !lifecycle::has_started() {
+        process::keeping_errno(loader::keep_mpi_loaded);
+    }
     let result = next.map_or(-1, |next| next(handle));
-    if Thread::any_exists() && !lifecycle::is_disabled() {
-        process::keeping_errno(|| {
-            route::forget_unloaded();
-            stacks::note_unload();
-            epoch::advance();
-        });
+    if Thread::any_exists() {
+        process::keeping_errno(forget_closed);
     }
     result
+}
+
+fn forget_closed() {
+    route::forget_unloaded();
+    // A forked child must take no lock.
+    if lifecycle::is_disabled() {
+        return;
+    }
+    stacks::note_unload();
+    epoch::advance();
+    if lifecycle::has_started()
+        && mpi::library().is_some()
+        && loader::first_definition(c"PMPI_Init").is_none()
+    {
+        lifecycle::disable();
+    }
 }
 
 /// AddressSanitizer ends a program in which any library is loaded before its own.

@@ -64,6 +64,10 @@ pub fn disable_after_fault() {
     if note_trouble(text) {
         warn(text);
     }
+    disable();
+}
+
+pub fn disable() {
     IS_DISABLED.store(true, Ordering::Relaxed);
     epoch::advance();
 }

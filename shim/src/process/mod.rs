@@ -5,6 +5,7 @@ pub mod epoch;
 mod errno;
 mod identity;
 pub mod lifecycle;
+pub mod memory;
 pub mod settings;
 pub mod signals;
 pub mod threading;

@@ -12,7 +12,7 @@ mod totals;
 
 pub use chunks::{Chunk, next_chunk};
 
-use crate::process::{note_trouble, signals, warn};
+use crate::process::{memory, note_trouble, signals, warn};
 use chunks::Message;
 use mpilens_format::{Header, RecordsEndCause};
 use parking_lot::Mutex;
@@ -180,6 +180,11 @@ fn work(first: Option<Message>, is_due: bool) {
     let goes_on = catch_unwind(AssertUnwindSafe(|| {
         let saver = saver.as_mut()?;
         let messages = first.into_iter().chain(chunks::waiting());
+        if memory::has_run_out() {
+            note_trouble(memory::RAN_OUT);
+            saver.work(messages, Some(ending));
+            return None;
+        }
         saver.work(messages, (is_due || asked > SAVES_DONE.load(Acquire)).then_some(ending))
     }));
     if goes_on.is_err() {
