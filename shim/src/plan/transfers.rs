@@ -4,9 +4,10 @@ use super::{
     Leg, Plan, Planner, Settlement, Side,
     planner::{RECEIVE, Roles, SEND},
 };
-use crate::mpi::HandleKind;
+use crate::{mpi::HandleKind, process::note_trouble};
 use mpilens_bindings::{
-    operation::{OneSided, Operation},
+    library::Family,
+    operation::{Mode, OneSided, Operation},
     signature::Role,
 };
 use mpilens_format::calls::{Kind, Peer};
@@ -42,13 +43,27 @@ impl Planner<'_> {
             plan.receive = Some(self.message(&RECEIVE, plan.partner.0)?);
             self.leg(plan, Kind::Receive, plan.partner, None, plan.receive.as_ref())
         };
-        let settlement = if is_partitioned || !plan.awaits_peer {
+        let settlement = if is_partitioned || !plan.awaits_peer || self.status_stays_empty() {
             Settlement::AtCompletion
         } else {
             Settlement::InStatus
         };
         plan.legs[plan.legs().count()] = Some(Leg::new(leg.movement, settlement));
         Some(())
+    }
+
+    /// MPICH and its derivatives never fill in the status of an Isendrecv.
+    fn status_stays_empty(&self) -> bool {
+        let (route, release) = (self.arguments.route, self.arguments.dialect.library.release);
+        let stays_empty = (route.operation, route.mode)
+            == (Operation::SendReceive, Mode::Nonblocking)
+            && release.is_none_or(|release| release.family != Family::OpenMpi);
+        if stays_empty {
+            note_trouble(
+                "this library does not say how much an MPI_Isendrecv received, so each counts as having filled its buffer",
+            );
+        }
+        stays_empty
     }
 
     fn envelope(&self, plan: &Plan, roles: &Roles) -> Option<(Peer, i32)> {
