@@ -137,6 +137,27 @@ fn static_linking_is_an_error_with_or_without_symbols() {
 }
 
 #[test]
+fn the_library_must_be_linked_before_mpi() {
+    let mpi = Mpi::Mpich4;
+    let linked = |libraries: [&Path; 2]| {
+        let build = c_program(mpi).link(["-Wl,--no-as-needed"]).link(libraries);
+        doctor(mpi, &build.program().path).env("LD_LIBRARY_PATH", library().parent().unwrap())
+    };
+    let mpich = Path::new("-lmpich");
+    assert_eq!(examined(linked([library(), mpich]), 0)["problems"], json!([]));
+    assert_eq!(problems(&examined(linked([mpich, library()]), 1)), ["linked-after-mpi"]);
+}
+
+#[test]
+fn the_launcher_is_the_one_on_the_path() {
+    let (program, folder) = (c_program(Mpi::Mpich4).program().path, scratch());
+    let doctor = || mpilens(["doctor"]).arg(&program).env("PATH", folder.path());
+    assert_eq!(examined(doctor(), 0)["launcher"], Value::Null);
+    std::os::unix::fs::symlink(Mpi::OpenMpi4.launcher(), folder.path().join("mpirun")).unwrap();
+    assert_eq!(problems(&examined(doctor(), 1)), ["foreign-launcher"]);
+}
+
+#[test]
 fn missing_debug_information_is_a_warning() {
     let program = c_program(Mpi::Mpich4).link(["-s"]).program().path;
     assert_eq!(problems(&examined(doctor(Mpi::Mpich4, &program), 0)), ["no-debug-information"]);

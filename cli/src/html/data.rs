@@ -67,7 +67,8 @@ fn job(analysis: &Analysis, hosts: &[&str]) -> Value {
 
 fn warnings(profile: &Profile, text: &Page) -> Vec<String> {
     let of_region = profile.selection.region.as_ref().map(|_| {
-        "Run time and time in MPI are those of the whole run, and waiting is the region's."
+        "Run time and time in MPI are those of the whole run, and waiting is the region's. The \
+         timeline shows other regions' calls as time outside MPI."
             .to_owned()
     });
     let notes = [text.selection(), of_region, text.sampling(), profile.job.mention_of_others()];

@@ -67,6 +67,14 @@ fn perfetto_has_a_track_for_each_thread_and_an_arrow_for_each_message() {
 }
 
 #[test]
+fn a_job_that_dies_shows_the_call_that_it_was_in() {
+    let text = "#include <mpi.h>\nint main(void) { MPI_Init(0, 0); MPI_Abort(MPI_COMM_WORLD, 3); }";
+    let run = Mpi::Mpich4.build().text("aborts.c", text).program().job(1).output();
+    export(run.folder(), "otf2", "otf2").run();
+    assert_eq!(count(&otf2_print(run.folder()), "LEAVE", &["MPI_Abort (unfinished)"]), 1);
+}
+
+#[test]
 fn a_region_encloses_its_calls_however_many_blocks_they_fill() {
     const TRIPS: u64 = 12_000;
     let mut run = synthetic::Run::new(1);

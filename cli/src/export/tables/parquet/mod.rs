@@ -51,7 +51,8 @@ fn wall_clock(rank: &Rank, ticks: u64) -> i64 {
 fn job_mark(trace: &Trace) -> Result<String> {
     let header = mpilens_format::read_header(&trace.profile.ranks[0].path)?;
     let facts = (header.job, header.world_size, trace.profile.redacted);
-    Ok(format!("{:016x}", rows::hash(serde_json::to_vec(&facts)?)))
+    // Too short to confirm a guess at the name of a redacted job.
+    Ok(format!("{:04x}", rows::hash(serde_json::to_vec(&facts)?) as u16))
 }
 
 /// A query reads every file in a table's folder, so one from elsewhere would spoil its answer.
