@@ -80,9 +80,7 @@ impl Build {
     pub fn program(self) -> Program {
         let (mpi, name) = (self.mpi, self.name());
         let spins = matches!(mpi, Mpi::Mpich4 | Mpi::Mpich5 | Mpi::StandardAbi);
-        let yields = spins.then(|| {
-            mpi.build().file("harness/yield.c").flags(["-g0", "-fPIC"]).finish("yield.c.o")
-        });
+        let yields = spins.then(|| mpi.yield_object());
         Program { mpi, path: self.link(yields).finish(&name) }
     }
 
@@ -97,7 +95,7 @@ impl Build {
         last.file_stem().expect("a file name").to_string_lossy().into()
     }
 
-    fn finish(self, product: &str) -> PathBuf {
+    pub(crate) fn finish(self, product: &str) -> PathBuf {
         let mut hasher = DefaultHasher::new();
         self.hash(&mut hasher);
         let key = format!("{}-{}-{:016x}", self.name(), self.mpi, hasher.finish());
@@ -130,7 +128,10 @@ impl Build {
 
     fn compiler(&self, language: Language, folder: &Path) -> crate::Cmd {
         let compiler = self.mpi.command(self.mpi.compiler(language)).current_dir(folder);
-        compiler.args(["-g", "-O0", "-pthread"]).args(&self.flags)
+        // Intel's wrapper looks for gfortran's modules where its wheel does not put them.
+        let modules = self.mpi.prefix().join("include/mpi/gfortran/12.4.0");
+        let modules = (self.mpi == Mpi::Intel).then(|| format!("-I{}", modules.display()));
+        compiler.args(modules).args(["-g", "-O0", "-pthread"]).args(&self.flags)
     }
 }
 

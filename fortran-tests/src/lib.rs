@@ -13,6 +13,7 @@
 //! not installed, and no process outlives its test.
 
 mod build;
+pub mod generator;
 mod job;
 mod mpi;
 mod paths;

@@ -120,11 +120,9 @@ impl Mpi {
                 ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
                 ("PRTE_MCA_hwloc_default_binding_policy", "none"),
                 ("OMPI_MCA_btl", "self,sm"),
-                ("OMPI_CXX", "g++"),
+                ("OMPI_MCA_osc", "^ucx"),
             ],
-            Mpi::Mpich4 | Mpi::Mpich5 | Mpi::StandardAbi => {
-                &[("UCX_LOG_LEVEL", "error"), ("MPICH_CXX", "g++")]
-            }
+            Mpi::Mpich4 | Mpi::Mpich5 | Mpi::StandardAbi => &[("UCX_LOG_LEVEL", "error")],
             Mpi::Intel => &[("I_MPI_FABRICS", "shm"), ("I_MPI_PIN", "0")],
         };
         let open_mpi = [
@@ -152,6 +150,11 @@ impl Mpi {
     /// Any command, in this library's environment.
     pub fn command(self, program: impl AsRef<Path>) -> Cmd {
         Cmd::new(program).envs(self.environment())
+    }
+
+    /// An object file that makes MPICH's ranks yield while they wait. [`Build::program`] links it.
+    pub fn yield_object(self) -> PathBuf {
+        self.build().file("harness/yield.c").flags(["-g0", "-fPIC"]).finish("yield.c.o")
     }
 
     /// Compiles one file of `fortran-tests/programs/` with `-g -O0`.

@@ -1,0 +1,54 @@
+//! Legal things that a library gets wrong on its own, and that programs for it must leave out.
+
+use super::code::Dialect;
+use super::part::Part;
+use crate::Mpi;
+
+#[derive(Clone, Copy)]
+pub(super) enum Fault {
+    /// Only Wait, Test and Waitall finish a persistent collective, a partitioned message or a file
+    /// access reliably.
+    RarerCompletions,
+    /// A partitioned message can hang.
+    Partitions,
+    /// Isendrecv releases a derived datatype once too often, or fills its gaps with anything.
+    DerivedTypesInIsendrecv,
+    /// Isendrecv leaves its status unset, so nothing tells that a message was short.
+    StatusOfIsendrecv,
+    /// The Fortran layer frees its copy of the datatypes before an all-to-all-w has finished.
+    DerivedTypesOutliveCall,
+    /// An all-to-all-w in place that does not block truncates blocks of different datatypes.
+    MixedTypesInPlace,
+    /// The Fortran layer takes an all-to-all-w's number of datatypes from the local group.
+    TypesOfRemoteGroup,
+    /// A collective with an array of counts that does not block corrupts the heap.
+    CountsOutliveCall,
+    /// The v and w neighbourhood calls work on distributed graphs only.
+    UnevenNeighbours,
+    /// Large-count file access is missing, or gives an invalid request.
+    LargeCountFiles,
+    /// Waiting for a one-sided request can hang.
+    OneSidedRequests,
+}
+
+impl Part {
+    pub fn suffers(&self, fault: Fault) -> bool {
+        let (mpi, is_fortran) = (self.mpi, self.dialect != Dialect::C);
+        let (is_open_mpi, is_mpich) = (mpi.is_open_mpi(), !mpi.is_open_mpi());
+        match fault {
+            Fault::RarerCompletions
+            | Fault::DerivedTypesInIsendrecv
+            | Fault::StatusOfIsendrecv
+            | Fault::MixedTypesInPlace => is_mpich,
+            Fault::Partitions => is_open_mpi,
+
+            Fault::DerivedTypesOutliveCall => is_open_mpi && is_fortran,
+            Fault::TypesOfRemoteGroup => is_fortran,
+            Fault::CountsOutliveCall => mpi == Mpi::OpenMpi5 && is_fortran,
+            Fault::UnevenNeighbours | Fault::LargeCountFiles => {
+                is_mpich && self.dialect == Dialect::F08
+            }
+            Fault::OneSidedRequests => mpi == Mpi::Intel,
+        }
+    }
+}

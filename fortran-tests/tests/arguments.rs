@@ -1,0 +1,156 @@
+//! Arguments that are easy to misread: sentinels, junk that the standard ignores, large counts and
+//! handles from another language. The expected figures are sums over two ranks.
+
+use mpilens_fortran_tests::{Mpi, Program, Report, line_of};
+
+const GIBIBYTE: u64 = 1 << 30;
+
+/// The program in `mpif.h`, `use mpi` and `mpi_f08`, as far as gfortran can use them.
+fn in_each_binding(mpi: Mpi, name: &str) -> Vec<Program> {
+    let count = match mpi {
+        Mpi::StandardAbi => 0,
+        Mpi::Intel => 2,
+        _ => 3,
+    };
+    let build = |binding| {
+        let flags = [binding, "-w", "-fallow-argument-mismatch"];
+        mpi.build().file(name).flags(flags).program()
+    };
+    ["-DMPIF_H", "-DUSE_MPI", "-DMPI_F08"].into_iter().take(count).map(build).collect()
+}
+
+#[track_caller]
+fn assert_bytes(program: &Program, report: &Report, expected: &[(&str, (u64, u64))]) {
+    let found: Vec<_> =
+        expected.iter().map(|&(name, _)| (name, report.function(name).bytes())).collect();
+    assert_eq!(found, expected, "{program:?}");
+}
+
+#[test]
+fn sentinels_keep_their_meaning() {
+    for mpi in Mpi::chosen_for_c() {
+        let mut programs = in_each_binding(mpi, "arguments/sentinels.F90");
+        programs.push(mpi.compile("arguments/sentinels.c"));
+        for program in programs {
+            let run = program.job(2).run();
+            assert_eq!(run.stdout, "10 12 12 13 14 5 16 7 17 0 2 0\n", "{program:?}");
+            let report = run.report();
+            let expected = [
+                ("MPI_Allreduce", (16, 16)),
+                ("MPI_Allgather", (16, 16)),
+                ("MPI_Send", (20, 0)),
+                ("MPI_Recv", (0, 12)),
+                ("MPI_Irecv", (0, 8)),
+            ];
+            assert_bytes(&program, &report, &expected);
+            assert!(report.alarms().is_empty(), "{program:?}: {:?}", report.alarms());
+        }
+    }
+}
+
+#[test]
+fn ignored_arguments_are_not_read() {
+    for mpi in Mpi::chosen_for_c() {
+        let program = mpi.compile("arguments/ignored.c");
+        let report = program.job(2).run_same_as_bare().report();
+        let expected = [
+            ("MPI_Gather", (8, 8)),
+            ("MPI_Gatherv", (8, 8)),
+            ("MPI_Igatherv", (8, 8)),
+            ("MPI_Scatter", (8, 8)),
+            ("MPI_Scatterv", (8, 8)),
+            ("MPI_Reduce", (16, 8)),
+            ("MPI_Allgather", (16, 16)),
+            ("MPI_Allgatherv", (16, 16)),
+            ("MPI_Alltoall", (16, 16)),
+            ("MPI_Alltoallv", (16, 16)),
+            ("MPI_Alltoallw", (16, 16)),
+            ("MPI_Get_accumulate", (0, 16)),
+        ];
+        assert_bytes(&program, &report, &expected);
+        assert!(report.alarms().is_empty(), "{mpi}: {:?}", report.alarms());
+    }
+}
+
+#[test]
+fn failed_calls_move_nothing() {
+    for mpi in Mpi::chosen() {
+        let program = mpi.compile("arguments/failures.c");
+        let run = program.job(2).run();
+        assert_eq!(run.stdout, "6 failed\n", "{mpi}");
+        let report = run.report();
+        assert_eq!(report.function("MPI_Ssend").calls(), 6, "{mpi}");
+        assert_eq!(report.sites().bytes(), (32, 16), "{mpi}");
+        let truncated = line_of("arguments/failures.c", "too short");
+        assert_eq!(report.sites().line(truncated).bytes(), (0, 0), "{mpi}");
+    }
+}
+
+#[test]
+fn more_than_four_gibibytes_are_counted_in_full() {
+    for mpi in Mpi::chosen_for_c() {
+        let program = mpi.compile("arguments/large.c");
+        let expected = [
+            ("MPI_Bcast", (10 * GIBIBYTE, 0)),
+            ("MPI_Allgatherv", (10 * GIBIBYTE, 0)),
+            ("MPI_Send", (5 * GIBIBYTE, 0)),
+            ("MPI_Recv", (0, 5 * GIBIBYTE)),
+        ];
+        assert_bytes(&program, &program.job(2).run().report(), &expected);
+    }
+}
+
+#[test]
+fn large_counts_are_read_from_mpi_f08() {
+    for mpi in Mpi::chosen().into_iter().filter(|mpi| !mpi.is_open_mpi()) {
+        let program = mpi.compile("arguments/large.f90");
+        let expected = ["MPI_Bcast", "MPI_Allgatherv"].map(|name| (name, (5 * GIBIBYTE, 0)));
+        assert_bytes(&program, &program.job(1).run().report(), &expected);
+    }
+}
+
+#[test]
+fn the_librarys_own_calls_are_not_counted() {
+    for mpi in Mpi::chosen_for_c() {
+        for program in in_each_binding(mpi, "arguments/inner_calls.F90") {
+            // Open MPI 4 has two I/O layers, and ROMIO is the one that calls MPI.
+            let io = if mpi == Mpi::OpenMpi4 { "romio321" } else { "ompio" };
+            let run = program.job(2).env("OMPI_MCA_io", io).run();
+            assert_eq!(run.stdout, "0 1 1 1 3 4 4 6 7 7 9 10 10 12\n", "{program:?}");
+            let report = run.report();
+            let expected = [
+                ("MPI_Init", 2),
+                ("MPI_Comm_rank", 2),
+                ("MPI_Alltoall", 14),
+                ("MPI_Send", 1),
+                ("MPI_Recv", 1),
+                ("MPI_File_open", 2),
+                ("MPI_File_write_at_all", 2),
+                ("MPI_File_close", 2),
+                ("MPI_Finalize", 2),
+            ];
+            assert_eq!(report.sites().calls_by_function(), expected.into(), "{program:?}");
+            assert_eq!(report.sites().with("binding", "c").calls(), 0, "{program:?}");
+            let expected = [
+                ("MPI_Alltoall", (112, 112)),
+                ("MPI_Send", (16, 0)),
+                ("MPI_Recv", (0, 16)),
+                ("MPI_File_write_at_all", (96, 0)),
+            ];
+            assert_bytes(&program, &report, &expected);
+        }
+    }
+}
+
+#[test]
+fn handles_are_followed_from_one_language_to_another() {
+    for mpi in Mpi::chosen() {
+        let build = mpi.build().file("arguments/handed_over.c").file("arguments/handed_over.f90");
+        let report = build.program().job(2).run().report();
+        let receives = report.function("MPI_Irecv");
+        assert_eq!(receives.clone().with("binding", "c").bytes(), (0, 24), "{mpi}");
+        assert_eq!(receives.bytes(), (0, 72), "{mpi}");
+        assert_eq!(report.function("MPI_Send").bytes(), (72, 0), "{mpi}");
+        assert!(report.alarms().is_empty(), "{mpi}: {:?}", report.alarms());
+    }
+}

@@ -1,0 +1,78 @@
+//! Generated legal programs print the same with and without mpilens, are recorded call by call as
+//! the generator worked out, and raise no alarm.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::{env, panic};
+
+use mpilens_bindings::operation::Operation;
+use mpilens_bindings::table::{self, Kind, Routine};
+use mpilens_fortran_tests::Mpi;
+use mpilens_fortran_tests::generator::{Dialect, Generated};
+
+#[test]
+fn every_scene_in_c() {
+    every_scene(Dialect::C);
+}
+
+#[test]
+fn every_scene_in_use_mpi() {
+    every_scene(Dialect::UseMpi);
+}
+
+#[test]
+fn every_scene_in_mpi_f08() {
+    every_scene(Dialect::F08);
+}
+
+/// Guards the three tests above against a routine that no scene plays.
+#[test]
+fn the_scenes_call_every_routine_that_moves_data() {
+    let played: BTreeSet<_> = (0..4)
+        .flat_map(|seed| Generated::exhaustive(Mpi::Mpich5, Dialect::C, seed).functions())
+        .collect();
+    let moves_data =
+        |routine: &&Routine| routine.takes(Kind::Buffer) && routine.operation() != Operation::Plain;
+    let names = table::routines().iter().filter(moves_data).map(|routine| routine.name);
+    assert_eq!(Vec::from_iter(names.filter(|name| !played.contains(*name))), [""; 0]);
+}
+
+#[test]
+fn random_programs() {
+    let libraries = Mpi::chosen();
+    check(seeds(0..6).map(|seed| {
+        let mpi = libraries[seed as usize % libraries.len()];
+        (format!("seed {seed} on {mpi}"), Generated::random(mpi, seed))
+    }));
+}
+
+fn every_scene(dialect: Dialect) {
+    let mut libraries = Mpi::chosen_for_c();
+    libraries.retain(|&mpi| Dialect::of(mpi).contains(&dialect));
+    check(seeds(0..1).flat_map(|seed| {
+        let program = move |&mpi| Generated::exhaustive(mpi, dialect, seed);
+        libraries.iter().map(move |mpi| (format!("seed {seed} on {mpi}"), program(mpi)))
+    }));
+}
+
+fn seeds(default: Range<u64>) -> Range<u64> {
+    let Ok(text) = env::var("MPILENS_TEST_SEEDS") else { return default };
+    let range = text.split_once("..").and_then(|(a, b)| Some(a.parse().ok()?..b.parse().ok()?));
+    range.expect("MPILENS_TEST_SEEDS is a range such as 0..1000")
+}
+
+/// Goes on after a failure, so that a long sweep shows them all.
+fn check(programs: impl Iterator<Item = (String, Generated)>) {
+    let (mut count, mut failed) = (0, vec![]);
+    for (name, program) in programs {
+        let faults = panic::catch_unwind(panic::AssertUnwindSafe(|| program.faults()));
+        let faults = faults.unwrap_or_else(|_| vec!["see the panic above".into()]);
+        if !faults.is_empty() {
+            eprintln!("{name}: {}", faults.join("\n"));
+            failed.push(name);
+        }
+        count += 1;
+    }
+    assert!(failed.is_empty(), "{} of {count} programs failed: {failed:?}", failed.len());
+    eprintln!("{count} programs match");
+}
