@@ -4,7 +4,6 @@
 # System packages come from Debian's apt. Everything else goes into the cache folder.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/mpilens
-mpi_packages=(gcc g++ gfortran libc6-dev openmpi-bin libopenmpi-dev mpich libmpich-dev)
 
 fail() {
     echo "$0: $*" >&2
@@ -34,6 +33,11 @@ need_packages() {
     "${as_root[@]}" apt-get -qq update
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Open MPI and MPICH with their compilers, and any further packages.
+need_mpi_and() {
+    need_packages gcc g++ gfortran libc6-dev openmpi-bin libopenmpi-dev mpich libmpich-dev "$@"
 }
 
 rust_is_recent() {
