@@ -114,7 +114,9 @@ pub fn variables(profile: &Profile) -> Vec<Variable<'_>> {
         let call = site.call_frame();
         // Nothing tells whether two buffers without names are one array.
         let identity = name.clone().ok_or_else(|| (call.place(), &used.buffer.argument));
-        let sections = arrays.entry((identity, &call.file, &call.procedure)).or_default();
+        // A wrapper's argument stands for another array at each of its callers.
+        let caller = (site.user_depth > 0).then(|| site.user_frame().place());
+        let sections = arrays.entry((identity, &call.file, &call.procedure, caller)).or_default();
         let section = (&used.expression, &used.buffer.shape, direction);
         let variable = sections.entry(section).or_insert_with(|| {
             let (traffic, sites, lines) = Default::default();

@@ -39,7 +39,7 @@ impl Job {
         self.members.iter().map(|member| member.header.started.wall_ns).min().unwrap_or(0)
     }
 
-    /// Whether `name` is the job's own, or that of the launch or run which it was part of.
+    /// Whether `name` is that of the launch or run which it was part of.
     fn answers_to(&self, name: &str) -> bool {
         let identity = &self.header().job;
         [&identity.given, &identity.launcher].into_iter().flatten().any(|known| known == name)

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 /// How many shapes of one argument a site lists. Further ones are summed in one entry.
-pub const SHAPES_AN_ARGUMENT: usize = 32;
+const SHAPES_AN_ARGUMENT: usize = 64;
 
 pub fn rank(
     profile: &mut Profile,

@@ -43,7 +43,9 @@ fn blocks(bytes: &[u8]) -> Vec<(Kind, Range<usize>)> {
     let starts = (0..bytes.len() - HEAD_BYTES).filter(|&at| bytes[at..].starts_with(marker));
     let block = |at: usize| {
         let kind = kinds.into_iter().find(|&kind| kind as usize == word(at + 4))?;
-        Some((kind, at + HEAD_BYTES..at + HEAD_BYTES + word(at + 8)))
+        let payload = at + HEAD_BYTES..at + HEAD_BYTES + word(at + 8);
+        (crc32fast::hash(bytes.get(payload.clone())?) as usize == word(at + 12))
+            .then_some((kind, payload))
     };
     starts.filter_map(block).collect()
 }
@@ -69,6 +71,8 @@ fn mutated(bytes: &[u8], random: &mut Random) -> Vec<u8> {
         let chosen = random.below(blocks.len());
         mutate(&mut blocks[chosen].1, random);
     }
+    // The totals would otherwise show the file to be cut, and hide the usual paths.
+    blocks.push((Kind::TotalsRoom, vec![0; bytes.len()]));
     let framed = blocks.iter().flat_map(|(kind, payload)| block::encode(*kind, &Verbatim(payload)));
     bytes[..SIGNATURE.len() + 8].iter().copied().chain(framed).collect()
 }
@@ -87,14 +91,17 @@ impl serde::Serialize for Verbatim<'_> {
 
 #[test]
 fn no_content_of_a_run_file_crashes_a_command() {
-    let cases = std::env::var("MPILENS_FUZZ_CASES").map_or(12, |cases| cases.parse().unwrap());
+    let cases = std::env::var("MPILENS_FUZZ_CASES").map_or(8, |cases| cases.parse().unwrap());
     let stencil =
         Stencil { ranks: 6, hosts: 2, steps: 2, slow: Some((1, 0.05)), ..Stencil::default() };
     let failures = (0..cases).into_par_iter().flat_map_iter(|seed| {
-        let scratch = Scratch::with(stencil.play()).and("whole", stencil.play());
+        let (scratch, ranks) = match seed % 2 {
+            0 => (Scratch::with(stencil.play()).and("whole", stencil.play()), stencil.ranks),
+            _ => (Scratch::new().and_kept("mpilens-out").and_kept("whole"), 2),
+        };
         let mut random = Random(seed);
         // The last rank stays whole, so that there is always a job to report.
-        for rank in 0..5 {
+        for rank in 0..ranks - 1 {
             let path = scratch.path(&format!("mpilens-out/{rank}.mpilens"));
             fs::write(&path, mutated(&fs::read(&path).unwrap(), &mut random)).unwrap();
         }

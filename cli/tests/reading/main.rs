@@ -4,5 +4,6 @@ mod diff;
 mod fuzz;
 mod harm;
 mod jobs;
+mod kept;
 mod report;
 mod support;

@@ -47,7 +47,7 @@ fn a_large_job_still_fits_one_screen() {
         run.totals(number as u32).troubles.push(format!("trouble {number}"));
     }
     let page = Scratch::with(run).text("report");
-    assert!(page.lines().count() <= 45 && page.lines().all(|line| line.len() <= 100), "{page}");
+    assert!(page.lines().count() <= 40 && page.lines().all(|line| line.len() <= 100), "{page}");
     assert!(page.contains("Left out:") && page.contains("(--by site)"), "{page}");
 }
 

@@ -1,6 +1,10 @@
 use mpilens_analysis::synthetic::{Run, Stencil};
 use serde_json::Value;
-use std::{path::PathBuf, process::Command};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 use tempfile::TempDir;
 
 /// A folder to write runs into and to run `mpilens` in.
@@ -25,6 +29,16 @@ impl Scratch {
 
     pub fn and(self, folder: &str, run: Run) -> Self {
         run.write(&self.path(folder)).unwrap();
+        self
+    }
+
+    /// With a copy of the kept run of format version 1.
+    pub fn and_kept(self, folder: &str) -> Self {
+        fs::create_dir(self.path(folder)).unwrap();
+        for name in ["0.mpilens", "1.mpilens"] {
+            let kept = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/reading/version-1");
+            fs::copy(Path::new(kept).join(name), self.path(folder).join(name)).unwrap();
+        }
         self
     }
 

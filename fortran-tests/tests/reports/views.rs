@@ -54,8 +54,10 @@ fn the_variable_view_names_each_array_with_its_shape_and_lines() {
     let expected = [
         json!(["hush_grid", "sent", [6], 2 * 5 * 48, 1]),
         json!(["hush_grid", "received", [6], 2 * 5 * 48, 1]),
-        json!(["hush_value", "sent", [], 2 * 10 * 8, 2]),
-        json!(["hush_value", "received", [], 2 * 10 * 8, 2]),
+        json!(["hush_value", "sent", [], 2 * 5 * 8, 1]),
+        json!(["hush_value", "received", [], 2 * 5 * 8, 1]),
+        json!(["hush_value", "sent", [], 2 * 5 * 8, 1]),
+        json!(["hush_value", "received", [], 2 * 5 * 8, 1]),
     ];
     assert_eq!(rows, expected);
 }

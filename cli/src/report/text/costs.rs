@@ -71,11 +71,11 @@ impl Page<'_> {
         })
     }
 
-    pub(super) fn regions(&mut self, most: usize) -> Table {
+    /// `how` is the option that shows the regions beyond `most`.
+    pub(super) fn regions(&mut self, most: usize, how: &str) -> Table {
         let titles = ["Trips", "Time", "Time/trip", "MPI/trip", "Waiting/trip", "Sent/trip"];
         let numbers = titles.into_iter().chain(["Received/trip"]).map(Number);
         let mut table = Table::new([Name("Region")].into_iter().chain(numbers));
-        let how = if most < super::SCREEN_ROWS { "--by region" } else { "--level 2" };
         for (index, depth) in self.first(views::regions(self.profile), most, "region", how) {
             let region = &self.profile.regions[index];
             // A region that was never ended is in its first trip.

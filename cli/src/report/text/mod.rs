@@ -20,7 +20,24 @@ use table::{Table, one_line};
 /// The width of a summary that does not go to a terminal.
 const PAGE_WIDTH: usize = 100;
 /// The rows of one view at the first level.
-const SCREEN_ROWS: usize = 20;
+const VIEW_ROWS: usize = 20;
+const SCREEN_LINES: usize = 40;
+
+/// How many of each thing a summary shows.
+struct Allowance {
+    warnings: usize,
+    findings: usize,
+    causes: usize,
+    functions: usize,
+    lines: usize,
+    other_rows: usize,
+}
+
+const ALLOWANCES: [Allowance; 3] = [
+    Allowance { warnings: 4, findings: 5, causes: 3, functions: 6, lines: 8, other_rows: 4 },
+    Allowance { warnings: 3, findings: 3, causes: 2, functions: 4, lines: 6, other_rows: 3 },
+    Allowance { warnings: 2, findings: 2, causes: 1, functions: 3, lines: 4, other_rows: 2 },
+];
 
 pub struct Page<'a> {
     analysis: &'a Analysis,
@@ -42,35 +59,63 @@ impl<'a> Page<'a> {
         if is_brief {
             self.width = self.width.or(Some(PAGE_WIDTH));
         }
-        self.write_overview(if is_brief { 4 } else { usize::MAX }, out)?;
-        match (by, level) {
-            (Some(view), _) => {
-                self.write_view(view, if is_brief { SCREEN_ROWS } else { usize::MAX }, out)?;
+        if is_brief && by.is_none() {
+            return out.write_all(&self.fitted_summary()?);
+        }
+        self.write_overview(if is_brief { ALLOWANCES[0].warnings } else { usize::MAX }, out)?;
+        match by {
+            Some(view) => {
+                self.write_view(view, if is_brief { VIEW_ROWS } else { usize::MAX }, out)?
             }
-            (None, Level::Summary) => self.write_summary(out)?,
-            (None, Level::Sites) => self.write_everything(out)?,
-            (None, Level::Transfers) => {}
+            None if level == Level::Sites => self.write_everything(out)?,
+            None => {}
         }
         if level == Level::Transfers {
             self.write_transfers(out)?;
         }
-        self.write_footer(by.is_none() && is_brief, out)
+        self.write_footer(false, out)
     }
 
-    fn write_summary(&mut self, out: &mut dyn Write) -> io::Result<()> {
-        self.write_findings(3, out)?;
-        self.write_waiting(2, out)?;
-        let tables = [self.top_functions(5), self.top_lines(7), self.regions(3), self.strided(4)];
+    /// The fullest summary that fits the screen, or else the shortest.
+    fn fitted_summary(&mut self) -> io::Result<Vec<u8>> {
+        let mut page = Vec::new();
+        for allowance in &ALLOWANCES {
+            page.clear();
+            self.left_out.clear();
+            self.write_summary(allowance, &mut page)?;
+            if page.iter().filter(|&&byte| byte == b'\n').count() <= SCREEN_LINES {
+                break;
+            }
+        }
+        Ok(page)
+    }
+
+    fn write_summary(&mut self, most: &Allowance, out: &mut dyn Write) -> io::Result<()> {
+        self.write_overview(most.warnings, out)?;
+        self.write_findings(most.findings, out)?;
+        self.write_waiting(most.causes, out)?;
+        let tables = [
+            self.top_functions(most.functions),
+            self.top_lines(most.lines),
+            self.regions(most.other_rows, "--by region"),
+            self.strided(most.other_rows),
+        ];
         tables.iter().try_for_each(|table| table.write(self.width, out))?;
-        self.write_sizes(out)
+        self.write_sizes(out)?;
+        self.write_footer(true, out)
     }
 
     fn write_everything(&mut self, out: &mut dyn Write) -> io::Result<()> {
         let all = usize::MAX;
         self.write_findings(all, out)?;
         self.write_waiting(all, out)?;
-        let tables =
-            [self.functions(all), self.sites(), self.regions(all), self.strided(all), self.sizes()];
+        let tables = [
+            self.functions(all),
+            self.sites(),
+            self.regions(all, "--level 2"),
+            self.strided(all),
+            self.sizes(),
+        ];
         tables.iter().try_for_each(|table| table.write(self.width, out))
     }
 
@@ -83,7 +128,7 @@ impl<'a> Page<'a> {
             View::Variable => (self.variables(rows), "No buffer was sent or received."),
             View::Peer => (self.peers(rows), "No point-to-point or one-sided message was sent."),
             View::Region => (
-                self.regions(rows),
+                self.regions(rows, "--level 2"),
                 "The program marks no region. MPI_Pcontrol(n), with n of 3 or more, opens one \
                  and MPI_Pcontrol(-n) closes it.",
             ),

@@ -51,7 +51,16 @@ impl Page<'_> {
             out,
             "\n{HEADING}Findings:{HEADING:#} {tally}{repaired}; `mpilens check` explains"
         )?;
-        for finding in self.first(findings, most, "finding", "mpilens check") {
+        // One of each name comes before the second of any, and no name goes unmentioned.
+        let mut seen = FxHashSet::default();
+        let (firsts, repeats): (Vec<_>, Vec<_>) =
+            findings.into_iter().partition(|it| seen.insert(it.name));
+        let unseen = firsts.iter().skip(most).map(|finding| finding.name.to_string());
+        let how = match unseen.collect::<Vec<_>>().join(", ") {
+            names if names.is_empty() => "mpilens check".to_owned(),
+            names => format!("among them {names}: mpilens check"),
+        };
+        for finding in self.first([firsts, repeats].concat(), most, "finding", &how) {
             self.write_sentence("- ", &diagnostics::short(&finding, self.profile), out)?;
         }
         Ok(())
