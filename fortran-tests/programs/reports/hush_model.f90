@@ -40,6 +40,6 @@ program hush_model
 
   call mpilens_region_end("hush_never_begun")
   call MPI_File_open(MPI_COMM_SELF, "hush_missing", MPI_MODE_RDONLY, MPI_INFO_NULL, hush_file, hush_error)
-  call MPI_Recv_init(hush_mass, 1, MPI_REAL8, 0, 99, MPI_COMM_SELF, hush_request)
+  call MPI_Irecv(hush_mass, 1, MPI_REAL8, 0, 99, MPI_COMM_SELF, hush_request)
   call MPI_Finalize()
 end program
