@@ -82,8 +82,8 @@ impl<'a> Binary<'a> {
         let Some(object) = self.elf.object() else { return Resolved::default() };
         let shared = debug_files::supplementary(&self.elf);
         let shared = shared.as_ref().and_then(Elf::object);
-        let sections = dwarf::Sections::load(&object, shared.as_ref());
-        let reader = sections.reader();
+        let copies = dwarf::Copies::new();
+        let reader = dwarf::Reader::new(&object, shared.as_ref(), &copies);
         let table = SymbolTable::new(&object);
 
         let resolve = |address: u64| {

@@ -1,10 +1,12 @@
 //! Reads lines and inlined calls from DWARF. What is damaged is left unknown.
 
-use super::{Frame, names, procedures};
-use addr2line::{Context, Location, gimli};
+use super::{Frame, binary::Elf, names, procedures};
+use addr2line::{Context, Location, LookupContinuation, LookupResult, SplitDwarfLoad, gimli};
 use object::{Object, ObjectSection};
 use rustc_hash::FxHashSet;
-use std::{borrow::Cow, convert::Infallible, path::Path};
+use std::{
+    borrow::Cow, convert::Infallible, ffi::OsStr, os::unix::ffi::OsStrExt, path::Path, sync::Arc,
+};
 
 pub type Slice<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
 pub type Unit<'a, 'data> = gimli::UnitRef<'a, Slice<'data>>;
@@ -12,43 +14,37 @@ pub type Unit<'a, 'data> = gimli::UnitRef<'a, Slice<'data>>;
 /// Counting a procedure's lines stops here: no wrapper is as long.
 const LONG_PROCEDURE: usize = 100;
 
-/// The debug sections of a binary and of its supplementary file, decompressed.
-pub struct Sections<'a> {
-    own: gimli::DwarfSections<Cow<'a, [u8]>>,
-    shared: Option<gimli::DwarfSections<Cow<'a, [u8]>>>,
+/// Holds the sections that had to be decompressed, or came from the files of split DWARF.
+pub type Copies = typed_arena::Arena<Vec<u8>>;
+
+pub struct Reader<'a> {
+    context: Context<Slice<'a>>,
+    copies: &'a Copies,
 }
-
-impl<'a> Sections<'a> {
-    pub fn load(own: &object::File<'a>, shared: Option<&object::File<'a>>) -> Self {
-        let load = |object: &object::File<'a>| {
-            let Ok(sections) = gimli::DwarfSections::load(|id| {
-                // Where variables live takes much room, and is of no use here.
-                let is_needed =
-                    !matches!(id, gimli::SectionId::DebugLoc | gimli::SectionId::DebugLocLists);
-                let section = object.section_by_name(id.name()).filter(|_| is_needed);
-                let data = section.and_then(|section| section.uncompressed_data().ok());
-                Ok::<_, Infallible>(data.unwrap_or_default())
-            });
-            sections
-        };
-        Self { own: load(own), shared: shared.map(load) }
-    }
-
-    pub fn reader(&self) -> Option<Reader<'_>> {
-        let mut dwarf = self.own.borrow(|data| Slice::new(data, gimli::LittleEndian));
-        if let Some(shared) = &self.shared {
-            dwarf.set_sup(shared.borrow(|data| Slice::new(data, gimli::LittleEndian)));
-        }
-        Context::from_dwarf(dwarf).ok().map(Reader)
-    }
-}
-
-pub struct Reader<'a>(Context<Slice<'a>>);
 
 impl<'a> Reader<'a> {
+    /// `shared` is the supplementary file that `dwz` makes.
+    pub fn new(
+        own: &object::File<'a>,
+        shared: Option<&object::File<'a>>,
+        copies: &'a Copies,
+    ) -> Option<Self> {
+        let load = |object| {
+            sections(|id| match section(object, id, id.name()) {
+                Cow::Borrowed(mapped) => mapped,
+                Cow::Owned(decompressed) => copies.alloc(decompressed),
+            })
+        };
+        let mut dwarf = load(own);
+        if let Some(shared) = shared {
+            dwarf.set_sup(load(shared));
+        }
+        Some(Self { context: Context::from_dwarf(dwarf).ok()?, copies })
+    }
+
     /// The frames of the instruction at `address`, innermost first, each built on `bare`.
     pub fn frames(&self, address: u64, bare: &Frame) -> Vec<Frame> {
-        let unit = self.0.find_dwarf_and_unit(address).skip_all_loads();
+        let unit = self.finish(self.context.find_dwarf_and_unit(address));
         let folder = unit.and_then(|unit| unit.comp_dir).map(|folder| folder.to_string_lossy());
         let folder = Path::new(folder.as_deref().unwrap_or_default());
         let located = |location: Option<Location>| match location {
@@ -57,7 +53,7 @@ impl<'a> Reader<'a> {
         };
 
         let mut frames = Vec::new();
-        let mut found = self.0.find_frames(address).skip_all_loads().ok();
+        let mut found = self.finish(self.context.find_frames(address)).ok();
         while let Some(entry) = found.as_mut().and_then(|found| found.next().ok()?) {
             let mut frame = Frame { inlined: true, ..located(entry.location) };
             if let Some(name) = entry.function.as_ref().and_then(|name| name.raw_name().ok()) {
@@ -76,16 +72,41 @@ impl<'a> Reader<'a> {
         match frames.last_mut() {
             Some(outermost) => outermost.inlined = false,
             // The line table stands alone, so it may be whole when the rest is not.
-            None => frames.push(located(self.0.find_location(address).ok().flatten())),
+            None => frames.push(located(self.context.find_location(address).ok().flatten())),
         }
         frames
+    }
+
+    /// Gives a lookup the files of split DWARF that it asks for.
+    fn finish<L>(&self, mut lookup: LookupResult<L>) -> L::Output
+    where
+        L: LookupContinuation<Buf = Slice<'a>>,
+    {
+        loop {
+            lookup = match lookup {
+                LookupResult::Output(output) => return output,
+                LookupResult::Load { load, continuation } => continuation.resume(self.split(&load)),
+            }
+        }
+    }
+
+    fn split(&self, wanted: &SplitDwarfLoad<Slice<'a>>) -> Option<Arc<gimli::Dwarf<Slice<'a>>>> {
+        let path = |name: Slice<'a>| Path::new(OsStr::from_bytes(name.slice()));
+        let file = Elf::open(&path(wanted.comp_dir?).join(path(wanted.path?))).ok()?;
+        let object = file.object()?;
+        let mut dwarf = sections(|id| {
+            self.copies.alloc(section(&object, id, id.dwo_name().unwrap_or(id.name())).into_owned())
+        });
+        let unit = dwarf.unit(dwarf.units().next().ok()??).ok()?;
+        dwarf.make_dwo(&wanted.parent);
+        (unit.dwo_id == Some(wanted.dwo_id)).then(|| Arc::new(dwarf))
     }
 
     fn lines_with_code(&self, unit: Unit<'_, 'a>, offset: gimli::UnitOffset) -> Option<u32> {
         let mut ranges = unit.die_ranges(&unit.entry(offset).ok()?).ok()?;
         let mut lines = FxHashSet::default();
         while let Some(range) = ranges.next().ok()? {
-            for (.., location) in self.0.find_location_range(range.begin, range.end).ok()? {
+            for (.., location) in self.context.find_location_range(range.begin, range.end).ok()? {
                 lines.extend(location.line);
                 if lines.len() >= LONG_PROCEDURE {
                     break;
@@ -94,6 +115,19 @@ impl<'a> Reader<'a> {
         }
         Some(lines.len() as u32)
     }
+}
+
+fn sections<'a>(bytes: impl Fn(gimli::SectionId) -> &'a [u8]) -> gimli::Dwarf<Slice<'a>> {
+    let Ok(dwarf) =
+        gimli::Dwarf::load(|id| Ok::<_, Infallible>(Slice::new(bytes(id), gimli::LittleEndian)));
+    dwarf
+}
+
+fn section<'a>(object: &object::File<'a>, id: gimli::SectionId, name: &str) -> Cow<'a, [u8]> {
+    // Where variables live takes much room, and is of no use here.
+    let is_needed = !matches!(id, gimli::SectionId::DebugLoc | gimli::SectionId::DebugLocLists);
+    let section = object.section_by_name(name).filter(|_| is_needed);
+    section.and_then(|section| section.uncompressed_data().ok()).unwrap_or_default()
 }
 
 fn with_location(frame: Frame, location: &Location, compiler_folder: &Path) -> Frame {

@@ -6,7 +6,10 @@
 //! little else. In doubt it is no wrapper: the line of the MPI call is never a wrong answer.
 
 use super::Frame;
-use mpilens_bindings::table::{self, Kind};
+use mpilens_bindings::{
+    operation::Operation,
+    table::{self, Kind, Routine},
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;
 use wildmatch::WildMatch;
@@ -75,9 +78,13 @@ impl Use<'_> {
     fn is_an_exchange(&self) -> bool {
         let routines = || self.operations.iter().map(|(routine, _)| *routine);
         let count = |kind| routines().filter(|routine| takes(routine, kind)).count();
-        let transfers = routines().filter(|it| it.contains("end") || it.contains("ecv")).count();
-        let sendrecvs = routines().filter(|it| it.starts_with("MPI_Sendrecv")).count();
-        (count(Kind::NewRequest) > 0 && count(Kind::Request) > 0) || transfers + sendrecvs > 2
+        let transfers = |routine| match table::routine(routine).map(Routine::operation) {
+            Some(Operation::Send | Operation::Receive) => 1,
+            Some(Operation::SendReceive) => 2,
+            _ => 0,
+        };
+        let transfers: u32 = routines().map(transfers).sum();
+        (count(Kind::NewRequest) > 0 && count(Kind::Request) > 0) || transfers > 2
     }
 }
 
@@ -140,12 +147,11 @@ impl<'a> Program<'a> {
             return is_marked || (seen.calls_mpi_itself && seen.is_one_operation());
         }
         let file_stem = file.and_then(|file| Path::new(file).file_stem()?.to_str());
-        let is_named = words(name).any(is_wrapper_word) || echoes(&bare, routine);
-        let is_filed = file_stem.is_some_and(|stem| words(stem).any(is_wrapper_word));
-        let is_shared = is_innermost && seen.callers.len() > 1;
+        let is_named = words(&bare).any(is_wrapper_word) || echoes(&bare, routine);
+        let is_filed = file_stem.into_iter().chain([name]).flat_map(words).any(is_wrapper_word);
+        let is_likely = is_innermost && (is_filed || seen.callers.len() > 1);
         seen.is_one_operation()
-            && ((is_named && is_within(MODERATE))
-                || ((is_shared || (is_filed && is_innermost)) && is_within(SHORT)))
+            && ((is_named && is_within(MODERATE)) || (is_likely && is_within(SHORT)))
     }
 }
 
