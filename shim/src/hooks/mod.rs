@@ -1,13 +1,12 @@
 //! The points at which checks and repair see a call. All run with the thread's guard up, so the
 //! library's own calls from within them pass unrecorded.
 
-mod checks;
 mod sections;
 
-pub use checks::before_each_send;
+pub use crate::checks::{before_each_send, look_for_temporaries};
 pub use sections::around_call;
 
-use crate::{inspection::Inspection, plan::Plan, record::Thread};
+use crate::{checks, inspection::Inspection, plan::Plan, record::Thread};
 
 /// Checks a set B call whose buffers, counts or datatypes are new to its stack. This comes before
 /// the call, unless a handle is unseen: then it comes once the call has succeeded.

@@ -39,6 +39,9 @@ pub fn plan_anew(
         // SAFETY: the case is replaced only afterwards.
         inspect(&Inspection { arguments, plan: &plan, thread }, unsafe { memo.case() });
     }
+    if let Some(arguments) = arguments {
+        hooks::look_for_temporaries(&Inspection { arguments, plan: &plan, thread });
+    }
     // Until MPI starts, every call looks whether it has.
     let is_lasting = plan.is_whole && lifecycle::has_started() && !lifecycle::is_disabled();
     memo.replace_case(thread, |case| {

@@ -97,7 +97,7 @@ pub fn forget(handle: Handle) {
     }
 }
 
-fn ask(handle: usize) -> Option<Datatype> {
+pub fn ask(handle: usize) -> Option<Datatype> {
     let [mut size, mut lower_bound, mut extent, mut true_lower_bound, mut true_extent] = [0i64; 5];
     // SAFETY: callers pass only valid handles.
     unsafe {

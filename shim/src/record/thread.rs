@@ -16,6 +16,7 @@ use super::{
 use crate::{
     arch,
     arguments::Reads,
+    checks,
     plan::HandleCache,
     process::{Errno, threading},
     unwind,
@@ -72,6 +73,7 @@ pub struct Thread {
     pub polls: Polls,
     pub regions: OpenRegions,
     pub handles: HandleCache,
+    pub checks: checks::ThreadState,
     /// Room for the call that is being worked on.
     pub reads: Reads,
     pub raised: RefCell<Vec<&'static Counter>>,
@@ -145,6 +147,7 @@ impl Thread {
             polls: Polls::default(),
             regions: OpenRegions::default(),
             handles: HandleCache::default(),
+            checks: Default::default(),
             reads: Reads::default(),
             raised: RefCell::default(),
             stack: RefCell::default(),
