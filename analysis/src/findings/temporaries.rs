@@ -10,6 +10,8 @@ use mpilens_bindings::{
     table::{self, Kind, Routine},
 };
 
+const NAME: Name = Name::TemporaryInNonblocking;
+
 /// Blocking routines whose buffer is in use after they return.
 const KEEP_THEIR_BUFFER: &[&str] = &[
     "MPI_Win_create",
@@ -22,18 +24,28 @@ const KEEP_THEIR_BUFFER: &[&str] = &[
 /// Adds what the source shows. That says more than the shim could, so it takes the place of the
 /// shim's finding, and of overlaps between copies that were given the same freed memory.
 pub fn add(findings: &mut Vec<Finding>, profile: &Profile) {
-    for (index, site) in profile.selected_sites() {
-        if let Some(found) = in_source(index, site, &profile.sources) {
-            findings.retain(|other| (other.site, other.name) != (index, found.name));
-            findings.push(found);
+    // A call that failed keeps no buffer.
+    let failed = sites_with(Name::CallFailed, findings);
+    findings.retain(|it| it.name != NAME || !failed.contains(&it.site));
+    for (index, site) in profile.sites.iter().enumerate() {
+        let Some(mut found) = in_source(index, site, &profile.sources) else { continue };
+        // A process that the fault has killed may have saved its finding and no totals.
+        if let Some(at) = findings.iter().position(|it| (it.site, it.name) == (index, NAME)) {
+            let recorded = findings.swap_remove(at);
+            found.ranks.add_all(&recorded.ranks);
+            found.count = found.count.max(recorded.count);
         }
+        findings.extend(Some(found).filter(|found| !found.ranks.is_empty()));
     }
-    let temporaries = findings.iter().filter(|it| it.name == Name::TemporaryInNonblocking);
-    let sites: Vec<SiteIndex> = temporaries.map(|finding| finding.site).collect();
+    let sites = sites_with(NAME, findings);
     findings.retain(|finding| {
         let earlier = finding.related.as_ref().map_or(finding.site, |related| related.site);
         finding.name != Name::OverlappingReceives || !sites.contains(&earlier)
     });
+}
+
+fn sites_with(name: Name, findings: &[Finding]) -> Vec<SiteIndex> {
+    findings.iter().filter(|finding| finding.name == name).map(|finding| finding.site).collect()
 }
 
 fn outlives_the_call(routine: &Routine) -> bool {
@@ -52,8 +64,7 @@ fn in_source(index: SiteIndex, site: &Site, sources: &Sources) -> Option<Finding
         let storage = sources.storage(site.call_frame(), routine.name, site.binding, argument)?;
         is_copied(storage, site, argument).then(|| {
             let (ranks, words) = (site.ranks.clone(), describe(site, argument, storage));
-            let name = Name::TemporaryInNonblocking;
-            let found = Finding::new(name, index, ranks, site.figures.calls, words);
+            let found = Finding::new(NAME, index, ranks, site.figures.calls, words);
             Finding { argument: Some(argument.to_owned()), ..found }
         })
     })

@@ -3,7 +3,7 @@
 use crate::{
     diagnostics::{self, Entry},
     input::{Filters, Input},
-    terminal::printable,
+    terminal,
 };
 use anyhow::Context;
 use mpilens_analysis::{
@@ -61,9 +61,7 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let policy = arguments.policy()?;
     let (profile, findings) = arguments.input.findings(&arguments.filters)?;
     let findings = policy.apply(&findings);
-    for warning in &profile.warnings {
-        eprintln!("mpilens: warning: {}", printable(&warning.to_string()));
-    }
+    terminal::print_warnings(&profile);
 
     let text = match arguments.format {
         Format::Text => text(&findings, &profile),

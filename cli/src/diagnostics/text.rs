@@ -5,7 +5,7 @@ use crate::terminal::printable;
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use mpilens_analysis::{
     findings::{Excerpt, Finding, Severity},
-    profile::Profile,
+    profile::{Profile, Site},
     symbols::Frame,
     units,
 };
@@ -13,7 +13,7 @@ use mpilens_analysis::{
 /// Notes are wrapped to this many characters.
 const NOTE_WIDTH: usize = 88;
 /// The callers that are named, beyond any wrappers.
-const CALLERS: usize = 2;
+const CALLERS: usize = 4;
 
 /// The whole diagnostic, with colours for `anstream` to keep or strip.
 pub fn diagnostic(finding: &Finding, profile: &Profile) -> String {
@@ -23,10 +23,7 @@ pub fn diagnostic(finding: &Finding, profile: &Profile) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Remark => Level::INFO.with_name("remark"),
     };
-    let callers = site.stack.iter().skip(1).take(site.user_depth.max(CALLERS));
-    let callers: Vec<_> = callers.map(Frame::place).collect();
-    let called = (!callers.is_empty()).then(|| format!("called from {}", callers.join(", from ")));
-    let notes = finding.notes.iter().cloned().chain(called).chain([occurrences(finding)]);
+    let notes = finding.notes.iter().cloned().chain(callers(site)).chain([occurrences(finding)]);
 
     let main = level
         .primary_title(printable(&finding.message))
@@ -35,9 +32,11 @@ pub fn diagnostic(finding: &Finding, profile: &Profile) -> String {
         .elements(notes.map(|note| Level::NOTE.message(wrapped(&note))))
         .elements(finding.help.iter().map(|help| Level::HELP.message(wrapped(help))));
     let related = finding.related.iter().map(|related| {
-        let frame = profile.sites[related.site].call_frame();
+        let site = &profile.sites[related.site];
         let title = Level::NOTE.secondary_title(&related.message);
-        title.element(source(frame, related.excerpt.as_ref(), ""))
+        title
+            .element(source(site.call_frame(), related.excerpt.as_ref(), ""))
+            .elements(callers(site).map(|note| Level::NOTE.message(wrapped(&note))))
     });
     Renderer::styled().render(&[main].into_iter().chain(related).collect::<Vec<Group>>())
 }
@@ -45,7 +44,11 @@ pub fn diagnostic(finding: &Finding, profile: &Profile) -> String {
 /// One line without colours, such as `error[name]: a.f90:9: what happened (once, on rank 0)`.
 pub fn short(finding: &Finding, profile: &Profile) -> String {
     let Finding { severity, name, message, .. } = finding;
-    let place = profile.sites[finding.site].call_frame().place();
+    let site = &profile.sites[finding.site];
+    let place = match site.user_depth {
+        0 => site.call_frame().place(),
+        _ => format!("{} through {}", site.user_frame().place(), site.call_frame().place()),
+    };
     printable(&format!("{severity}[{name}]: {place}: {message} ({})", occurrences(finding))).into()
 }
 
@@ -57,6 +60,12 @@ pub fn tally(findings: &[Finding]) -> Option<String> {
     };
     let counts = [Severity::Error, Severity::Warning, Severity::Remark].map(counted);
     counts.into_iter().flatten().reduce(|all, next| format!("{all}, {next}"))
+}
+
+fn callers(site: &Site) -> Option<String> {
+    let callers = site.stack.iter().take(1 + site.user_depth + CALLERS).skip(1);
+    let places: Vec<_> = callers.map(Frame::place).collect();
+    (!places.is_empty()).then(|| format!("called from {}", places.join(", from ")))
 }
 
 fn source<'a>(frame: &Frame, excerpt: Option<&Excerpt>, label: &'a str) -> Element<'a> {

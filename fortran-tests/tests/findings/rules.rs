@@ -1,0 +1,102 @@
+//! Each program marks the lines that have findings. Every other line must have none.
+
+use crate::findings;
+use mpilens_fortran_tests::*;
+use serde_json::Value;
+use std::{collections::BTreeSet, fs};
+
+#[track_caller]
+fn assert_finds_the_marked_lines(mpi: Mpi, program: &str, run: &Run) -> Value {
+    let own_set = if mpi.passes_descriptors() { " set B: " } else { " set A: " };
+    let text = fs::read_to_string(source(program)).unwrap();
+    let marked = text.lines().zip(1..).filter_map(|(line, number)| {
+        let (_, mark) = line.split_once(own_set).or(line.split_once(" always: "))?;
+        Some((number, mark.trim_end_matches(" */")))
+    });
+    let checked = run.mpilens("check").args(["--format", "json"]).output().json();
+    let found = findings(&checked).iter();
+    let found = found.map(|it| (it["line"].as_u64().unwrap(), it["name"].as_str().unwrap()));
+    assert_eq!(BTreeSet::from_iter(found), BTreeSet::from_iter(marked), "{mpi}: {checked:#}");
+    checked
+}
+
+fn on_line<'a>(checked: &'a Value, program: &str, text: &str) -> &'a Value {
+    findings(checked).iter().find(|finding| finding["line"] == line_of(program, text)).unwrap()
+}
+
+#[test]
+fn counts_and_datatypes_are_held_against_descriptors() {
+    const PROGRAM: &str = "findings/buffers.f90";
+    for mpi in Mpi::chosen() {
+        let run = mpi.compile(PROGRAM).job(1).options(["--max-size", "0"]).run();
+        let checked = assert_finds_the_marked_lines(mpi, PROGRAM, &run);
+        if mpi.passes_descriptors() {
+            let in_loop = on_line(&checked, PROGRAM, "a(:, 2), step");
+            assert_eq!((&in_loop["count"], &in_loop["expression"]), (&2.into(), &"a(:, 2)".into()));
+            assert_eq!(in_loop["message"], "MPI_Bcast needs 44 bytes of `buffer`, which has 40");
+            let help = on_line(&checked, PROGRAM, "d, 10, MPI_REAL,")["help"].as_str().unwrap();
+            assert!(help.starts_with("pass MPI_DOUBLE_PRECISION"), "{help}");
+        }
+    }
+}
+
+#[test]
+fn temporaries_are_told_from_contiguous_arguments() {
+    const PROGRAM: &str = "findings/temporaries.f90";
+    for mpi in Mpi::chosen() {
+        assert_finds_the_marked_lines(mpi, PROGRAM, &mpi.compile(PROGRAM).job(1).run());
+    }
+}
+
+#[test]
+fn a_buffer_that_is_freed_early_is_seen_without_the_source() {
+    const PROGRAM: &str = "findings/freed.f90";
+    for mpi in Mpi::chosen() {
+        assert_finds_the_marked_lines(mpi, PROGRAM, &mpi.compile(PROGRAM).job(1).run());
+    }
+}
+
+#[test]
+fn receives_overlap_only_where_they_share_bytes() {
+    for mpi in Mpi::chosen_for_c() {
+        const PROGRAM: &str = "findings/overlaps.c";
+        assert_finds_the_marked_lines(mpi, PROGRAM, &mpi.compile(PROGRAM).job(1).run());
+    }
+    for mpi in Mpi::chosen().into_iter().filter(|mpi| mpi.passes_descriptors()) {
+        const PROGRAM: &str = "findings/halo_corners.f90";
+        let checked =
+            assert_finds_the_marked_lines(mpi, PROGRAM, &mpi.compile(PROGRAM).job(1).run());
+        assert_eq!(checked["findings"][0]["related"]["line"], line_of(PROGRAM, "u(1:4, 5)"));
+    }
+}
+
+#[test]
+fn unset_data_is_found_at_its_first_index_and_only_on_request() {
+    const PROGRAM: &str = "findings/unset.f90";
+    for mpi in Mpi::chosen() {
+        let program = mpi.build().file(PROGRAM).flags(["-finit-real=snan"]).program();
+        assert!(program.job(1).run().report().alarms().is_empty());
+
+        let run = program.job(1).options(["--check-uninitialized"]).run();
+        let checked = assert_finds_the_marked_lines(mpi, PROGRAM, &run);
+        for (call, index) in [("t(local", 6), ("t(single", 4), ("t(numbers", 3), ("t(table(2", 3)] {
+            let message = on_line(&checked, PROGRAM, call)["message"].as_str().unwrap();
+            assert!(message.ends_with(&format!("index {index}")), "{call}: {message}");
+        }
+    }
+}
+
+#[test]
+fn the_reference_halo_has_one_remark_and_no_alarm() {
+    for mpi in Mpi::chosen() {
+        let run = mpi.compile("reference/halo.f90").job(2).run();
+        let checked =
+            run.mpilens("check").args(["-Werror", "-Rstrided", "--format=json"]).run().json();
+        let [remark] = findings(&checked) else { panic!("{mpi}: {checked:#}") };
+        assert_eq!((&remark["line"], &remark["count"]), (&22.into(), &200.into()));
+        assert_eq!(
+            remark["seconds"],
+            run.report().function("MPI_Sendrecv").line(22).only()["seconds"]
+        );
+    }
+}
