@@ -46,6 +46,8 @@ fn script(steps: &[Step]) -> String {
 
 fn install_tools(folder: &Path) {
     symlink(binary(), folder.join("mpilens")).unwrap();
+    // The launcher looks for its helper beside itself.
+    symlink(MPI.prefix().join("bin/hydra_pmi_proxy"), folder.join("hydra_pmi_proxy")).unwrap();
     for launcher in ["mpirun", "mpiexec"] {
         symlink(MPI.tool(launcher), folder.join(launcher)).unwrap();
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use mpilens_bindings::symbol;
 use mpilens_fortran_tests::{Build, Job, Mpi, Report, Run, cache, library, scratch, source};
+use serde_json::Value;
 
 /// Runs the job bare and with the counter before mpilens. `launch` must give a fresh job each time.
 fn check(launch: impl Fn() -> Job, results: impl Fn(&Run) -> Vec<String>) -> Report {
@@ -18,7 +19,11 @@ fn check(launch: impl Fn() -> Job, results: impl Fn(&Run) -> Vec<String>) -> Rep
     let recorded = report.sites().calls_by_function();
     let recorded = recorded.into_iter().map(|(name, calls)| (name.to_lowercase(), calls));
     assert_eq!(BTreeMap::from_iter(recorded), counted(run.folder()));
-    assert!(report.alarms().is_empty(), "{:#?}", report.alarms());
+    // CP2K's DBCSR really does post two receives into one buffer: see docs/findings.md.
+    let is_true = |alarm: &&Value| {
+        alarm["name"] == "overlapping-receives" && alarm["file"].to_string().contains("/dbcsr_")
+    };
+    assert!(report.alarms().iter().all(is_true), "{:#?}", report.alarms());
     println!("{} calls at {} sites, as counted", report.sites().calls(), report.sites().0.len());
     report
 }

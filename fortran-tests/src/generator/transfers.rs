@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::code::{Arg, Call, Envelope, Routine, Variable};
+use super::code::{Arg, Call, Envelope, Routine, Statement, Variable};
 use super::verify::{Place, place};
 use crate::Run;
 
@@ -71,7 +71,10 @@ fn envelope(transfer: &Value) -> Option<Envelope> {
 
 /// The communicator of a call that moves data.
 fn handle(routine: &Routine, call: &Call) -> Option<Handle> {
-    let part = routine.part.filter(|_| call.sent + call.received > 0)?;
+    // Nothing tells apart two intercommunicators that threads make over the same groups at once.
+    let bridges = |statement: &Statement| matches!(statement, Statement::Call(call) if call.name == "Intercomm_create");
+    let is_ambiguous = routine.is_threaded && routine.statements.iter().any(bridges);
+    let part = routine.part.filter(|_| call.sent + call.received > 0 && !is_ambiguous)?;
     call.args.iter().find_map(|arg| match *arg {
         Arg::Element(Variable::Comm, at) => {
             Some((at > 0 || routine.is_threaded).then_some((part, at)))
