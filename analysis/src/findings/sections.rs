@@ -1,11 +1,23 @@
 //! Puts the findings about array sections into words.
 
 use super::{Description, Evidence, Name, Severity};
+use crate::profile::RecordedFinding;
 use mpilens_bindings::descriptor::Shape;
-use mpilens_bindings::sections::{Cause, Walk};
+use mpilens_bindings::sections::{Cause, SPARED, Walk};
 use std::cmp::Reverse;
 
 const COPY: &str = "copy the section into a contiguous array and pass that";
+
+/// How often `recorded`, one of a rank's findings, came true. A receive is flagged before anyone
+/// knows how long its message will be.
+pub(super) fn occurrences(recorded: &RecordedFinding, of_rank: &[RecordedFinding]) -> u64 {
+    if recorded.name.parse().ok() != Some(Name::SectionMistransfer) {
+        return recorded.count;
+    }
+    let key = |it: &RecordedFinding| (it.site, it.region, it.repaired);
+    let spared = of_rank.iter().find(|other| other.name == SPARED && key(other) == key(recorded));
+    recorded.count.saturating_sub(spared.map_or(0, |spared| spared.count))
+}
 
 pub(super) fn describe(evidence: &Evidence) -> Description {
     let cause = evidence.number("cause").and_then(|at| Cause::ALL.get(usize::try_from(at).ok()?));
@@ -139,6 +151,9 @@ fn reason(cause: Cause) -> &'static str {
         }
         Cause::FreedDatatype => {
             "the library releases the datatype that it builds for the section once too often"
+        }
+        Cause::EarlyCompletion => {
+            "for a section with gaps the request completes at once, and the data arrive only when the window is flushed or unlocked"
         }
         Cause::ContiguousOnly => "the library accepts only contiguous arrays for this argument",
     }

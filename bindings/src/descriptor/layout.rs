@@ -154,6 +154,17 @@ impl Layout {
         Some(Stated { lower_bound, extent, byte_stride, is_open })
     }
 
+    /// Whether each stride is the one before times that one's extent, even where an extent of 0 or
+    /// 1 makes the stride irrelevant. Only for an allocated array.
+    #[inline]
+    pub fn has_whole_array_strides(self, word: impl Fn(usize) -> u64, rank: usize) -> bool {
+        let follow = |expected: i64, index| {
+            let Stated { extent, byte_stride, .. } = self.dimension(&word, index)?;
+            (byte_stride == expected).then(|| expected.wrapping_mul(extent))
+        };
+        (0..rank).try_fold(self.element(&word).0 as i64, follow).is_some()
+    }
+
     /// A descriptor in this layout for `elements` adjacent elements at `base`, of the same type as
     /// those that `word` describes.
     pub fn describe_vector(

@@ -23,6 +23,8 @@ pub struct Descriptor {
     pub shape: Shape,
     /// The extents as the MPI library reads them: gfortran gives `a(5:1)` the extent -3.
     pub stated_extents: Vec<i64>,
+    /// See [`Layout::has_whole_array_strides`].
+    pub has_whole_array_strides: bool,
 }
 
 /// Decodes a descriptor that was given to a Fortran library which `compiler` built.
@@ -40,26 +42,14 @@ pub fn decode(compiler: Compiler, word: impl Fn(usize) -> u64) -> Option<Descrip
         byte_stride: dimension.byte_stride,
     });
     let (element_bytes, element_type) = layout.element(&word);
-    let shape = Shape { element_bytes, element_type, dimensions: dimensions.collect(), allocated };
+    let mut shape =
+        Shape { element_bytes, element_type, dimensions: dimensions.collect(), allocated };
     let stated_extents = stated.iter().map(|dimension| dimension.extent).collect();
-    let mut descriptor = Descriptor { layout, base, shape, stated_extents };
+    let has_whole_array_strides = layout.has_whole_array_strides(&word, stated.len());
     // gfortran's empty `a(3:1)` bears the same mark as an assumed-size array. Gaps rule the latter
     // out; without gaps the extent stays unknown.
-    if stated.last().is_some_and(|last| last.is_open) && descriptor.has_whole_array_strides() {
-        descriptor.shape.dimensions[rank - 1].extent = None;
+    if stated.last().is_some_and(|last| last.is_open) && has_whole_array_strides {
+        shape.dimensions[rank - 1].extent = None;
     }
-    Some(descriptor)
-}
-
-impl Descriptor {
-    /// Whether each stride is the one before times that one's extent, even where an extent of 0 or
-    /// 1 makes the stride irrelevant.
-    pub fn has_whole_array_strides(&self) -> bool {
-        let mut expected = self.shape.element_bytes as i64;
-        self.shape.dimensions.iter().zip(&self.stated_extents).all(|(dimension, &extent)| {
-            let follows = dimension.byte_stride == expected;
-            expected = expected.wrapping_mul(extent);
-            follows
-        })
-    }
+    Some(Descriptor { layout, base, shape, stated_extents, has_whole_array_strides })
 }

@@ -29,8 +29,6 @@ pub struct Operand {
     pub form: Form,
     /// Whether the call stores into it.
     pub is_written: bool,
-    /// Whether a longer message than the count allows is an error, rather than cut short.
-    pub can_truncate: bool,
     /// The one count that goes with it, even where the call ignores the buffer.
     pub count: Option<u64>,
     /// Whether the datatype that goes with it is `MPI_DATATYPE_NULL`, as an ignored one may be.
@@ -124,6 +122,6 @@ impl Descriptor {
     /// What `CFI_is_contiguous` tells a library, which then passes the first element's address on.
     /// It says no to the contiguous `a(1:3, 2:2)` of a longer column.
     pub fn passes_as_contiguous(&self) -> bool {
-        self.stated_extents.last() == Some(&-1) || self.has_whole_array_strides()
+        self.stated_extents.last() == Some(&-1) || self.has_whole_array_strides
     }
 }

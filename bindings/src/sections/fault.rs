@@ -1,5 +1,9 @@
 //! What a library gets wrong, and why.
 
+/// Recorded beside a finding about a receive, each time that the message ends before the first
+/// element that goes wrong. It takes one occurrence of that finding back.
+pub const SPARED: &str = "section-spared";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fault {
     /// The index among the call's operands.
@@ -45,10 +49,12 @@ pub enum Cause {
     FreedDatatype,
     /// The library accepts only contiguous arrays here.
     ContiguousOnly,
+    /// The request completes before the data have arrived.
+    EarlyCompletion,
 }
 
 impl Cause {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Tiled,
         Self::PartialCount,
         Self::ItemIsNotElement,
@@ -61,6 +67,7 @@ impl Cause {
         Self::EmptyMessage,
         Self::FreedDatatype,
         Self::ContiguousOnly,
+        Self::EarlyCompletion,
     ];
 }
 

@@ -58,7 +58,7 @@ impl Rules {
         if call.reduction == Some(Reduction::Predefined) {
             return Some((Cause::DerivedReduction, Effect::Refused));
         }
-        if self.frees_early.contains(&call.routine.name) {
+        if !operand.is_written && self.frees_early.contains(&call.routine.name) {
             return Some((Cause::FreedDatatype, Effect::Refused));
         }
         if count == 0 {
@@ -68,7 +68,14 @@ impl Rules {
         if call.reduction == Some(Reduction::User { is_called: true }) && count > 1 {
             return Some((Cause::DerivedReduction, Effect::Omitted { position: item_extent }));
         }
-        let effect = misplacement(operand, &conversion.walk(self, item_extent))?;
+        let walk = conversion.walk(self, item_extent);
+        if self.completes_early
+            && call.routine.name == "MPI_Rget"
+            && walk.run_bytes() < operand.reach()?
+        {
+            return Some((Cause::EarlyCompletion, Effect::Omitted { position: 0 }));
+        }
+        let effect = misplacement(operand, &walk)?;
         let is_element = |block: &Block| {
             block.datatype.is_dense() && item_extent == operand.descriptor.shape.element_bytes
         };
@@ -82,25 +89,34 @@ impl Rules {
         Some((cause, effect))
     }
 
+    /// Whether the library counts one empty item where the program counts none, and other ranks
+    /// must do the same. Repair then has to act on every rank, whether or not it sees a fault.
+    pub fn needs_agreement(&self, call: &Call) -> bool {
+        use Collective::{Gather, Scatter};
+        self.skips_by_count
+            && call.operands.iter().any(|it| it.count == Some(0) && self.converts(it))
+            && matches!(call.routine.operation(), Operation::Collective(Gather | Scatter))
+    }
+
     /// A gather or scatter goes wrong if one end of a transfer counts 0 items and the other one
-    /// empty item. The root judges by its own two buffers, as it cannot see the other ranks'.
+    /// empty item. A rank cannot see the others' buffers, and takes them to be like its own.
     fn empty(&self, call: &Call, operand: &Operand) -> Outcome {
-        let Operation::Collective(Collective::Gather | Collective::Scatter) =
-            call.routine.operation()
-        else {
-            return None;
-        };
         let other = call.operands.iter().find(|other| other.is_written != operand.is_written);
         let is_varying = call.routine.name.trim_end_matches("_init").ends_with('v');
-        let is_unmatched =
-            if is_varying { !call.is_root } else { call.is_root && !self.converts(other?) };
-        let effect = match operand.is_written {
-            true => Effect::Refused,
-            // The next blocking call of the routine takes the stray message for its own.
-            false if call.routine.mode() == Mode::Blocking => Effect::Omitted { position: 0 },
-            false => return None,
+        let is_unmatched = match other {
+            _ if is_varying => !call.is_root,
+            Some(other) => (call.is_root || operand.form == Form::Single) && !self.converts(other),
+            None => false,
         };
-        (self.skips_by_count && is_unmatched).then_some((Cause::EmptyMessage, effect))
+        // A later call takes a stray message for its own, unless each call has a tag to itself.
+        let effect = match (operand.is_written, call.routine.mode(), is_varying) {
+            (true, ..) => Effect::Refused,
+            (false, Mode::Blocking, _) | (false, Mode::Nonblocking, false) => {
+                Effect::Omitted { position: 0 }
+            }
+            _ => return None,
+        };
+        (self.needs_agreement(call) && is_unmatched).then_some((Cause::EmptyMessage, effect))
     }
 
     /// What follows when the library cannot build its datatype.
@@ -110,18 +126,38 @@ impl Rules {
             return Some((cause, Effect::Refused));
         }
         // A reduction's count is also that of its input, even where the result is ignored.
-        let counted = if call.reduction.is_some() { call.operands.first()? } else { operand };
-        let position = item_extent(counted)?;
-        Some((
-            cause,
-            if operand.can_truncate { Effect::Refused } else { Effect::Omitted { position } },
-        ))
+        let position = match call.reduction {
+            Some(_) => call.operands.iter().find_map(item_extent)?,
+            None => item_extent(operand)?,
+        };
+        let is_cut = |it: &Operand| {
+            self.converts(it)
+                && it.count.is_some_and(|n| Conversion::new(&it.descriptor, n).is_err())
+        };
+        // A message that was cut to one item as well, by a rank with the same code, still fits.
+        let truncates = operand.is_written
+            && reports_truncation(call)
+            && !call.operands.iter().any(|it| !it.is_written && is_cut(it));
+        Some((cause, if truncates { Effect::Refused } else { Effect::Omitted { position } }))
     }
 
     fn sharing_datatype(&self, input: &Operand, result: &Operand) -> Outcome {
         let conversion = Conversion::new(&result.descriptor, result.count?).ok()?;
         let walk = conversion.walk(self, item_extent(input)?);
         Some((Cause::SharedDatatype, misplacement(input, &walk)?))
+    }
+}
+
+/// Whether the call fails if more arrives than its count allows, unless the sender is sure to have
+/// cut its count in the same way.
+fn reports_truncation(call: &Call) -> bool {
+    let is_blocking = call.routine.mode() == Mode::Blocking;
+    match call.routine.operation() {
+        Operation::Receive | Operation::MatchedReceive => true,
+        Operation::SendReceive => is_blocking && call.operands.len() > 1,
+        Operation::Collective(Collective::Broadcast) => false,
+        Operation::Collective(_) | Operation::Neighbourhood(_) => call.reduction.is_none(),
+        _ => false,
     }
 }
 

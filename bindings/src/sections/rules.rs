@@ -23,8 +23,10 @@ pub struct Rules {
     pub(super) ignores_failure: bool,
     /// Whether a gather or scatter skips a peer by its count, rather than by its bytes.
     pub(super) skips_by_count: bool,
-    /// The routines that free a section's datatype too soon.
+    /// The routines that free a sent section's datatype too soon.
     pub(super) frees_early: &'static [&'static str],
+    /// Whether the request of a one-sided call completes at once if a datatype has gaps.
+    pub completes_early: bool,
 }
 
 const MPICH_4: Rules = Rules {
@@ -37,12 +39,14 @@ const MPICH_4: Rules = Rules {
     ignores_failure: true,
     skips_by_count: true,
     frees_early: &["MPI_Isendrecv"],
+    completes_early: true,
 };
 
 const MPICH_5: Rules = Rules {
     release: Release { family: Family::Mpich, version: [5, 0, 2] },
     ignores_failure: false,
     frees_early: &[],
+    completes_early: false,
     ..MPICH_4
 };
 
@@ -64,6 +68,7 @@ const OPEN_MPI_6: Rules = Rules {
     ignores_failure: false,
     skips_by_count: false,
     frees_early: &[],
+    completes_early: false,
 };
 
 /// Each family's releases in rising order.

@@ -100,6 +100,9 @@ impl Request {
         if let Some(watch) = &mut self.watch {
             watch.end(thread, &self.plan, received);
         }
+        if let Some(copies) = &mut self.copies {
+            copies.finish(received);
+        }
     }
 
     #[cold]

@@ -130,7 +130,10 @@ pub(super) fn post(
 }
 
 #[inline(always)]
-fn enter(call: &Call, request: Request) -> Option<()> {
+fn enter(call: &Call, mut request: Request) -> Option<()> {
+    if call.plan.diagnosis.is_some() {
+        request.copies = call.thread.posted_copies.take();
+    }
     let arguments = call.arguments?;
     let (handle, variable) = Given::to(&arguments)?.get(0);
     // Where a library gives no request, there is none to finish.

@@ -8,7 +8,8 @@ use crate::{
     mpi::Unseen,
     plan::{Plan, Planner},
     process::{epoch, lifecycle},
-    record::{Case, Memo, Repeat, Thread, Way},
+    record::{Case, Memo, Repeat, Thread, Way, sites::Site},
+    repair::Diagnosis,
 };
 use mpilens_bindings::operation::Operation;
 use mpilens_format::live;
@@ -28,7 +29,7 @@ pub fn plan_anew(
     thread.reads.clear();
     let arguments =
         Arguments::new(frame, memo.route, Some(&thread.reads)).filter(|_| lifecycle::is_running());
-    let plan = match arguments {
+    let mut plan = match arguments {
         Some(arguments) => Planner { arguments, thread, site: &memo.site, unseen }.plan(),
         None => Plan::empty(memo.site_id),
     };
@@ -37,7 +38,9 @@ pub fn plan_anew(
         arguments.filter(|_| plan.is_whole && memo.route.symbol.binding.has_descriptors());
     if let Some(arguments) = checked {
         // SAFETY: the case is replaced only afterwards.
-        inspect(&Inspection { arguments, plan: &plan, thread }, unsafe { memo.case() });
+        let last = unsafe { memo.case() };
+        plan.diagnosis =
+            inspect(&Inspection { arguments, plan: &plan, thread }, last, &memo.site, unseen);
     }
     if let Some(arguments) = arguments {
         hooks::look_for_temporaries(&Inspection { arguments, plan: &plan, thread });
@@ -62,7 +65,7 @@ pub fn plan_anew(
     });
 }
 
-fn inspect(call: &Inspection, last: &Case) {
+fn inspect(call: &Inspection, last: &Case, site: &Site, unseen: Unseen) -> Option<Arc<Diagnosis>> {
     // A message's verdict does not depend on its peer or tag, or on where its section starts.
     let operation = call.arguments.route.operation;
     let is_message =
@@ -73,7 +76,8 @@ fn inspect(call: &Inspection, last: &Case) {
     {
         last.count_faults();
         call.thread.raised.borrow_mut().clone_from(&last.faults);
+        last.plan.diagnosis.clone()
     } else {
-        hooks::inspect(call);
+        hooks::inspect(call, site, unseen)
     }
 }

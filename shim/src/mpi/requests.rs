@@ -9,6 +9,7 @@ use crate::{
     hooks::ReceiveWatch,
     plan::Plan,
     process::threading::{CallLock, calls_are_concurrent},
+    repair::Copies,
 };
 use mpilens_format::SiteId;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -50,6 +51,8 @@ pub struct Request {
     /// False if it was posted while recording was paused.
     pub is_counted: bool,
     pub watch: Option<ReceiveWatch>,
+    /// What the library was given in place of sections, under repair.
+    pub copies: Option<Box<Copies>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,6 +97,7 @@ impl Request {
             is_persistent: false,
             is_counted: false,
             watch: None,
+            copies: None,
         }
     }
 

@@ -16,6 +16,7 @@ pub use planner::Planner;
 use crate::{
     mpi::{communicators::Communicator, datatypes::Datatype},
     record::buffers::Buffer,
+    repair::Diagnosis,
 };
 use mpilens_bindings::signature::Role;
 use mpilens_format::{SiteId, calls::Peer};
@@ -36,6 +37,8 @@ pub struct Plan {
     /// `None` for a side whose arguments do not matter on this rank.
     pub send: Option<Side>,
     pub receive: Option<Side>,
+    /// Set where a library gets one of the call's array sections wrong.
+    pub diagnosis: Option<Arc<Diagnosis>>,
 }
 
 /// The data that a call sends, or receives.
@@ -65,6 +68,7 @@ impl Plan {
             is_whole: true,
             send: None,
             receive: None,
+            diagnosis: None,
         }
     }
 

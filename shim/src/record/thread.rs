@@ -19,6 +19,7 @@ use crate::{
     checks,
     plan::HandleCache,
     process::{Errno, threading},
+    repair::Copies,
     unwind,
 };
 use mpilens_bindings::descriptor::Shape;
@@ -74,6 +75,8 @@ pub struct Thread {
     pub regions: OpenRegions,
     pub handles: HandleCache,
     pub checks: checks::ThreadState,
+    /// The copies of a repaired call, on their way to the request that it has made.
+    pub posted_copies: Cell<Option<Box<Copies>>>,
     /// Room for the call that is being worked on.
     pub reads: Reads,
     pub raised: RefCell<Vec<&'static Counter>>,
@@ -148,6 +151,7 @@ impl Thread {
             regions: OpenRegions::default(),
             handles: HandleCache::default(),
             checks: Default::default(),
+            posted_copies: Cell::default(),
             reads: Reads::default(),
             raised: RefCell::default(),
             stack: RefCell::default(),

@@ -1,0 +1,162 @@
+//! Applies the section rules to a call with new arguments, and reports what they predict.
+
+use super::{
+    copies::{Recipe, tells_arrival},
+    operands,
+};
+use crate::{
+    inspection::Inspection,
+    mpi::Unseen,
+    plan::Plan,
+    process::settings,
+    record::{
+        Thread,
+        findings::{self, Facts, Fault},
+        sites::Site,
+    },
+};
+use mpilens_bindings::{
+    operation::Operation,
+    sections::{self, Call, Effect, Library, Rules, SPARED},
+};
+use mpilens_format::{Direction, Fact};
+use std::sync::Arc;
+
+/// Holds wherever the sections lie.
+pub struct Diagnosis {
+    finding: Option<Finding>,
+    /// Empty unless the call is to be repaired.
+    pub(super) recipes: Vec<Recipe>,
+    pub(super) rules: &'static Rules,
+}
+
+struct Finding {
+    fault: Fault,
+    facts: Facts,
+    /// For a receive, the length up to which a message is placed rightly.
+    safe_bytes: Option<u64>,
+}
+
+/// Comes before the call, unless a handle was `unseen`: then the call has been made as it was.
+pub fn inspect(call: &Inspection, site: &Site, unseen: Unseen) -> Option<Arc<Diagnosis>> {
+    let diagnosis = diagnose(call, site)?;
+    if let Some(finding) = &diagnosis.finding {
+        if unseen == Unseen::Ask && finding.fault.repaired {
+            diagnosis.report_unrepaired(call);
+        }
+        call.raise(finding.fault, || finding.facts.clone());
+    }
+    Some(Arc::new(diagnosis))
+}
+
+impl Diagnosis {
+    #[cold]
+    fn count_end(&self, thread: &Thread, plan: &Plan, arrived: Option<u64>, is_restart: bool) {
+        let Some(Finding { fault, facts, safe_bytes }) = &self.finding else { return };
+        if is_restart {
+            findings::raise(thread, plan.site, *fault, || facts.clone());
+        }
+        if arrived.zip(*safe_bytes).is_some_and(|(arrived, safe)| arrived <= safe) {
+            let spared = Fault { name: SPARED, is_urgent: false, ..*fault };
+            findings::raise(thread, plan.site, spared, Vec::new);
+        }
+    }
+
+    pub(super) fn report_unrepaired(&self, call: &Inspection) {
+        if let Some(Finding { fault, facts, .. }) = &self.finding {
+            call.raise_once(Fault { repaired: false, is_urgent: true, ..*fault }, || facts.clone());
+        }
+    }
+}
+
+fn diagnose(inspection: &Inspection, site: &Site) -> Option<Diagnosis> {
+    let (call, positions) = operands::read(inspection)?;
+    let (arguments, mpi) = (&inspection.arguments, inspection.arguments.dialect.library);
+    let own = Library::identify(mpi.release, mpi.abi, call.operands.first()?.descriptor.layout);
+    let mut libraries = [own].into_iter().chain(own.others());
+    let predicted = libraries.find_map(|library| Some((library, library.rules.predict(&call)?)));
+    // A version that was not measured may share any other's faults.
+    let is_endangered = predicted.is_some_and(|(library, _)| library == own || !own.is_measured);
+    let repaired = settings::get().repair && (is_endangered || own.rules.needs_agreement(&call));
+    let finding = predicted.map(|(library, fault)| {
+        let is_own = library == own;
+        let name = match fault.effect {
+            _ if !is_own => "section-portability",
+            Effect::Refused => "section-unsupported",
+            Effect::Misplaced { .. } | Effect::Omitted { .. } => "section-mistransfer",
+        };
+        let buffer = site.buffers.at(arguments, positions[fault.operand], Direction::Neither, drop);
+        Finding {
+            fault: Fault {
+                name,
+                buffer: Some(buffer.id),
+                repaired,
+                is_urgent: is_own && !repaired,
+            },
+            facts: facts(&call, library, fault),
+            safe_bytes: safe_bytes(&call, fault).filter(|_| is_own),
+        }
+    });
+    let copied = call
+        .operands
+        .iter()
+        .zip(positions)
+        .filter(|(it, _)| repaired && !it.descriptor.passes_as_contiguous());
+    let recipes = copied
+        .map(|(operand, position)| Recipe::new(&call, operand, position))
+        .collect::<Option<_>>()?;
+    (repaired || finding.is_some()).then_some(Diagnosis { finding, recipes, rules: own.rules })
+}
+
+fn facts(call: &Call, library: Library, fault: sections::Fault) -> Facts {
+    let mut numbers = vec![
+        ("cause", fault.cause as i64),
+        ("measured", library.is_measured.into()),
+        ("written", call.operands[fault.operand].is_written.into()),
+    ];
+    numbers.extend(fault.effect.position().map(|position| ("position", position as i64)));
+    if let Effect::Misplaced { offset, .. } = fault.effect {
+        numbers.push(("offset", offset));
+    }
+    let numbers = numbers.into_iter().map(|(key, number)| (key, Fact::Number(number)));
+    numbers.chain([("library", Fact::Text(library.rules.release.to_string()))]).collect()
+}
+
+fn safe_bytes(call: &Call, fault: sections::Fault) -> Option<u64> {
+    let (Effect::Misplaced { position, .. }, operand) =
+        (fault.effect, &call.operands[fault.operand])
+    else {
+        return None;
+    };
+    // A faulty send section would have been found first, unless it is this very buffer.
+    let is_also_sent =
+        call.routine.operation() == Operation::SendReceive && call.operands.len() == 1;
+    let datatype = operand.blocks.first()?.datatype;
+    let bytes = match datatype.is_dense() {
+        true => position,
+        false => position.checked_div(datatype.extent.try_into().ok()?)? * datatype.size,
+    };
+    (operand.is_written && !is_also_sent && tells_arrival(call)).then_some(bytes)
+}
+
+/// Takes the finding about a receive back if its message turns out to be short enough. The finding
+/// cannot wait for that, since the receive may never end.
+#[derive(Default)]
+pub struct Receive {
+    /// Only a persistent receive ends more than once.
+    has_ended: bool,
+}
+
+impl Receive {
+    #[inline(always)]
+    pub fn end(&mut self, thread: &Thread, plan: &Plan, arrived: Option<u64>) {
+        if let Some(diagnosis) = &plan.diagnosis {
+            diagnosis.count_end(
+                thread,
+                plan,
+                arrived,
+                std::mem::replace(&mut self.has_ended, true),
+            );
+        }
+    }
+}

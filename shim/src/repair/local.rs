@@ -1,0 +1,61 @@
+//! Reads the calls that move data within one process: Pack, Unpack and Reduce_local.
+
+use super::operands::{Operands, datatype, decode};
+use crate::{arguments::Arguments, inspection::Inspection};
+use mpilens_bindings::{
+    sections::{Block, Datatype, Form, Operand},
+    signature::Role,
+};
+
+/// `None` for other routines.
+pub fn operands(call: &Inspection) -> Option<Operands> {
+    let arguments = &call.arguments;
+    let routine = arguments.route.symbol.routine.name;
+    let (forms, count) = match routine.trim_end_matches("_external") {
+        "MPI_Pack" => ([Form::Unpacked, Form::Packed], "incount"),
+        "MPI_Unpack" => ([Form::Packed, Form::Unpacked], "outcount"),
+        "MPI_Reduce_local" => ([Form::ReductionInput, Form::ReductionResult], "count"),
+        _ => return None,
+    };
+    let is_large = arguments.route.symbol.large_count;
+    let count = number(arguments, count, is_large)?.try_into().ok()?;
+    let items = Block { start: 0, count, datatype: datatype(call.datatype(Role::SendType, None)?) };
+    let output = position(arguments, "outbuf").or_else(|| position(arguments, "inoutbuf"));
+    let buffers = [(position(arguments, "inbuf")?, false), (output?, true)];
+    let mut operands = Vec::new();
+    for ((position, is_written), form) in buffers.into_iter().zip(forms) {
+        let block = match form {
+            Form::Packed => Block {
+                start: number(arguments, "position", is_large || routine.ends_with("_external"))?,
+                count: count.checked_mul(items.datatype.size)?,
+                datatype: Datatype::dense(1),
+            },
+            _ => items,
+        };
+        operands.extend(decode(arguments, position).map(|descriptor| {
+            let operand = Operand {
+                descriptor,
+                form,
+                is_written,
+                count: Some(count),
+                has_null_datatype: false,
+                blocks: vec![block],
+            };
+            (position, operand)
+        }));
+    }
+    Some(operands)
+}
+
+fn position(arguments: &Arguments, name: &str) -> Option<usize> {
+    arguments.route.signature.parameters().iter().position(|parameter| parameter.name == name)
+}
+
+fn number(arguments: &Arguments, name: &str, is_wide: bool) -> Option<i64> {
+    let position = position(arguments, name)?;
+    if is_wide {
+        Some(arguments.load(arguments.word_at(position), size_of::<i64>()) as i64)
+    } else {
+        arguments.integer_at(position).map(i64::from)
+    }
+}

@@ -1,0 +1,150 @@
+//! The calls that steer a request with copies. Its completion finds them in the request table.
+
+use super::{Copies, around::Forward};
+use crate::{
+    arguments::Arguments,
+    mpi::{
+        Handle, HandleKind, Library, Status, pmpi,
+        requests::{self, Claim, Fate, State},
+    },
+    route::Outcome,
+};
+use mpilens_bindings::{
+    abi::{Abi, MAX_STATUS_WORDS},
+    signature::Role,
+};
+use parking_lot::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+const KIND: HandleKind = HandleKind::Request;
+
+/// Open requests that the program has freed. Only we can still learn when they end.
+static FREED: Mutex<Vec<Freed>> = Mutex::new(Vec::new());
+static ANY_FREED: AtomicBool = AtomicBool::new(false);
+
+struct Freed {
+    /// A C handle.
+    handle: usize,
+    is_persistent: bool,
+    copies: Box<Copies>,
+}
+
+fn with_copies(handle: Option<Handle>, mut act: impl FnMut(&mut Copies)) {
+    if let Some(handle) = handle {
+        requests::visit(handle, 0, Claim::Current, Fate::Keep, |request| {
+            request.copies.as_deref_mut().map(&mut act);
+        });
+    }
+}
+
+/// Start and Startall.
+pub fn start(arguments: &Arguments, forward: Forward) -> Outcome {
+    for index in 0..arguments.integer(Role::RequestCount).unwrap_or(1).max(0) as usize {
+        with_copies(arguments.handle_in(Role::Requests, KIND, index), Copies::start);
+    }
+    forward()
+}
+
+/// Pready, Parrived and their kin. Other calls pass through.
+pub fn partitions(arguments: &Arguments, forward: Forward) -> Outcome {
+    let request = || arguments.handle(Role::Requests, KIND);
+    let number = |position| arguments.integer_at(position).unwrap_or(-1);
+    let fill =
+        |partition: i32| with_copies(request(), |copies| copies.fill_partition(partition as usize));
+    match arguments.route.symbol.routine.name {
+        "MPI_Pready" => fill(number(0)),
+        "MPI_Pready_range" => (number(0)..=number(1)).for_each(fill),
+        "MPI_Pready_list" if arguments.word_at(1) != 0 => {
+            let places = (arguments.word_at(1)..).step_by(size_of::<i32>());
+            places
+                .take(number(0).max(0) as usize)
+                .for_each(|at| fill(arguments.load(at, size_of::<i32>()) as i32));
+        }
+        "MPI_Parrived" => {
+            let outcome = forward();
+            if outcome.error == 0 && arguments.integer_in(Role::Flag, 0) != Some(0) {
+                with_copies(request(), |copies| copies.deliver_partition(number(1) as usize));
+            }
+            return outcome;
+        }
+        _ => {}
+    }
+    forward()
+}
+
+/// Request_free. An open request with copies is taken over, and the library does not see the call.
+pub fn free(arguments: &Arguments, forward: Forward) -> Outcome {
+    let given = arguments.handle_in(Role::Requests, KIND, 0).zip(arguments.word(Role::Requests));
+    let Some((handle, variable)) = given else { return forward() };
+    let mut taken = None;
+    requests::visit(handle, variable, Claim::Current, Fate::Keep, |request| {
+        let copies = request.copies.take_if(|_| request.state != State::Inactive);
+        taken = copies.map(|copies| (copies, request.is_persistent));
+    });
+    let Some((copies, is_persistent)) = taken else { return forward() };
+    let freed = Freed { handle: handle.to_c(KIND), is_persistent, copies };
+    let mut all = FREED.lock();
+    all.push(freed);
+    ANY_FREED.store(true, Relaxed);
+    let dialect = arguments.dialect;
+    // SAFETY: the library would have stored these same values in these same places.
+    unsafe {
+        match dialect.handle_bytes(KIND) {
+            4 if dialect.library.abi == Abi::OpenMpi => (variable as *mut u32).write_unaligned(0),
+            4 => (variable as *mut u32).write_unaligned(dialect.library.request_null as u32),
+            _ => (variable as *mut usize).write_unaligned(dialect.library.request_null),
+        }
+        if let Some(code) = arguments.word(Role::ErrorCode).filter(|&code| code != 0) {
+            (code as *mut i32).write_unaligned(0);
+        }
+    }
+    Outcome { result: 0, error: 0 }
+}
+
+/// Follows each call that could have told the program that a freed request has ended.
+#[inline]
+pub fn finish_freed(library: &'static Library) {
+    if ANY_FREED.load(Relaxed) {
+        let mut all = FREED.lock();
+        all.retain_mut(|freed| !freed.has_finished(library));
+        ANY_FREED.store(!all.is_empty(), Relaxed);
+    }
+}
+
+/// What is still open is freed at last, and its copies stay until the library has ended.
+pub fn finalize(arguments: &Arguments, forward: Forward) -> Outcome {
+    finish_freed(arguments.dialect.library);
+    if arguments.route.symbol.routine.name != "MPI_Finalize" {
+        return forward();
+    }
+    let mut open = std::mem::take(&mut *FREED.lock());
+    open.iter_mut().for_each(Freed::release);
+    forward()
+}
+
+impl Freed {
+    fn has_finished(&mut self, library: &'static Library) -> bool {
+        let (mut flag, mut status) = (0i32, [0u64; MAX_STATUS_WORDS / 2]);
+        // SAFETY: the request is open and ours alone, and the status is large enough for any ABI.
+        let arrival = unsafe {
+            let tested = pmpi!(ok Test(&raw mut self.handle, &raw mut flag, status.as_mut_ptr()));
+            tested.map(|()| Status::at(status.as_ptr() as usize, 0, library).arrival())
+        };
+        if arrival.is_some() && flag == 0 {
+            return false;
+        }
+        // After cancelling a receive the program may have let go of its array.
+        if !arrival.is_some_and(|arrival| arrival.cancelled) {
+            self.copies.finish(arrival.map(|arrival| arrival.bytes));
+        }
+        if self.is_persistent {
+            self.release();
+        }
+        true
+    }
+
+    fn release(&mut self) {
+        // SAFETY: the request is valid, and ours alone.
+        unsafe { pmpi!(Request_free(&raw mut self.handle)) };
+    }
+}
