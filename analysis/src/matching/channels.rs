@@ -140,13 +140,13 @@ impl<L: Listener> Context<'_, L> {
             is_certain: true,
         };
         let Moment { lane: sender, start: sent, .. } = send.posted;
-        if receive.done.is_some() {
+        if receive.done.is_some() && self.exchange.wants_links {
             self.answers.insert(receive.key, link(sender, sent, Reason::LateSender));
         }
         if receive.is_probe {
             return;
         }
-        if receive.posted > sent {
+        if receive.posted > sent && self.exchange.wants_links {
             let answer = link(receive.lane, receive.posted, Reason::LateReceiver);
             self.exchange.answer(sender.process, send.key, answer);
         }

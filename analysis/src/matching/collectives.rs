@@ -96,7 +96,7 @@ impl Gathering {
     fn answer(&mut self, until: Time, is_whole: bool, exchange: &Exchange) {
         let due = self.answered_until..until;
         self.answered_until = until;
-        if !self.entries.iter().any(|entry| due.contains(&entry.end)) {
+        if !exchange.wants_links || !self.entries.iter().any(|entry| due.contains(&entry.end)) {
             return;
         }
         self.entries.sort_unstable_by_key(|entry| (entry.start, entry.lane));

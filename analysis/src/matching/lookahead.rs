@@ -33,8 +33,10 @@ pub struct Lookahead {
     records: Records,
     calls: VecDeque<Head>,
     transfers: VecDeque<Transfer>,
-    /// Those of the requests that `calls` end.
-    outcomes: FxHashMap<Key, Outcome>,
+    /// How many calls and transfers have passed through the two queues.
+    taken: (usize, usize),
+    /// For each request that `calls` end: the numbers of that call and transfer.
+    ends: FxHashMap<Key, (usize, usize)>,
     /// `None` until the file is scouted. A request that never ends has no outcome.
     long_lived: Option<FxHashMap<Key, Option<Outcome>>>,
     most_calls: usize,
@@ -44,8 +46,8 @@ pub struct Lookahead {
 impl Lookahead {
     /// `may_cancel` says whether the process ever called `MPI_Cancel`.
     pub fn new(records: Records, most_calls: usize, may_cancel: bool) -> Self {
-        let (calls, transfers, outcomes) = Default::default();
-        Self { records, calls, transfers, outcomes, long_lived: None, most_calls, may_cancel }
+        let (calls, transfers, taken, ends, long_lived) = Default::default();
+        Self { records, calls, transfers, taken, ends, long_lived, most_calls, may_cancel }
     }
 
     pub fn next_order(&self) -> Option<u64> {
@@ -64,9 +66,12 @@ impl Lookahead {
             })?;
             return Some(call);
         };
-        transfers.extend(self.transfers.drain(..call.transfers));
-        for ended in transfers.iter().filter(|it| ends(it) && matters(it, self.may_cancel)) {
-            self.outcomes.remove(&key_of(ended));
+        transfers.extend((0..call.transfers).map(|index| self.transfers[index]));
+        self.transfers.drain(..call.transfers);
+        self.taken = (self.taken.0 + 1, self.taken.1 + call.transfers);
+        if self.ends.len() > 2 * self.transfers.len() + self.most_calls {
+            // Requests whose posting was not recorded.
+            self.ends.retain(|_, &mut (call, _)| call >= self.taken.0);
         }
         Some(call)
     }
@@ -79,8 +84,9 @@ impl Lookahead {
         }
         let key = key_of(posted);
         loop {
-            if let Some(outcome) = self.outcomes.get(&key) {
-                return Some(*outcome);
+            if let Some((call, transfer)) = self.ends.remove(&key) {
+                let call = self.calls[call.checked_sub(self.taken.0)?];
+                return Some(Outcome { call, transfer: self.transfers[transfer - self.taken.1] });
             }
             if self.long_lived.is_none() && self.calls.len() >= self.most_calls {
                 self.long_lived = Some(self.scout());
@@ -93,18 +99,19 @@ impl Lookahead {
     }
 
     fn read_to_next_end(&mut self) -> Option<()> {
-        let known = self.outcomes.len();
+        let known = self.ends.len();
         loop {
             self.records.take(|&call, transfers| {
-                self.calls.push_back(call);
-                self.transfers.extend(transfers);
-                for &transfer in transfers.iter().filter(|it| ends(it)) {
-                    if matters(&transfer, self.may_cancel) {
-                        self.outcomes.insert(key_of(&transfer), Outcome { call, transfer });
+                let number = self.taken.0 + self.calls.len();
+                for (index, transfer) in (self.taken.1 + self.transfers.len()..).zip(transfers) {
+                    if ends(transfer) && matters(transfer, self.may_cancel) {
+                        self.ends.insert(key_of(transfer), (number, index));
                     }
                 }
+                self.calls.push_back(call);
+                self.transfers.extend(transfers);
             })?;
-            if self.outcomes.len() > known || self.calls.len() >= self.most_calls {
+            if self.ends.len() > known || self.calls.len() >= self.most_calls {
                 return Some(());
             }
         }

@@ -24,7 +24,7 @@ pub fn messages(
         let site = rank.sites.get(site)?.site;
         Some(End { rank: rank.rank(), thread: lane.thread, site, start, end })
     };
-    let mut replay = Replay::new(profile, clocks, "Matching messages", progress);
+    let mut replay = Replay::new(profile, clocks, "Matching messages", progress).without_links();
     let mut received: Vec<Vec<Pair>> = vec![Vec::new(); profile.ranks.len()];
     while replay.round(&mut received) {
         for pairs in &mut received {

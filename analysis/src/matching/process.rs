@@ -163,11 +163,8 @@ impl<'a> Process<'a> {
             Kind::Send => Awaited::Send(key, self.position_of(peer)),
             _ => Awaited::Answer(key),
         };
-        let is_probe = |site: &Site| matches!(site.operation, Operation::Probe { .. });
-        if stage != Stage::Posted {
+        if stage != Stage::Posted && exchange.wants_links {
             self.queue.awaits(call.thread, awaited);
-        } else if kind == Kind::Receive && self.site(call.site).is_some_and(is_probe) {
-            self.queue.awaits(call.thread, Awaited::Glimpse(key));
         }
         if stage == Stage::Completed || (is_message && call.order > self.damaged_from) {
             return;

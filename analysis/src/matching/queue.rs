@@ -15,8 +15,6 @@ pub enum Awaited {
     Send(Key, Option<u32>),
     /// A receive or a collective, which is unmatched unless it is answered.
     Answer(Key),
-    /// A matched probe. The receive that follows needs the same answer.
-    Glimpse(Key),
 }
 
 #[derive(Default)]
@@ -117,7 +115,6 @@ fn link(
             (answers.remove(&key), receiver.is_some_and(is_whole) && !step.follows_damage)
         }
         Awaited::Answer(key) => (answers.remove(&key), false),
-        Awaited::Glimpse(key) => (answers.get(&key).copied(), false),
     };
     answer.unwrap_or(Link { partner: None, is_certain })
 }

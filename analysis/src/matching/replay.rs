@@ -45,6 +45,8 @@ pub struct Exchange<'a> {
     /// Up to when the records of the whole job tell all.
     pub all_whole_until: Time,
     pub is_any_spent: bool,
+    /// Whether anybody will ask what each call waited for.
+    pub wants_links: bool,
     clocks: &'a Clocks,
     is_aligned: bool,
 }
@@ -110,6 +112,7 @@ impl<'a> Replay<'a> {
                 .filter(|_| profile.job.missing.is_empty())
                 .unwrap_or(0),
             is_any_spent: false,
+            wants_links: true,
             clocks,
             is_aligned: true,
         };
@@ -120,10 +123,16 @@ impl<'a> Replay<'a> {
         Self { processes, paces: vec![0; count], exchange, horizon: 0, end, stage, progress }
     }
 
-    /// For clocks that may still be far apart. Links are then not to be trusted.
+    /// Saves the work of telling each call what it waited for.
+    pub fn without_links(mut self) -> Self {
+        self.exchange.wants_links = false;
+        self
+    }
+
+    /// For clocks that may still be far apart.
     pub fn unaligned(mut self) -> Self {
         self.exchange.is_aligned = false;
-        self
+        self.without_links()
     }
 
     /// Plays one round to `listeners`, one for each process. Returns whether there was one.

@@ -9,7 +9,11 @@ use super::{
     history::{History, Mix, keep_largest},
     timeline::{Doing, Stall, Timeline},
 };
-use crate::{clocks::Time, matching::Lane, matching::Reason, profile::Profile};
+use crate::{
+    clocks::Time,
+    matching::{Lane, Reason},
+    profile::Profile,
+};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -53,7 +57,7 @@ impl<'a> Chains<'a> {
         stalls.par_sort_unstable_by_key(|it| (it.partner.time, it.partner.lane, it.lane));
         stalls.iter_mut().for_each(|stall| self.note_meeting(stall));
         let excesses: Vec<Excess> = (stalls.par_iter())
-            .map_init(Mix::new, |mix, stall| Excess::of(stall, timelines, mix))
+            .map_init(Comparer::default, |comparer, stall| comparer.excess(stall, timelines))
             .collect();
         let mut causes = Mix::new();
         for (stall, excess) in stalls.drain(..).zip(&excesses) {
@@ -114,34 +118,49 @@ impl<'a> Chains<'a> {
             start = end;
         }
         if stall.is_selected {
-            let known = causes.iter().filter_map(|&((at, doing), ns)| Some((at, doing?, ns)));
+            let known =
+                causes.iter().filter_map(|&((at, doing), ns)| Some((at, doing.activity()?, ns)));
             self.ledger.charge(stall, known);
         }
     }
 }
 
-impl Excess {
-    fn of(stall: &Stall, timelines: &[Timeline], mix: &mut Mix<Doing>) -> Self {
+/// Works out one [`Excess`] after another.
+#[derive(Default)]
+struct Comparer {
+    /// The latest partner and stretch of time, which the waiters at a collective share.
+    asked: Option<(Lane, Time, Time)>,
+    partners_mix: Mix<Doing>,
+    partners_amount: f64,
+    difference: Mix<Doing>,
+}
+
+impl Comparer {
+    fn excess(&mut self, stall: &Stall, timelines: &[Timeline]) -> Excess {
+        let Stall { lane, partner, level_at, start, .. } = *stall;
         let add = |mix: &mut Mix<Doing>, lane: Lane, sign, until| {
             let busy = timelines[lane.process as usize].busy(lane.thread);
-            busy.map_or(0.0, |busy| busy.add_to(mix, sign, stall.level_at, until))
+            busy.map_or(0.0, |busy| busy.add_to(mix, sign, level_at, until))
         };
-        mix.clear();
-        let amount = add(mix, stall.partner.lane, 1.0, stall.partner.time)
-            - add(mix, stall.lane, -1.0, stall.start);
-        let length = (stall.partner.time - stall.start) as f64;
+        let question = (partner.lane, level_at, partner.time);
+        if self.asked.replace(question) != Some(question) {
+            self.partners_mix.clear();
+            self.partners_amount = add(&mut self.partners_mix, partner.lane, 1.0, partner.time);
+        }
+        let mix = &mut self.difference;
+        mix.clone_from(&self.partners_mix);
+        let amount = self.partners_amount - add(mix, lane, -1.0, start);
         let explained: f64 = mix.iter().map(|&(_, more)| more.max(0.0)).sum();
-        if explained < length / 2.0 && amount < length / 2.0 {
-            // The two took turns at the same work, or the partner mostly waited.
-            mix.clear();
-            add(mix, stall.partner.lane, 1.0, stall.partner.time);
+        if explained < 0.02 * (partner.time - start) as f64 {
+            // The two took turns at the same work, or the partner only waited.
+            mix.clone_from(&self.partners_mix);
         }
         keep_largest(mix, CAUSES, 1.0);
-        let mut shares = [(None, 0.0); CAUSES];
+        let mut shares = [(Doing::UNKNOWN, 0.0); CAUSES];
         shares[0].1 = 1.0;
         for (share, &(doing, more)) in shares.iter_mut().zip(&*mix) {
             *share = (doing, more as f32);
         }
-        Self { amount, shares }
+        Excess { amount, shares }
     }
 }

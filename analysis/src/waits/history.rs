@@ -59,9 +59,13 @@ impl<K: Copy + PartialEq> History<K> {
 
     /// Adds `sign` times what the thread did between two times to `mix`. Returns the amount.
     pub fn add_to(&self, mix: &mut Mix<K>, sign: f64, from: Time, to: Time) -> f64 {
-        let first = self.count_before(|entry| entry.end <= from);
+        let first = self.count_ended_by(from);
         let entries = &self.entries[first..];
-        let entries = &entries[..entries.partition_point(|entry| entry.start < to)];
+        let begins_in_time = |entry: &Entry<K>| entry.start < to;
+        let entries = match entries.iter().take(SAMPLES).position(|entry| !begins_in_time(entry)) {
+            Some(count) => &entries[..count],
+            None => &entries[..entries.partition_point(begins_in_time)],
+        };
         if entries.is_empty() || to <= from {
             return 0.0;
         }
@@ -109,13 +113,13 @@ impl<K: Copy + PartialEq> History<K> {
     }
 
     /// Searches from the end, where nearly all questions lie.
-    fn count_before(&self, is_before: impl Fn(&Entry<K>) -> bool) -> usize {
-        let (mut low, mut step) = (self.entries.len(), 8);
+    fn count_ended_by(&self, time: Time) -> usize {
+        let is_before = |entry: &Entry<K>| entry.end <= time;
+        let (mut low, mut high, mut step) = (self.entries.len(), self.entries.len(), 16);
         while low > 0 && !is_before(&self.entries[low - 1]) {
-            low = low.saturating_sub(step);
-            step *= 4;
+            (low, high, step) = (low.saturating_sub(step), low, step * 4);
         }
-        low + self.entries[low..].partition_point(is_before)
+        low + self.entries[low..high].partition_point(is_before)
     }
 
     /// The running sum at `time`, which is taken to lie within the entry at `index`.

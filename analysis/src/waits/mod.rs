@@ -111,7 +111,7 @@ impl Waits {
     }
 }
 
-/// Gives `visit` every wait of two microseconds or more, roughly in the order of time.
+/// Gives `visit` every wait that is not negligible, roughly in the order of time.
 pub fn each_wait(
     profile: &Profile,
     clocks: &Clocks,

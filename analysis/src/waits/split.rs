@@ -89,9 +89,9 @@ impl Arrivals {
             counted += length;
             seconds(length)
         };
-        let [late_sender, late_arrival, late_receiver] =
-            [Reason::LateSender, Reason::LateArrival, Reason::LateReceiver]
-                .map(|reason| count_until(self.until[reason as usize]));
+        let late_sender = count_until(self.until[Reason::LateSender as usize]);
+        let late_arrival = count_until(self.until[Reason::LateArrival as usize]);
+        let late_receiver = count_until(self.until[Reason::LateReceiver as usize]);
         let rest = count_until(span.end);
         let (transfer, unmatched) = if self.is_uncertain { (0.0, rest) } else { (rest, 0.0) };
         Split { late_sender, late_receiver, late_arrival, transfer, unmatched }

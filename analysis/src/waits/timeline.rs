@@ -11,13 +11,39 @@ use mpilens_format::SiteId;
 
 /// Shorter waits are as long as a message takes. They count, but nobody is blamed for them.
 const LEAST_STALL: Time = 2_000;
+/// Nor for a wait that is this many times shorter than the time since the thread's last one. All
+/// such waits together are too small a part of the run to make a culprit.
+const NEGLIGIBLE: Time = 100;
 /// Shorter activities are added to the next one.
 const GRAIN: Time = 2_000;
 /// A call that moves nothing and is shorter than this does not interrupt a loop of polls.
 const BRIEF: Time = 100_000;
 
-/// `None` stands for time that cannot be blamed on the program: starting MPI, and lost records.
-pub type Doing = Option<Activity>;
+/// An [`Activity`] in a third of the room, since histories hold many.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Doing([u32; 2]);
+
+impl Doing {
+    const NO_SITE: u32 = u32::MAX;
+    /// Time that cannot be blamed on the program: starting MPI, and lost records.
+    pub const UNKNOWN: Self = Self([Self::NO_SITE; 2]);
+
+    fn new(activity: Option<Activity>) -> Self {
+        match activity {
+            Some(Activity::Between(after, before)) => Self([after as u32, before as u32]),
+            Some(Activity::Inside(site)) => Self([Self::NO_SITE, site as u32]),
+            None => Self::UNKNOWN,
+        }
+    }
+
+    pub fn activity(self) -> Option<Activity> {
+        match self.0 {
+            [_, Self::NO_SITE] => None,
+            [Self::NO_SITE, site] => Some(Activity::Inside(site as SiteIndex)),
+            [after, before] => Some(Activity::Between(after as SiteIndex, before as SiteIndex)),
+        }
+    }
+}
 
 /// A wait that is long enough to have a cause.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +77,7 @@ struct Thread {
     /// When the current call began, or the loop of polls that it ends.
     entered: Time,
     level_at: Time,
+    last_wait_end: Time,
     polls: Polls,
 }
 
@@ -93,11 +120,19 @@ impl<'a> Timeline<'a> {
 
 impl Thread {
     #[inline]
-    fn account(&mut self, until: Time, doing: Doing) {
+    fn account(&mut self, until: Time, activity: Option<Activity>) {
         if until - self.accounted >= GRAIN {
-            self.busy.push(self.accounted, until, doing);
+            self.busy.push(self.accounted, until, Doing::new(activity));
             self.accounted = until;
         }
+    }
+
+    /// Notes that the current call had its partners at `until`. Returns whether that is a stall.
+    fn stalls(&mut self, until: Time) -> bool {
+        let length = until - self.entered;
+        length >= LEAST_STALL
+            && length * NEGLIGIBLE
+                >= self.entered - std::mem::replace(&mut self.last_wait_end, until)
     }
 
     /// Whether `step` belongs to a loop of polls, and does not end it.
@@ -128,8 +163,8 @@ impl Listener for Timeline<'_> {
             let start = thread.polls.spinning_since(step.start).unwrap_or(step.start);
             thread.entered = start.clamp(thread.last_end.min(step.end), step.end);
             let sites = thread.last_site.zip(site).filter(|_| !step.follows_damage);
-            let doing = sites.map(|(after, (before, _))| Activity::Between(after, before));
-            thread.account(thread.entered, doing);
+            let activity = sites.map(|(after, (before, _))| Activity::Between(after, before));
+            thread.account(thread.entered, activity);
         }
     }
 
@@ -150,8 +185,7 @@ impl Listener for Timeline<'_> {
             return;
         }
         let site = site.map(|(site, _)| site);
-        let partner = arrivals.last.filter(|partner| partner.time - thread.entered >= LEAST_STALL);
-        if let Some((site, partner)) = site.zip(partner) {
+        if let Some((partner, site)) = arrivals.last.filter(|it| thread.stalls(it.time)).zip(site) {
             let region = self.rank.sites.get(step.site).and_then(|share| share.region);
             self.stalls.push(Stall {
                 lane: Lane { process: self.position, thread: step.thread },

@@ -137,7 +137,8 @@ fn a_probe_waits_in_place_of_its_receive() {
     }
     run.call(1, probe, 0.1001, &[transfer(probe, Kind::Probe, Peer::Rank(0), 0)]);
     run.call(1, receiving, 0.0, &[receive(receiving, 0, 8)]);
-    run.call(1, matched_probe, run.now(0), &[posted(1, receive(matched_probe, 0, 8))]);
+    let found = transfer(matched_probe, Kind::Probe, Peer::Rank(0), 0);
+    run.call(1, matched_probe, run.now(0), &[found, posted(1, receive(matched_probe, 0, 8))]);
     run.call(1, matched_receive, 0.0, &[completed(1, receive(matched_receive, 0, 8))]);
     let outcome = Outcome::of(run);
     assert_near(outcome.at(probe).late_sender, 0.1);
