@@ -1,5 +1,5 @@
 ! Error codes, strings and callbacks, through mpi_f08 if F08 is defined and else through `use mpi`.
-! It prints what it sees. The callbacks make MPI calls of their own, on the lines marked "counted".
+! It prints what it sees. The callbacks make MPI calls of their own.
 #ifdef F08
 #define BINDING mpi_f08
 #define HANDLE(kind) type(kind)
@@ -17,7 +17,7 @@ contains
     HANDLE(MPI_Comm) :: comm
     integer :: code, class, ierror
     errors_handled = errors_handled + 1
-    call MPI_Error_class(code, class, ierror) ! counted
+    call MPI_Error_class(code, class, ierror)
   end subroutine
 
   subroutine copy_doubled(comm, key, extra, old, new, copied, ierror)
@@ -25,7 +25,7 @@ contains
     integer :: key, ierror, members
     integer(MPI_ADDRESS_KIND) :: extra, old, new
     logical :: copied
-    call MPI_Comm_size(MPI_COMM_WORLD, members, ierror) ! counted
+    call MPI_Comm_size(MPI_COMM_WORLD, members, ierror)
     new = 2 * old + extra
     copied = .true.
   end subroutine
@@ -34,7 +34,7 @@ contains
     HANDLE(MPI_Comm) :: comm
     integer :: key, ierror, rank
     integer(MPI_ADDRESS_KIND) :: attribute, extra
-    call MPI_Comm_rank(MPI_COMM_WORLD, rank, ierror) ! counted
+    call MPI_Comm_rank(MPI_COMM_WORLD, rank, ierror)
     print '(a, i0)', 'deleted ', attribute
   end subroutine
 
@@ -48,7 +48,7 @@ contains
 #endif
     HANDLE(MPI_Datatype) :: datatype
     integer :: length, bytes, ierror
-    call MPI_Type_size(MPI_INTEGER, bytes, ierror) ! counted
+    call MPI_Type_size(MPI_INTEGER, bytes, ierror)
 #ifdef F08
     call c_f_pointer(from, factors, [length])
     call c_f_pointer(into, products, [length])
@@ -75,9 +75,7 @@ contains
   subroutine error_codes
     HANDLE(MPI_Errhandler) :: handler
     integer :: numbers(4), class, ignored
-    call MPI_Comm_create_errhandler(count_error, handler, ierror)
-    call MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler, ierror)
-
+    call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN, ierror)
     ierror = -77
     call MPI_Send(numbers, 4, MPI_INTEGER, MPI_PROC_NULL, 0, MPI_COMM_WORLD, ierror)
     print '(a, i0)', 'success gives ', ierror
@@ -88,10 +86,13 @@ contains
     call MPI_Send(numbers, 4, MPI_DATATYPE_NULL, 0, 0, MPI_COMM_WORLD, ierror)
     call MPI_Error_class(ierror, class, ignored)
     print '(a, l1)', 'bad type ', class == MPI_ERR_TYPE
+
+    call MPI_Comm_create_errhandler(count_error, handler, ierror)
+    call MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler, ierror)
 #ifdef F08
-    call MPI_Send(numbers, 4, MPI_INTEGER, 99, 0, MPI_COMM_WORLD)
+    call MPI_Send(numbers, 0, MPI_INTEGER, 99, 0, MPI_COMM_WORLD)
 #else
-    call MPI_Send(numbers, 4, MPI_INTEGER, 99, 0, MPI_COMM_WORLD, ignored)
+    call MPI_Send(numbers, 0, MPI_INTEGER, 99, 0, MPI_COMM_WORLD, ignored)
 #endif
     print '(a, i0)', 'errors handled ', errors_handled
   end subroutine

@@ -67,8 +67,8 @@ static void nest_completions() {
   MPI_Request requests[2];
   MPI_Irecv(received, 4, MPI_INT, 0, 7, MPI_COMM_WORLD, &requests[0]);
   MPI_Send(numbers, 2, MPI_INT, 0, 7, MPI_COMM_WORLD);
-  auto release = [](void *) { return MPI_SUCCESS; };
-  auto cancel = [](void *, int) { return MPI_SUCCESS; };
+  auto release = [](void *) -> int { return MPI_SUCCESS; };
+  auto cancel = [](void *, int) -> int { return MPI_SUCCESS; };
   MPI_Grequest_start(query, release, cancel, nullptr, &requests[1]);
   MPI_Grequest_complete(requests[1]);
   MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);

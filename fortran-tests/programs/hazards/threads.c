@@ -8,6 +8,7 @@ static MPI_Request requests[THREADS][2 * BATCH];
 static int received[THREADS][BATCH][4];
 static long calls_each;
 static pthread_key_t key;
+static pthread_barrier_t gate;
 
 static void in_threads(void *(*work)(void *), size_t stack_bytes) {
   pthread_t threads[THREADS];
@@ -69,11 +70,6 @@ static void small_stacks(void) {
   MPI_Finalize();
 }
 
-static void *send_to_nobody(void *unused) {
-  for (long i = 0; i < calls_each; i++) MPI_Send(&i, 1, MPI_LONG, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
-  return NULL;
-}
-
 static double processor_seconds(void) { return (double)clock() / CLOCKS_PER_SEC; }
 
 /* Does `work` ten times, and prints the memory and the time of the second and the last. */
@@ -91,14 +87,28 @@ static void in_tenths(void (*work)(long count)) {
   MPI_Finalize();
 }
 
-static void send_in_threads(long count) {
+static void *send_to_nobody(void *unused) {
+  for (int tenth = 0; tenth < 10; tenth++) {
+    pthread_barrier_wait(&gate);
+    for (long i = 0; i < calls_each; i++)
+      MPI_Send(&i, 1, MPI_LONG, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+    pthread_barrier_wait(&gate);
+  }
+  return NULL;
+}
+
+static void let_threads_send(long count) {
   calls_each = count / THREADS;
-  in_threads(send_to_nobody, 0);
+  pthread_barrier_wait(&gate);
+  pthread_barrier_wait(&gate);
 }
 
 static void many_calls(void) {
+  pthread_t thread;
   start(MPI_THREAD_MULTIPLE);
-  in_tenths(send_in_threads);
+  pthread_barrier_init(&gate, NULL, THREADS + 1);
+  for (int i = 0; i < THREADS; i++) pthread_create(&thread, NULL, send_to_nobody, NULL);
+  in_tenths(let_threads_send);
 }
 
 /* A new communicator, datatype and two requests carry 4, 8, 12 or 16 bytes, in turn. */

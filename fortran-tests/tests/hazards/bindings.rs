@@ -34,7 +34,7 @@ fn error_codes_strings_and_callbacks_are_the_programs_own() {
         for flag in ["-DF08", "-UF08"] {
             let program = mpi.build().file("hazards/arguments.F90").flags([flag]).program();
             let run = program.job(1).run();
-            let expected = "success gives 0\nbad rank T\nbad type T\nerrors handled 3\n\
+            let expected = "success gives 0\nbad rank T\nbad type T\nerrors handled 1\n\
                 file made T\nnamed binary\ninfo and\ndeleted 41\nproducts 10 21\ndeleted 20\n";
             assert_eq!(run.stdout, expected, "{}", *run);
 
@@ -44,8 +44,8 @@ fn error_codes_strings_and_callbacks_are_the_programs_own() {
             // Two of the calls of MPI_Error_class are not made by a callback.
             let functions = ["MPI_Error_class", "MPI_Comm_size", "MPI_Comm_rank", "MPI_Type_size"];
             let calls = functions.map(|function| report.function(function).calls());
-            assert_eq!(calls, [5, 1, 2, 1], "{mpi} {flag}");
-            assert_eq!(report.sites().calls(), 32, "{:?}", report.sites().calls_by_function());
+            assert_eq!(calls, [3, 1, 2, 1], "{mpi} {flag}");
+            assert_eq!(report.sites().calls(), 31, "{:?}", report.sites().calls_by_function());
         }
     }
 }

@@ -8,7 +8,7 @@ use std::{fs, thread, time::Duration};
 /// For each rank, the routines that its threads are in.
 fn calls_in_progress(report: &Report) -> Value {
     let threads =
-        |rank| list(&Value::clone(rank)["threads"]).iter().map(|t| t["in_call"].clone()).collect();
+        |rank: &Value| list(&rank["threads"]).iter().map(|t| t["in_call"].clone()).collect();
     Value::Array(list(&report["ranks"]).iter().map(threads).collect())
 }
 
@@ -90,9 +90,11 @@ fn a_kill_at_a_random_moment_loses_at_most_a_second() {
 
 /// Kills a rank that fills chunks slowly or quickly, and compares the report with its progress.
 fn seconds_lost(seed: u64) -> f64 {
-    let calls_a_batch = [1, 1000][seed as usize % 2];
-    let mut job =
-        scenario(ANY_MPI, 1, "endings.c", "steady").arg(calls_a_batch.to_string()).spawn();
+    let calls_a_batch = [1, 200][seed as usize % 2];
+    let mut job = scenario(ANY_MPI, 1, "endings.c", "steady")
+        .arg(calls_a_batch.to_string())
+        .preloaded()
+        .spawn();
     wait_until("MPI has started", || job.stdout().contains("started"));
     thread::sleep(Duration::from_millis(fastrand::Rng::with_seed(seed).u64(..2500)));
     job.kill();

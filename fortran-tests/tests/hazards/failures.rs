@@ -2,6 +2,7 @@
 
 use crate::support::{ANY_MPI, barriers, messages, text_report};
 use mpilens_fortran_tests::{Job, Run, library};
+use std::thread;
 
 /// Marks the moment, after the program's first 10 barriers, at which a mocked fault begins.
 const BEGIN_FAULT: &str = "touch fault";
@@ -63,12 +64,11 @@ fn a_failing_disk_leaves_what_was_saved() {
 
 #[test]
 fn a_stalled_file_system_delays_the_program_for_a_bounded_time() {
-    assert_reported_incomplete(&survives(with_fault("stall"), &["MPILENS_OUTPUT"]));
-}
-
-#[test]
-fn a_file_system_that_stalls_from_the_start_does_not_hold_up_init() {
-    survives(with_fault("stalled_open"), &["MPILENS_OUTPUT"]);
+    let stalled = |fault| survives(with_fault(fault), &["MPILENS_OUTPUT"]);
+    thread::scope(|scope| {
+        scope.spawn(|| stalled("stalled_open"));
+        assert_reported_incomplete(&stalled("stall"));
+    });
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! One shim for every ABI and language, and for an MPI that it has never seen.
 
-use crate::support::{clean_report, messages};
+use crate::support::{clean_report, cxx, messages};
 use mpilens_fortran_tests::{Cmd, Job, Mpi, Report, library, python, scratch, source};
 use serde_json::json;
 use std::{env::consts::ARCH, os::unix::fs::symlink};
@@ -8,7 +8,7 @@ use std::{env::consts::ARCH, os::unix::fs::symlink};
 #[test]
 fn a_cxx_program_gives_the_same_figures_on_every_abi() {
     for mpi in Mpi::chosen_for_c() {
-        let run = mpi.compile("libraries/exchange.cpp").job(2).run();
+        let run = cxx(mpi, "libraries/exchange.cpp", "-O0").job(2).run();
         assert_eq!(run.stdout, "total 1\ntotal 1\n", "{mpi}");
         let report = clean_report(&run);
         for (function, bytes) in [

@@ -1,6 +1,6 @@
 //! What the tests of this folder share.
 
-use mpilens_fortran_tests::{Job, Mpi, Output, Report, Run, line_of};
+use mpilens_fortran_tests::{Job, Mpi, Output, Program, Report, Run, line_of};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -15,6 +15,13 @@ pub fn is_full_scale() -> bool {
 /// One case of a program in `programs/hazards/` that holds several.
 pub fn scenario(mpi: Mpi, ranks: usize, file: &str, name: &str) -> Job {
     mpi.build().file(format!("hazards/{file}")).link(["-lm"]).program().job(ranks).arg(name)
+}
+
+/// A C++ program that uses the C interface. conda-forge's wrapper leaves out the library's folder.
+pub fn cxx(mpi: Mpi, file: &str, optimisation: &str) -> Program {
+    let folder = format!("-Wl,-rpath,{}", mpi.prefix().join("lib").display());
+    let flags = [optimisation, "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"];
+    mpi.build().file(file).flags(flags).link([folder]).program()
 }
 
 /// `plugin.c` as a shared library.

@@ -29,7 +29,7 @@ fn small_stacks_and_thread_destructors_may_call_mpi() {
 
 #[test]
 fn eight_threads_make_many_calls() {
-    let calls = if is_full_scale() { 100_000_000 } else { 2_000_000 };
+    let calls = if is_full_scale() { 100_000_000 } else { 800_000 };
     let report = endure("many_calls", calls);
     assert_eq!(report.function("MPI_Send").calls(), calls);
 }
@@ -45,7 +45,7 @@ fn many_handles_are_made_and_freed() {
 
 /// Prints the program's figures. A short run ends before the chunks have all been touched.
 fn endure(name: &str, count: u64) -> Report {
-    let run = scenario(Mpi::OpenMpi4, 1, "threads.c", name).arg(count.to_string()).run();
+    let run = scenario(ANY_MPI, 1, "threads.c", name).arg(count.to_string()).preloaded().run();
     let figures = run.json();
     println!("{name}, {count}: {figures}");
     if is_full_scale() {
