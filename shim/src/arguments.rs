@@ -93,11 +93,6 @@ impl<'a> Arguments<'a> {
         Some(Self { frame, route, dialect: route.dialect.as_ref()?, reads })
     }
 
-    /// Makes the next call from this stack be looked at afresh, whatever its arguments.
-    pub fn never_repeat(&self) {
-        self.reads.inspect(|reads| reads.unrepeatable.set(true));
-    }
-
     #[inline(always)]
     pub fn has(&self, role: Role) -> bool {
         self.route.signature.position(role).is_some()

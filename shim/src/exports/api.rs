@@ -3,12 +3,16 @@
 
 use crate::{
     intercept::guarded,
+    process::warn,
     record::{
         buffers, regions, sites,
         tally::{Key, Sums},
     },
 };
-use mpilens_bindings::descriptor::MAX_RANK;
+use mpilens_bindings::{
+    descriptor::MAX_RANK,
+    table::{self, Routine},
+};
 use mpilens_format::Direction;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
@@ -81,6 +85,13 @@ unsafe extern "C" fn mpilens_counts_v1(
 }
 
 fn count(routine: &[u8]) -> Counts {
+    let is_named = |known: &Routine| routine.eq_ignore_ascii_case(known.name.as_bytes());
+    if !routine.is_empty() && !table::routines().iter().any(is_named) {
+        let name = String::from_utf8_lossy(routine);
+        warn(format_args!(
+            "{name:?} has no counts, as it is no MPI routine: give the C name, such as MPI_Send"
+        ));
+    }
     let is_wanted = |site| {
         routine.is_empty() || routine.eq_ignore_ascii_case(sites::routine_name(site).as_bytes())
     };

@@ -4,11 +4,11 @@ use super::{Call, Handler, request::Given, scratch::Statuses};
 use crate::{
     arguments::Arguments,
     mpi::{
-        Handle, Status,
+        Handle, HandleArray, Status,
         requests::{self, Claim, Fate, State},
     },
     process::threading::calls_are_concurrent,
-    record::{Recording, live::Slot},
+    record::{Memo, Recording, live::Slot},
     route::Outcome,
 };
 use mpilens_bindings::{
@@ -22,6 +22,8 @@ use mpilens_format::live::{Awaited, MAX_AWAITED, word};
 
 /// MPICH keeps an error's class in the low bits of its code.
 const MPICH_CLASS_BITS: i32 = 0x7f;
+
+const WAIT: Completion = Completion { of: Quantity::One, polls: false, keeps: false };
 
 pub struct Complete {
     completion: Completion,
@@ -39,8 +41,6 @@ pub(super) fn says_no(call: &Call) -> bool {
 }
 
 impl Handler for Question {
-    const MAY_POLL: bool = true;
-
     #[inline(always)]
     fn before(_: &Call) -> Option<Self> {
         Some(Self)
@@ -57,42 +57,23 @@ impl Handler for Question {
 }
 
 impl Handler for Complete {
-    const MAY_POLL: bool = true;
-    const HAS_PLAN: bool = false;
-
     #[inline(always)]
     fn before(call: &Call) -> Option<Self> {
-        let arguments = call.arguments.as_ref()?;
-        let completion = match arguments.route.operation {
-            Operation::Complete(completion) => completion,
-            _ => Completion { of: Quantity::One, polls: false, keeps: false },
-        };
-        let count = match completion.of {
-            Quantity::One => 1,
-            _ => arguments.integer(Role::RequestCount)?.try_into().ok()?,
-        };
-        let given = Given::to(arguments)?;
-        let scratch = &mut *call.memo.scratch.borrow_mut();
-        let mut has_changed = scratch.requests.len() != count;
-        if has_changed {
-            scratch.requests.resize(count, Default::default());
-        }
-        for (index, before) in scratch.requests.iter_mut().enumerate() {
-            let (handle, _) = given.get(index);
-            if before.0 != handle {
-                (*before, has_changed) = ((handle, Claim::Current), true);
-            }
-        }
-        if call.is_timed || has_changed && calls_are_concurrent() {
-            look_ahead(
-                call.thread.slot,
-                arguments.dialect.request_null,
-                given,
-                &mut scratch.requests,
-            );
-        }
-        let statuses = if completion.of == Quantity::Any { 1 } else { count };
-        Some(Self { completion, given, statuses: scratch.statuses(arguments, statuses)? })
+        Self::with(call, |given, count, before| {
+            before.clear();
+            before.extend((0..count).map(|index| (given.get(index).0, Claim::Current)));
+            look_ahead(call.thread.slot, call.arguments?.dialect.request_null, given, before);
+            Some(())
+        })
+    }
+
+    #[inline(always)]
+    fn before_again(call: &Call) -> Option<Self> {
+        Self::with(call, |given, count, before| {
+            let mut kept = before.iter().enumerate();
+            (before.len() == count && kept.all(|(index, kept)| given.get(index).0 == kept.0))
+                .then_some(())
+        })
     }
 
     #[inline(always)]
@@ -151,6 +132,41 @@ impl Handler for Complete {
 }
 
 impl Complete {
+    /// `keep` is given the requests and their count, and must leave them in the list.
+    #[inline(always)]
+    fn with(
+        call: &Call,
+        keep: impl FnOnce(Given, usize, &mut Vec<(Handle, Claim)>) -> Option<()>,
+    ) -> Option<Self> {
+        let arguments = call.arguments.as_ref()?;
+        let completion = match arguments.route.operation {
+            Operation::Complete(completion) => completion,
+            _ => WAIT,
+        };
+        let count = match completion.of {
+            Quantity::One => 1,
+            _ => arguments.integer(Role::RequestCount)?.try_into().ok()?,
+        };
+        let (given, scratch) = (Given::to(arguments)?, &mut *call.memo.scratch.borrow_mut());
+        keep(given, count, &mut scratch.requests)?;
+        let statuses = if completion.of == Quantity::Any { 1 } else { count };
+        Some(Self { completion, given, statuses: scratch.statuses(arguments, statuses)? })
+    }
+
+    /// For an `MPI_Wait` that has been made already, on the request with that handle and number.
+    #[cold]
+    pub fn after_wait(
+        memo: &Memo,
+        variable: HandleArray,
+        (handle, number): (Handle, u64),
+        status: usize,
+    ) -> Self {
+        let before = &mut memo.scratch.borrow_mut().requests;
+        before.clear();
+        before.push((handle, Claim::Numbered(number)));
+        Self { completion: WAIT, given: Given::Array(variable), statuses: Statuses(status) }
+    }
+
     /// `verdict` gives `None` for a request that is still open, and no status for a failed one.
     #[inline(always)]
     fn finish_reported(

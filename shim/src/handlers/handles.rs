@@ -17,6 +17,7 @@ use mpilens_bindings::{
     table::Kind,
 };
 use mpilens_format::CommunicatorKind;
+use std::ffi::CStr;
 
 pub struct Handles;
 
@@ -64,8 +65,12 @@ fn add_made(call: &Call, arguments: &Arguments) -> Option<()> {
         _ => (HandleKind::File, CommunicatorKind::File),
     };
     let parent = plan.communicator.as_ref();
-    let origin =
-        Origin { kind, parent: parent.map(|parent| parent.next_child()), site: Some(plan.site) };
+    let origin = Origin {
+        kind,
+        parent: parent.map(|parent| parent.next_child()),
+        site: Some(plan.site),
+        tag: tag(arguments).unwrap_or(0),
+    };
     let handle = arguments.handle_in(Role::Created, handle_kind, 0)?.canonical(handle_kind);
     let c_handle =
         Some(handle.to_c(handle_kind)).filter(|&made| made != 0 && made != library.comm_null)?;
@@ -84,4 +89,27 @@ fn add_made(call: &Call, arguments: &Arguments) -> Option<()> {
     };
     communicators::add(handle, origin, membership);
     Some(())
+}
+
+/// Threads that make communicators of the same members at once must give different tags. That of
+/// Intercomm_create is no help, since it matters only to the leaders.
+fn tag(arguments: &Arguments) -> Option<u64> {
+    let (route, signature) = (arguments.route, &arguments.route.signature);
+    if route.symbol.routine.name == "MPI_Comm_create_group" {
+        return Some(communicators::hash(&arguments.integer(Role::SendTag)?));
+    }
+    let position =
+        signature.parameters().iter().position(|parameter| parameter.name == "stringtag")?;
+    let start = Some(arguments.word_at(position) as *const u8).filter(|start| !start.is_null())?;
+    // SAFETY: the library has just read this string. Fortran passes its length last.
+    let text = unsafe {
+        match arguments.is_fortran() {
+            true => std::slice::from_raw_parts(
+                start,
+                arguments.word_at(signature.words() - 1) as u32 as usize,
+            ),
+            false => CStr::from_ptr(start.cast()).to_bytes(),
+        }
+    };
+    Some(communicators::hash(&text.trim_ascii()))
 }

@@ -36,8 +36,6 @@ pub struct Call<'a> {
     pub plan: &'a Arc<Plan>,
     /// `None` where the arguments cannot be understood, or MPI is not running.
     pub arguments: Option<Arguments<'a>>,
-    /// False for a poll that is left out of the sample.
-    pub is_timed: bool,
     /// Its number among the collective calls on its communicator, if it is one.
     pub ordinal: u64,
 }
@@ -46,6 +44,13 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub fn inspection(&self) -> Option<Inspection<'a>> {
         Some(Inspection { arguments: self.arguments?, plan: self.plan, thread: self.thread })
+    }
+
+    #[inline(always)]
+    pub fn number_collective(&mut self) {
+        if let (true, Some(communicator)) = (self.plan.is_collective(), &self.plan.communicator) {
+            self.ordinal = communicator.begin_collective();
+        }
     }
 
     /// Records the one leg of a call that has neither request nor status.
@@ -60,12 +65,14 @@ impl<'a> Call<'a> {
 
 /// A value of the type carries what `before` learnt across the call.
 pub trait Handler: Sized {
-    const MAY_POLL: bool = false;
-    /// False where a call's plan never has a leg or a buffer.
-    const HAS_PLAN: bool = true;
-
     /// `None` leaves the call to be counted and timed, and nothing more.
     fn before(call: &Call) -> Option<Self>;
+
+    /// For a poll that is like the last from its stack. `None` where more is needed.
+    #[inline(always)]
+    fn before_again(call: &Call) -> Option<Self> {
+        Self::before(call)
+    }
 
     /// The answer to a call that the library is not to see.
     #[inline(always)]

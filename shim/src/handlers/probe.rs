@@ -17,8 +17,6 @@ use std::sync::Arc;
 pub struct Probe(Statuses);
 
 impl Handler for Probe {
-    const MAY_POLL: bool = true;
-
     #[inline(always)]
     fn before(call: &Call) -> Option<Self> {
         call.memo.scratch.borrow_mut().statuses(call.arguments.as_ref()?, 1).map(Self)

@@ -73,7 +73,7 @@ impl Request {
         status: Option<Status>,
         recording: &mut Recording,
     ) {
-        let state = std::mem::replace(&mut self.state, State::Inactive);
+        let state = self.state;
         // Libraries do not clear this flag in the status of every send.
         let is_cancelled =
             |status: Status| state == State::Cancelling && status.arrival().cancelled;
@@ -97,6 +97,13 @@ impl Request {
             }
             _ => self.take_back(recording),
         }
+        self.end(thread, received);
+    }
+
+    /// `received` is `None` where the request failed or was cancelled.
+    #[inline(always)]
+    pub fn end(&mut self, thread: &Thread, received: Option<u64>) {
+        self.state = State::Inactive;
         if let Some(watch) = &mut self.watch {
             watch.end(thread, &self.plan, received);
         }

@@ -19,7 +19,7 @@ pub struct Scratch {
 
 /// Statuses that the library will fill in: the program's, or lent ones.
 #[derive(Clone, Copy)]
-pub struct Statuses(usize);
+pub struct Statuses(pub(super) usize);
 
 impl Scratch {
     /// Lends `count` statuses if the program ignores them. `None` if it passed a null pointer,

@@ -23,6 +23,7 @@ pub struct Blocking {
 }
 
 /// A call that makes a request, or begins a split collective.
+#[derive(Default)]
 pub struct Post(Option<ReceiveWatch>);
 
 /// Mrecv and Imrecv, whose receive a probe has posted.
@@ -88,6 +89,18 @@ impl Handler for Blocking {
 
     fn failed(&mut self, call: &Call, _: i32, _: &mut Recording) -> Option<()> {
         self.watch.as_mut().map(|watch| watch.end(call.thread, call.plan, None))
+    }
+}
+
+impl Post {
+    /// Enters a request whose posting has been recorded already, under `number`.
+    #[inline(always)]
+    pub fn enter_posted(self, call: &Call, number: u64) {
+        let request = Request::new(call.plan.clone());
+        enter(
+            call,
+            Request { number, state: State::Active, is_counted: true, watch: self.0, ..request },
+        );
     }
 }
 

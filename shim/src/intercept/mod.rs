@@ -1,15 +1,17 @@
-//! Where every call arrives, and which of three ways it takes.
+//! Where every call arrives, and is recognised.
 //!
-//! A call that repeats an earlier one from its stack, and is decided by its arguments, takes
-//! [`repeat`]: two clock readings and a few stores. Any other call of the program takes
-//! [`general`]. A call from inside another one is sorted out by [`nested`].
+//! Once its stack and arguments are recognised, a call goes the way that [`ways`] chose for them:
+//! [`quick`] for the commonest routines, or else [`general`]. A call from inside another one is
+//! first sorted out by [`nested`].
 
+mod finish;
 mod general;
 mod nested;
 mod planning;
-mod repeat;
+mod quick;
+mod ways;
 
-pub use general::Ways;
+pub use ways::Ways;
 
 use crate::{
     frame::Frame,
@@ -49,12 +51,9 @@ fn known_stack(thread: &Thread, frame: Frame, symbol: Number, memo: &Memo) -> us
         return unknown_call(thread, frame, symbol, Guard::IDLE);
     }
     if !case.describes(frame) {
-        return general::run(thread, frame, memo, Guard::IDLE);
+        return ways::run(thread, frame, memo, Guard::IDLE);
     }
-    match case.way.get() {
-        None => repeat::run_short(thread, frame, memo, case),
-        Some(way) => way(thread, frame, memo),
-    }
+    (case.way)(thread, frame, memo)
 }
 
 #[inline(never)]
@@ -88,7 +87,7 @@ fn unknown_call(thread: &Thread, frame: Frame, symbol: Number, outer: Guard) -> 
         })
     });
     match found {
-        Some(memo) => general::run(thread, frame, memo, outer),
+        Some(memo) => ways::run(thread, frame, memo, outer),
         None => {
             thread.set_guard(outer);
             pass(frame, symbol)

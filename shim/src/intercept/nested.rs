@@ -81,10 +81,9 @@ fn caller(thread: &Thread, frame: Frame, symbol: Number, outer: &Memo) -> Caller
         stack.contains(&frame.address()) && stack.contains(&outer.origin.frame.address());
     if is_comparable {
         let place = Frame::return_address_place(outer.origin.frame.address());
-        // SAFETY: the place is in this thread's stack, and above the current frame.
-        if frame.address() >= outer.origin.frame.address()
-            || unsafe { *(place as *const usize) } != outer.origin.return_address
-        {
+        // SAFETY: the place is in this thread's stack, and is read only if above this frame.
+        let is_overwritten = || unsafe { *(place as *const usize) } != outer.origin.return_address;
+        if frame.address() >= outer.origin.frame.address() || is_overwritten() {
             return Caller::Escaped;
         }
     }

@@ -8,7 +8,7 @@ use crate::{
     mpi::Unseen,
     plan::{Plan, Planner},
     process::{epoch, lifecycle},
-    record::{Case, Memo, Repeat, Thread, Way, sites::Site},
+    record::{Case, Memo, Thread, Way, sites::Site},
     repair::Diagnosis,
 };
 use mpilens_bindings::operation::Operation;
@@ -22,7 +22,7 @@ pub fn plan_anew(
     frame: Frame,
     memo: &Memo,
     unseen: Unseen,
-    way: impl FnOnce() -> Way,
+    way: impl FnOnce(&Plan) -> Way,
 ) {
     // Read first: a handle that is freed while we plan must make the plan stale.
     let epoch = epoch::current();
@@ -51,13 +51,11 @@ pub fn plan_anew(
         case.expect(frame, is_lasting.then_some(&thread.reads), epoch);
         case.is_inspected = checked.is_some() && thread.reads.are_repeatable();
         case.faults.clone_from(&thread.raised.borrow());
-        case.way.set(Some(way()));
+        case.way = way(&plan);
         let communicator = plan.communicator.as_ref().map(|communicator| communicator.id);
-        case.repeat = Repeat {
-            partner: [live::partner(communicator, plan.partner.0), plan.partner.1 as u64],
-            sent_shape: plan.send.as_ref().map(|side| side.buffer.lasting_shape()),
-            ..Repeat::default()
-        };
+        case.partner = [live::partner(communicator, plan.partner.0), plan.partner.1 as u64];
+        case.shapes = [&plan.send, &plan.receive]
+            .map(|side| side.as_ref().map(|side| side.buffer.lasting_shape()));
         match Arc::get_mut(&mut case.plan) {
             Some(unshared) => *unshared = plan,
             None => case.plan = Arc::new(plan),

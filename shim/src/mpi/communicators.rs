@@ -22,12 +22,12 @@ use std::{
 };
 
 /// How many sets of members have a count of their own. Beyond that, they share counts.
-const COUNTED_GROUPS: u64 = 1 << 16;
+const COUNTED_GROUPS: usize = 1 << 14;
 
 /// By C handle. A handle that is here is valid.
 static KNOWN: RwLock<FxHashMap<Handle, Arc<Communicator>>> =
     RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
-/// For each set of members, how many communicators they have made without a common parent.
+/// For each set of members and tag, how many communicators they have made without a common parent.
 static MADE_FROM_GROUPS: Mutex<FxHashMap<u64, u64>> =
     Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 static NEXT_ID: AtomicU32 = AtomicU32::new(0);
@@ -50,6 +50,8 @@ pub struct Origin {
     /// The parent's number and identity, and how many it had made before.
     pub parent: Option<(CommunicatorId, u64, u64)>,
     pub site: Option<SiteId>,
+    /// Without a parent, a hash of the tag that tells it from others of the same members.
+    pub tag: u64,
 }
 
 pub struct Membership {
@@ -143,7 +145,7 @@ pub fn learn_predefined(library: &Library, world_rank: u32, world_size: u32) {
         let handle = Handle::of_c(HandleKind::Communicator, handle);
         add(
             handle,
-            Origin { kind, parent: None, site: None },
+            Origin { kind, parent: None, site: None, tag: 0 },
             Membership::new(members, None, rank),
         );
     }
@@ -154,12 +156,11 @@ pub fn add(handle: Handle, origin: Origin, membership: Arc<Membership>) -> Arc<C
     let lineage = match (origin.parent, origin.kind) {
         (Some((_, parent, ordinal)), _) => (parent, ordinal),
         (None, CommunicatorKind::Made) => {
-            let mut counts = MADE_FROM_GROUPS.lock();
-            let is_counted =
-                counts.contains_key(&membership.hash) || (counts.len() as u64) < COUNTED_GROUPS;
-            let count = counts.entry(if is_counted { membership.hash } else { 0 }).or_default();
+            let (key, mut counts) = (membership.hash ^ origin.tag, MADE_FROM_GROUPS.lock());
+            let is_counted = counts.contains_key(&key) || counts.len() < COUNTED_GROUPS;
+            let count = counts.entry(if is_counted { key } else { 0 }).or_default();
             *count += 1;
-            (0, *count)
+            (origin.tag, *count)
         }
         (None, _) => (0, 0),
     };
@@ -193,7 +194,7 @@ pub fn find(
     if known.is_some() || unseen == Unseen::Leave || kind != HandleKind::Communicator {
         return known;
     }
-    let origin = Origin { kind: CommunicatorKind::Unseen, parent: None, site: None };
+    let origin = Origin { kind: CommunicatorKind::Unseen, parent: None, site: None, tag: 0 };
     Some(add(handle, origin, Membership::ask(library, valid?)?))
 }
 
@@ -220,7 +221,7 @@ pub fn in_use_from(
     later.map(|communicator| (communicator.id, communicator.definition())).collect()
 }
 
-fn hash(value: &impl Hash) -> u64 {
+pub fn hash(value: &impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()

@@ -171,6 +171,23 @@ pub fn visit(
     }
 }
 
+/// Shows `look` the request with this handle, if it is the only one in its place. Returns false
+/// if it is not, or if `look` gives no fate.
+#[inline(always)]
+pub fn try_alone(handle: Handle, look: impl FnOnce(&mut Request) -> Option<Fate>) -> bool {
+    let visited = TABLE[handle.bucket(BUCKETS)].0.with(
+        #[inline(always)]
+        |requests| {
+            let (_, request) = requests.alone.as_mut().filter(|(alone, _)| *alone == handle)?;
+            if look(request).map(|fate| request.meets(fate))? {
+                requests.alone = None;
+            }
+            Some(())
+        },
+    );
+    visited.is_some()
+}
+
 #[inline(never)]
 fn visit_anywhere(
     handle: Handle,
@@ -241,9 +258,7 @@ impl Requests {
             }
             None => fate != Fate::Keep && queue.remove_counted(),
         };
-        // A bucket's last queue is kept: it tends to be that of the handle which sends share.
-        if queue.is_empty() && (self.queued.len() > 1 || self.queued[&handle].open.capacity() == 1)
-        {
+        if queue.is_empty() {
             self.queued.remove(&handle);
         }
         is_found

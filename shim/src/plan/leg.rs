@@ -33,7 +33,19 @@ pub struct Arrived {
     pub tag: i32,
 }
 
+impl Arrived {
+    #[inline(always)]
+    pub fn fits(self, known: &Transfer) -> bool {
+        (known.sent | known.received, known.peer, known.tag) == (self.bytes, self.peer, self.tag)
+    }
+}
+
 impl Leg {
+    #[inline(always)]
+    pub fn hint(&self, stage: Stage) -> &Hint {
+        &self.hints[stage as usize]
+    }
+
     pub fn new(movement: Movement, settlement: Settlement) -> Self {
         Self { movement, settlement, hints: Default::default() }
     }
@@ -63,15 +75,8 @@ impl Leg {
 
     #[inline(always)]
     pub fn record(&self, recording: &mut Recording, numbers: Numbers, arrived: Option<Arrived>) {
-        let fits = |known: &Transfer| {
-            arrived.is_none_or(|now| {
-                (known.sent | known.received, known.peer, known.tag)
-                    == (now.bytes, now.peer, now.tag)
-            })
-        };
-        recording.add(numbers, &self.hints[numbers.stage as usize], fits, || {
-            self.at(numbers.stage, arrived)
-        });
+        let fits = |known: &Transfer| arrived.is_none_or(|now| now.fits(known));
+        recording.add(numbers, self.hint(numbers.stage), fits, || self.at(numbers.stage, arrived));
     }
 
     /// What happens at `stage`.

@@ -1,10 +1,6 @@
 //! One set of arguments that a stack has called with, and all that follows from them.
 
-use super::{
-    Memo, Thread,
-    stream::Defined,
-    tally::{Counter, Credit},
-};
+use super::{Memo, Thread, tally::Counter};
 use crate::{
     arguments::{Expectation, Reads},
     frame::Frame,
@@ -13,7 +9,7 @@ use crate::{
 };
 use mpilens_bindings::descriptor::Shape;
 use mpilens_format::SiteId;
-use std::{cell::Cell, sync::Arc};
+use std::sync::Arc;
 
 /// Expectations on so many of the first arguments are kept in place, and checked without a loop.
 const FIRST_WORDS: usize = 6;
@@ -28,25 +24,16 @@ pub struct Case {
     /// The mask and the value for each.
     first_words: [(u64, u64); FIRST_WORDS],
     others: Vec<Expectation>,
-    /// `None` where [`Self::repeat`] is all that the call needs.
-    pub way: Cell<Option<Way>>,
-    pub repeat: Repeat,
+    pub way: Way,
+    /// The live area's words for the communicator and the peer, and for the tag.
+    pub partner: [u64; 2],
     pub plan: Arc<Plan>,
     /// The counters of the faults that these arguments have.
     pub faults: Vec<&'static Counter>,
+    /// For the send and the receive buffer, where the call has them.
+    pub shapes: [Option<Option<&'static Shape>>; 2],
     /// Whether the checks have seen these buffers, and need not see the like again.
     pub is_inspected: bool,
-}
-
-/// All that recording takes, for a call that is decided by its arguments alone.
-#[derive(Default)]
-pub struct Repeat {
-    /// The live area's words for the communicator and the peer, and for the tag.
-    pub partner: [u64; 2],
-    pub template: Cell<Defined>,
-    pub credits: Cell<[Option<Credit>; 2]>,
-    /// For a call that has a send buffer.
-    pub sent_shape: Option<Option<&'static Shape>>,
 }
 
 impl Case {
@@ -55,8 +42,9 @@ impl Case {
             epoch: epoch::NEVER,
             first_words: Default::default(),
             others: Vec::new(),
-            way: Cell::new(None),
-            repeat: Repeat::default(),
+            way: |_, frame, memo| memo.route.pass(frame),
+            partner: [0; 2],
+            shapes: [None; 2],
             plan: Arc::new(Plan::empty(site)),
             faults: Vec::new(),
             is_inspected: false,
@@ -83,6 +71,20 @@ impl Case {
     #[inline(always)]
     pub fn count_faults(&self) {
         self.faults.iter().for_each(|occurrences| occurrences.add(1, 0));
+    }
+
+    #[inline(always)]
+    pub fn note_shapes(&self, thread: &Thread) {
+        for (last, shape) in thread.last_shapes.iter().zip(self.shapes) {
+            shape.inspect(|&shape| last.set(shape));
+        }
+    }
+
+    /// What every call that repeats the case does for its buffers.
+    #[inline(always)]
+    pub fn note_buffers(&self, thread: &Thread) {
+        self.count_faults();
+        self.note_shapes(thread);
     }
 
     /// Makes the case hold, during `epoch`, for the calls that read the same. `None` for no call.

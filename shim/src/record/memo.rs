@@ -138,8 +138,4 @@ impl Memo {
             Rc::from_raw(self)
         }
     }
-
-    pub fn bare_template(&self) -> Defined {
-        self.bare.get()
-    }
 }

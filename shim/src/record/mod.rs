@@ -10,6 +10,7 @@ pub mod findings;
 pub mod live;
 mod memo;
 pub mod polls;
+pub mod quickly;
 mod recording;
 pub mod regions;
 pub mod sites;
@@ -19,7 +20,7 @@ mod stream;
 pub mod tally;
 pub mod thread;
 
-pub use case::{Case, Repeat, Way};
+pub use case::{Case, Way};
 pub use memo::Memo;
 pub use recording::{Numbers, Recording};
 pub use steps::{Hint, Movement};

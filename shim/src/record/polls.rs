@@ -88,7 +88,7 @@ impl Polls {
             let mut open = self.open.borrow_mut();
             if open.is_empty() {
                 self.accounted_until.set(start);
-                thread.stream.hold_repeats();
+                thread.stream.hold_calls();
             }
             open.push(site.clone());
             Run { start, end, count: 0, ticks: 0, untimed_so_far: sampler.polls.read().1 }
@@ -109,7 +109,7 @@ impl Polls {
     /// Writes the open runs, which ended by `now`.
     #[inline(always)]
     pub fn close(&self, thread: &Thread, now: u64) {
-        if thread.stream.holds_repeats() {
+        if thread.stream.holds_calls() {
             self.close_open(thread, now);
         }
     }
@@ -129,7 +129,7 @@ impl Polls {
             sampler.countdown.set(0);
             thread.stream.polls(site.id, run.start, last_end, run.count, run.ticks);
         }
-        thread.stream.allow_repeats();
+        thread.stream.allow_calls();
     }
 
     /// Adds the polls since the last sample, `timed` among them. Returns how many they are.

@@ -11,7 +11,7 @@ use mpilens_bindings::symbol::{Number, Symbol};
 use mpilens_format::{self as format, Definition, Module, RegionId, SiteId};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 /// Later sites keep only the frame of the call itself, which bounds them by the program's size.
 const MAX_DEEP_SITES: usize = 1 << 15;
@@ -64,7 +64,7 @@ pub fn number(
     return_addresses: &[usize],
 ) -> SiteId {
     // The call ends just before the return address, which may lie past the module's last byte.
-    let objects: Vec<_> =
+    let objects: Vec<Option<Arc<loader::Object>>> =
         return_addresses.iter().map(|&address| loader::object_at(address - 1)).collect();
     let known = &mut *KNOWN.lock();
     let frames = return_addresses.iter().zip(objects).map(|(&address, object)| match object {

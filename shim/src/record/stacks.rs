@@ -139,12 +139,13 @@ impl Stacks {
         route: &'static Route,
     ) -> Rc<Memo> {
         let caller = frame.caller();
-        let walk = unwind::walk(&caller, settings::get().depth as usize, &thread.stack());
+        let unwind::Walk { frames, slots, uses_frame_pointer } =
+            unwind::walk(&caller, settings::get().depth as usize, &thread.stack());
         let frame_pointer =
-            walk.uses_frame_pointer.then(|| (frame.frame_pointer_place(), caller.frame_pointer));
-        let words = frame_pointer.into_iter().chain(walk.slots).collect();
+            uses_frame_pointer.then(|| (frame.frame_pointer_place(), caller.frame_pointer));
+        let words = frame_pointer.into_iter().chain(slots).collect();
 
-        let id = sites::number(route, thread.region(), &walk.frames);
+        let id = sites::number(route, thread.region(), &frames);
         let new_site = || Rc::new(Site::new(id, thread.region(), route, &thread.tally));
         let site = self.sites.borrow_mut().entry(id).or_insert_with(new_site).clone();
         self.memos.set(self.memos.get() + 1);

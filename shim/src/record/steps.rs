@@ -62,6 +62,12 @@ impl Steps {
         Self { table: Box::new([None; REMEMBERED]), last_serial: u64::from(thread) << 48 }
     }
 
+    #[inline(always)]
+    pub fn named_by(&self, hint: &Hint) -> Option<&Step> {
+        let serial = hint.0.load(Relaxed);
+        self.table[serial as usize % REMEMBERED].as_ref().filter(|step| step.serial == serial)
+    }
+
     /// The step that `hint` names if it still `fits`, or else that of `movement`.
     #[inline(always)]
     pub fn hinted(

@@ -26,7 +26,7 @@ pub struct Stream {
     next: Cell<usize>,
     limit: Cell<usize>,
     /// `limit`, or 0 while other records must come first.
-    repeat_limit: Cell<usize>,
+    quick_limit: Cell<usize>,
     published: Cell<*const AtomicUsize>,
     last_end: Cell<u64>,
     generation: Cell<u64>,
@@ -41,7 +41,7 @@ impl Stream {
         Self {
             next: Cell::new(0),
             limit: Cell::new(0),
-            repeat_limit: Cell::new(0),
+            quick_limit: Cell::new(0),
             published: Cell::new(std::ptr::null()),
             last_end: Cell::new(0),
             generation: Cell::new(1),
@@ -52,36 +52,36 @@ impl Stream {
         }
     }
 
-    /// Writes and publishes a call that has no numbers, if that takes nothing but one store.
+    /// Starts a record of at most one transfer, if that takes nothing but one store.
     #[inline(always)]
-    pub fn try_repeat(&self, template: Defined, start: u64, end: u64) -> bool {
-        let next = self.next.get();
-        if next >= self.repeat_limit.get() || template.generation != self.generation.get() {
-            return false;
-        }
-        let gap = start.wrapping_sub(self.last_end.get());
-        let Some((word, length)) = packed_call(template.slot, gap, end.wrapping_sub(start)) else {
-            return false;
-        };
+    pub fn try_call(&self, template: Defined, time: &Range<u64>) -> Option<()> {
+        let next = Some(self.next.get()).filter(|&next| next < self.quick_limit.get())?;
+        let gap = time.start.wrapping_sub(self.last_end.get());
+        let (word, length) =
+            packed_call(self.defined_slot(template)?, gap, time.end.wrapping_sub(time.start))?;
         // SAFETY: below the limit there is room for a whole step.
         unsafe { (next as *mut [u8; 8]).write(word.to_le_bytes()) };
         self.next.set(next + length);
-        self.last_end.set(end);
-        self.publish();
-        true
-    }
-
-    pub fn hold_repeats(&self) {
-        self.repeat_limit.set(0);
+        self.last_end.set(time.end);
+        Some(())
     }
 
     #[inline(always)]
-    pub fn holds_repeats(&self) -> bool {
-        self.repeat_limit.get() == 0
+    pub fn defined_slot(&self, template: Defined) -> Option<u8> {
+        (template.generation == self.generation.get()).then_some(template.slot)
     }
 
-    pub fn allow_repeats(&self) {
-        self.repeat_limit.set(self.limit.get());
+    pub fn hold_calls(&self) {
+        self.quick_limit.set(0);
+    }
+
+    #[inline(always)]
+    pub fn holds_calls(&self) -> bool {
+        self.quick_limit.get() == 0
+    }
+
+    pub fn allow_calls(&self) {
+        self.quick_limit.set(self.limit.get());
     }
 
     /// Makes room for a record with so many transfers. Then write it, and [`Self::publish`].
@@ -147,7 +147,7 @@ impl Stream {
     pub fn leave_private_chunk(&self) {
         if self.chunk.borrow().as_ref().is_some_and(|chunk| chunk.is_private()) {
             self.limit.set(0);
-            self.hold_repeats();
+            self.hold_calls();
         }
     }
 
@@ -184,7 +184,7 @@ impl Stream {
         self.limit.set(room.end - 2 * MAX_STEP_BYTES);
         self.published.set(chunk.published_end());
         self.chunk.replace(Some(chunk));
-        self.allow_repeats();
+        self.allow_calls();
         self.forget_templates();
         self.step(|cursor| {
             cursor.begin_block(self.thread, self.last_end.get(), self.last_request.get())

@@ -51,8 +51,9 @@ impl Guard {
     /// The memo, which is not freed while a guard names it.
     #[inline(always)]
     pub fn memo<'a>(self) -> Option<&'a Memo> {
+        let memo = if self == Self::IN_SHIM { std::ptr::null() } else { self.0 };
         // SAFETY: `Stacks::forget` leaks memos while a call is in progress.
-        (self != Self::IN_SHIM).then(|| unsafe { self.0.as_ref() }).flatten()
+        unsafe { memo.as_ref() }
     }
 }
 

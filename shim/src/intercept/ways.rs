@@ -1,0 +1,100 @@
+//! Chooses the code that makes a call: by its routine, by its plan, and by the state of things.
+
+use super::{contained, general::handle, planning::plan_anew, quick};
+use crate::{
+    frame::Frame,
+    handlers::*,
+    mpi::Unseen,
+    process::{clock, lifecycle, settings},
+    record::{Memo, Thread, Way, thread::Guard},
+    route::Route,
+};
+use mpilens_bindings::operation::{Mode, Operation};
+use mpilens_format::ClockSource;
+
+/// The two forms of one handler.
+#[derive(Clone, Copy)]
+pub struct Ways {
+    careful: fn(&Thread, Frame, &Memo, Guard) -> usize,
+    pub usual: Way,
+}
+
+impl Ways {
+    pub fn of(route: &Route) -> Self {
+        use Operation::*;
+        match route.operation {
+            Complete(_) | FileEnd => Self::with::<self::Complete>(),
+            Probe { .. } => Self::with::<self::Probe>(),
+            Poll => Self::careful::<Question>(),
+            MatchedReceive => Self::careful::<Matched>(),
+            Start | Cancel | FreeRequest => Self::with::<RequestControl>(),
+            NewCommunicator(_) | FreeCommunicator | NewWindowOrFile | FreeWindowOrFile
+            | CommitDatatype | FreeDatatype => Self::careful::<Handles>(),
+            Initialize | Finalize | Abort => Self::careful::<Lifecycle>(),
+            Pcontrol => Self::careful::<self::Pcontrol>(),
+            File { split: true, .. } => Self::with::<Post>(),
+            _ if route.mode != Mode::Blocking => Self::with::<Post>(),
+            Plain if Conversion::of(route.symbol.routine.name).is_some() => {
+                Self::careful::<Conversion>()
+            }
+            _ => Self::with::<Blocking>(),
+        }
+    }
+
+    fn with<H: Handler>() -> Self {
+        Self {
+            careful: handle::<H, false>,
+            usual: |thread, frame, memo| handle::<H, true>(thread, frame, memo, Guard::IDLE),
+        }
+    }
+
+    fn careful<H: Handler>() -> Self {
+        Self { careful: handle::<H, false>, usual: known_but_careful }
+    }
+}
+
+/// For a call that the memo's latest case may not describe. The guard goes back to `outer`.
+#[inline(never)]
+pub fn run(thread: &Thread, frame: Frame, memo: &Memo, outer: Guard) -> usize {
+    let is_known = memo.recall(frame);
+    if !is_known && contained(thread, || plan(thread, frame, memo, Unseen::Leave)).is_none() {
+        thread.set_guard(outer);
+        return memo.route.pass(frame);
+    }
+    // SAFETY: whatever may change the case does not come back here.
+    let case = unsafe { memo.case() };
+    // Planning has counted this call's faults, which a case's way would count again.
+    let may_take_way = is_known || case.is_current() && case.faults.is_empty();
+    if may_take_way && outer == Guard::IDLE {
+        return (case.way)(thread, frame, memo);
+    }
+    if is_known {
+        case.count_faults();
+    }
+    (memo.ways.careful)(thread, frame, memo, outer)
+}
+
+fn known_but_careful(thread: &Thread, frame: Frame, memo: &Memo) -> usize {
+    // SAFETY: the case is not used again.
+    unsafe { memo.case() }.count_faults();
+    (memo.ways.careful)(thread, frame, memo, Guard::IDLE)
+}
+
+pub fn plan(thread: &Thread, frame: Frame, memo: &Memo, unseen: Unseen) {
+    plan_anew(thread, frame, memo, unseen, |plan| match is_usual(thread, memo) {
+        true => quick::way(memo.route, plan).unwrap_or(memo.ways.usual),
+        false => known_but_careful,
+    });
+}
+
+/// Whatever may change here starts a new epoch.
+#[inline]
+fn is_usual(thread: &Thread, memo: &Memo) -> bool {
+    let settings = settings::get();
+    memo.route.dialect.is_some()
+        && lifecycle::is_running()
+        && clock::source() == ClockSource::CycleCounter
+        && !(lifecycle::is_paused() || settings.repair || settings.check_uninitialized)
+        // A coroutine may come back from the library on another thread.
+        && thread.stack().contains(&memo.origin.frame.address())
+}
