@@ -86,7 +86,8 @@ fn record(arguments: &Arguments, library: &Path, output: &Path) -> io::Result<u8
     }
     let job = given_job.unwrap_or_else(new_job_name);
     let status = launch_as(&job)?;
-    match if output.is_dir() { report::summary(output, &job) } else { Ok(false) } {
+    let summarised = if output.is_dir() { report::summary(output, &job) } else { Ok(false) };
+    match summarised {
         Ok(true) => {}
         Ok(false) => notice(advice::on_empty_run(command, output, status)),
         Err(error) => notice(format_args!("no summary: {error:#}")),
