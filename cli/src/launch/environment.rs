@@ -16,6 +16,9 @@ pub const PRELOAD: &str = "LD_PRELOAD";
 /// Makes glibc fill fresh memory with a pattern, which the shim then looks for.
 const MALLOC_PERTURB: &str = "MALLOC_PERTURB_";
 const PERTURB_BYTE: &str = "165";
+/// Small blocks from a thread's cache are not filled, so that cache is turned off.
+const TUNABLES: &str = "GLIBC_TUNABLES";
+const NO_THREAD_CACHE: &str = "glibc.malloc.tcache_count=0";
 
 #[derive(Debug)]
 pub struct RankEnvironment {
@@ -37,7 +40,9 @@ impl RankEnvironment {
         ];
         if chosen.check_uninitialized {
             let byte = inherited(MALLOC_PERTURB).unwrap_or(PERTURB_BYTE.into());
-            own.push((MALLOC_PERTURB, byte));
+            let tunables: Vec<_> =
+                inherited(TUNABLES).into_iter().chain([NO_THREAD_CACHE.into()]).collect();
+            own.extend([(MALLOC_PERTURB, byte), (TUNABLES, tunables.join(":".as_ref()))]);
         }
         // Some settings have no flag.
         let all =

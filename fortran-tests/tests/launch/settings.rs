@@ -32,6 +32,8 @@ fn looking_for_unset_data_fills_fresh_memory_unless_the_user_does() {
     let names = ["MPILENS_CHECK_UNINITIALIZED", "MALLOC_PERTURB_"];
     assert_eq!(printed(run(), &names).stdout, "1\n165\n");
     assert_eq!(printed(run().env("MALLOC_PERTURB_", "7"), &names).stdout, "1\n7\n");
+    let tunables = printed(run().env("GLIBC_TUNABLES", "a=1"), &["GLIBC_TUNABLES"]);
+    assert_eq!(tunables.stdout, "a=1:glibc.malloc.tcache_count=0\n");
 }
 
 #[test]
