@@ -53,6 +53,13 @@ fn the_mpi4py_wheel_loads_mpi_late_and_tests_weak_symbols() {
 }
 
 #[test]
+fn mpi4py_may_be_imported_after_mpi_has_started() {
+    let job = Job::new(Mpi::OpenMpi4, 1, python()).arg(source("libraries/imports_late.py"));
+    let report = clean_report(&job.env("MPI4PY_LIBMPI", "libmpi.so.40").run());
+    assert_eq!(report.function("MPI_Allreduce").bytes(), (8, 8));
+}
+
+#[test]
 fn an_unknown_mpi_gets_counts_and_times_only() {
     let folder = scratch();
     let gcc = |file| Cmd::new("gcc").current_dir(&folder).arg("-g").arg(source(file));

@@ -14,7 +14,8 @@ pub struct Image<'a> {
     pub name: &'a [u8],
     /// The place in the link map. The program is first.
     pub position: usize,
-    /// How many objects the process has unloaded so far.
+    /// How many objects the process has loaded, and unloaded, so far.
+    pub loads: u64,
     pub unloads: u64,
     headers: &'a [Elf64_Phdr],
 }
@@ -133,7 +134,14 @@ unsafe fn image_of<'a>(info: &dl_phdr_info, position: usize) -> Image<'a> {
         // SAFETY: and the headers too.
         headers = unsafe { slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
     }
-    Image { bias: info.dlpi_addr as usize, name, position, unloads: info.dlpi_subs, headers }
+    Image {
+        bias: info.dlpi_addr as usize,
+        name,
+        position,
+        loads: info.dlpi_adds,
+        unloads: info.dlpi_subs,
+        headers,
+    }
 }
 
 /// Visits objects for as long as it returns true.

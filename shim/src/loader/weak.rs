@@ -6,11 +6,18 @@
 use super::dynamic::{Dynamic, Name};
 use super::image::{Image, with_images};
 use super::role::is_any_shim;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{fs::File, os::fd::AsRawFd};
 
-/// Makes null the weak references to routines that only the shim defines.
+/// Makes null the weak references to routines that only the shim defines. It does little unless
+/// an object has been loaded since the last time.
 pub fn zero_weak_references() {
+    static LOADS_SEEN: AtomicU64 = AtomicU64::new(0);
     with_images(|images| {
+        let loads = images.first()?.loads;
+        if LOADS_SEEN.swap(loads, Relaxed) == loads {
+            return None;
+        }
         let objects = images.iter().map(|image| (image, Dynamic::of(image)));
         let (shims, others): (Vec<_>, Vec<_>) = objects.partition(|(_, d)| is_any_shim(d));
         let is_bound_to_shim = |image: &Image, slot| {
