@@ -13,7 +13,7 @@ use std::{
 };
 
 /// Far beyond anything written by hand.
-const MAX_BYTES: u64 = 32 << 20;
+const MAX_BYTES: u64 = 16 << 20;
 
 const C_EXTENSIONS: &[&str] = &["c", "cc", "cpp", "cxx", "c++", "cu", "hpp", "hh", "hxx"];
 const FREE_FORM_EXTENSIONS: &[&str] = &["f90", "f95", "f03", "f08", "f18", "cuf"];

@@ -16,7 +16,7 @@ pub struct Frame {
     /// Whether the compiler merged this procedure into the next frame's.
     pub inlined: bool,
     pub is_main_program: bool,
-    /// How many source lines of the procedure have code. Long procedures are not counted out.
+    /// How many source lines of the procedure have code. Counting stops at about 100.
     pub procedure_lines: Option<u32>,
     /// The file name of the program or library.
     pub binary: Option<String>,

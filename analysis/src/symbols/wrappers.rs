@@ -18,10 +18,11 @@ use wildmatch::WildMatch;
 const SHORT: u32 = 8;
 /// The same, with timers, counters and special cases.
 const MODERATE: u32 = 40;
-/// So many procedures of one operation each make a file a layer over MPI.
+/// So many procedures of one operation each make a file or module a layer over MPI.
 const LAYER: usize = 6;
 
 const WRAPPER_WORDS: &[&str] = &["mpi", "mp", "wrap", "wrapper", "wrappers", "mpiwrap"];
+const LAYER_WORDS: &[&str] = &["comm", "comms", "communication", "parallel", "message"];
 const REDUCTION_WORDS: &[&str] = &["sum", "max", "min", "reduce", "gsum", "allsum"];
 const APPLICATION_WORDS: &[&str] = &["halo", "ghost", "exchange", "boundar", "transpose"];
 
@@ -59,6 +60,13 @@ fn key(frame: &Frame) -> Option<Key<'_>> {
     Some((frame.procedure.as_deref()?, frame.file.as_deref()))
 }
 
+/// The file of a procedure, and its module or namespace.
+type Home<'a> = (&'a str, &'a str);
+
+fn home<'a>((name, file): Key<'a>) -> Option<Home<'a>> {
+    Some((file?, name.rsplit_once("::").map_or("", |(module, _)| module)))
+}
+
 /// What a procedure was seen to do.
 #[derive(Default)]
 struct Use<'a> {
@@ -90,8 +98,8 @@ impl Use<'_> {
 
 struct Program<'a> {
     procedures: FxHashMap<Key<'a>, Use<'a>>,
-    /// The files that hold little but wrappers.
-    layers: FxHashSet<&'a str>,
+    /// The files and modules that hold little but wrappers.
+    layers: FxHashSet<Home<'a>>,
 }
 
 impl<'a> Program<'a> {
@@ -108,16 +116,16 @@ impl<'a> Program<'a> {
             }
         }
 
-        let mut files: FxHashMap<&str, (usize, usize)> = FxHashMap::default();
-        for (&(name, file), seen) in procedures.iter().filter(|(_, seen)| seen.calls_mpi_itself) {
-            let Some(file) = file else { continue };
-            let is_shared = seen.callers.len() > 1 || words(name).any(is_wrapper_word);
-            let (thin, all) = files.entry(file).or_default();
+        let mut homes: FxHashMap<Home, (usize, usize)> = FxHashMap::default();
+        for (&own, seen) in procedures.iter().filter(|(_, seen)| seen.calls_mpi_itself) {
+            let Some(home) = home(own) else { continue };
+            let is_shared = seen.callers.len() > 1 || words(own.0).any(is_wrapper_word);
+            let (thin, all) = homes.entry(home).or_default();
             *thin += usize::from(seen.is_one_operation() && is_shared);
             *all += 1;
         }
-        files.retain(|_, &mut (thin, all)| thin >= LAYER && 2 * thin >= all);
-        Self { procedures, layers: files.into_keys().collect() }
+        homes.retain(|_, &mut (thin, all)| thin >= LAYER && 2 * thin >= all);
+        Self { procedures, layers: homes.into_keys().collect() }
     }
 
     fn beyond_wrappers(&self, routine: &str, stack: &[Frame]) -> usize {
@@ -142,16 +150,16 @@ impl<'a> Program<'a> {
             return false;
         }
         let is_within = |limit| frame.procedure_lines.is_some_and(|lines| lines <= limit);
-        if file.is_some_and(|file| self.layers.contains(file)) {
-            let is_marked = words(name).any(is_wrapper_word);
-            return is_marked || (seen.calls_mpi_itself && seen.is_one_operation());
+        let is_named = words(&bare).any(is_wrapper_word);
+        let is_thin = |limit| seen.is_one_operation() && is_within(limit);
+        if home(own).is_some_and(|home| self.layers.contains(&home)) {
+            return is_named || (seen.calls_mpi_itself && is_thin(MODERATE));
         }
         let file_stem = file.and_then(|file| Path::new(file).file_stem()?.to_str());
-        let is_named = words(&bare).any(is_wrapper_word) || echoes(&bare, routine);
-        let is_filed = file_stem.into_iter().chain([name]).flat_map(words).any(is_wrapper_word);
+        let mut context = file_stem.into_iter().chain([name]).flat_map(words);
+        let is_filed = context.any(|word| is_wrapper_word(word) || LAYER_WORDS.contains(&word));
         let is_likely = is_innermost && (is_filed || seen.callers.len() > 1);
-        seen.is_one_operation()
-            && ((is_named && is_within(MODERATE)) || (is_likely && is_within(SHORT)))
+        ((is_named || echoes(&bare, routine)) && is_thin(MODERATE)) || (is_likely && is_thin(SHORT))
     }
 }
 
@@ -167,6 +175,7 @@ fn is_wrapper_word(word: &str) -> bool {
 fn echoes(procedure: &str, routine: &str) -> bool {
     let operation = routine.trim_start_matches("MPI_").to_lowercase();
     procedure.contains(&operation)
+        || (operation == "barrier" && words(procedure).any(|word| word == "sync"))
         || (operation == "bcast" && procedure.contains("broadcast"))
         || (operation.contains("reduce")
             && words(procedure).any(|it| REDUCTION_WORDS.contains(&it)))
@@ -180,4 +189,55 @@ fn takes(routine: &str, kind: Kind) -> bool {
 fn is_query(routine: &str) -> bool {
     let families = ["_rank", "_size", "_Wtime", "_Get_count", "_Error_", "_Type_", "_c2f", "_f2c"];
     families.iter().any(|family| routine.contains(family))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A site of `routine`, reached from the main program through a procedure of some length.
+    fn site(routine: &'static str, procedure: &str, lines: u32) -> (&'static str, [Frame; 2]) {
+        let frame = |procedure: &str| Frame {
+            procedure: Some(procedure.to_owned()),
+            file: Some("app.f90".to_owned()),
+            line: Some(1),
+            procedure_lines: Some(lines),
+            ..Frame::default()
+        };
+        (routine, [frame(procedure), Frame { is_main_program: true, ..frame("app") }])
+    }
+
+    fn leading(sites: &[(&str, [Frame; 2])], skip: &[&str]) -> Vec<usize> {
+        let sites: Vec<_> = sites.iter().map(|(routine, stack)| (*routine, &stack[..])).collect();
+        leading_frames(&sites, &Vec::from_iter(skip.iter().map(|&it| it.to_owned())))
+    }
+
+    #[test]
+    fn a_layer_vouches_for_its_own_procedures_only() {
+        let mut sites = vec![
+            site("MPI_Isend", "layer::mp_isendrecv", 70),
+            site("MPI_Irecv", "layer::mp_isendrecv", 70),
+            site("MPI_Gather", "layer::collect", 20),
+            site("MPI_Sendrecv", "layer::mp_halo", 5),
+            site("MPI_Allreduce", "solver::iterate", 20),
+        ];
+        assert_eq!(leading(&sites, &[]), [0; 5]);
+        sites.extend((0..LAYER).map(|n| site("MPI_Bcast", &format!("layer::mp_bcast_{n}"), 20)));
+        assert_eq!(leading(&sites, &[])[..6], [1, 1, 1, 0, 0, 1]);
+    }
+
+    #[test]
+    fn a_name_makes_a_wrapper_only_of_what_is_thin() {
+        let sites = [site("MPI_Bcast", "my_bcast", 20), site("MPI_Bcast", "read_and_bcast", 90)];
+        assert_eq!(leading(&sites, &[]), [1, 0]);
+        assert_eq!(leading(&sites, &["READ_*"]), [0, 1]);
+        assert_eq!(leading(&sites, &[""]), [0, 0]);
+        assert_eq!(leading(&sites, &["app.f90"]), [0, 0]);
+    }
+
+    #[test]
+    fn a_library_without_lines_is_stepped_over() {
+        let (routine, [_, main]) = site("MPI_Send", "", 0);
+        assert_eq!(leading(&[(routine, [Frame::default(), main])], &[]), [1]);
+    }
 }
