@@ -13,7 +13,6 @@ pub struct Evidence<'a> {
     pub binding: Binding,
     pub argument: Option<&'a str>,
     pub shape: Option<&'a Shape>,
-    pub library: &'a str,
     pub repaired: bool,
     pub facts: &'a [(String, Fact)],
 }
@@ -25,10 +24,6 @@ impl<'a> Evidence<'a> {
 
     pub fn number(&self, key: &str) -> Option<i64> {
         if let Fact::Number(number) = self.fact(key)? { Some(*number) } else { None }
-    }
-
-    pub fn numbers(&self, key: &str) -> Option<&'a [i64]> {
-        if let Fact::Numbers(numbers) = self.fact(key)? { Some(numbers) } else { None }
     }
 
     pub fn text(&self, key: &str) -> Option<&'a str> {

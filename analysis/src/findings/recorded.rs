@@ -1,6 +1,6 @@
 //! Merges what the shim recorded on each rank into one finding for each name and site.
 
-use super::{Evidence, Finding, Name, Related, Severity, describe::describe};
+use super::{Evidence, Finding, Name, Related, Severity, describe::describe, sections};
 use crate::{
     RankSet,
     profile::{Profile, RecordedFinding, SiteIndex},
@@ -23,6 +23,7 @@ pub fn merge(profile: &Profile) -> Vec<Finding> {
         for recorded in rank.findings.iter().filter(|it| profile.selects_region(it.region)) {
             // A later release may record names that this one lacks.
             let Ok(name) = recorded.name.parse() else { continue };
+            let count @ 1.. = sections::occurrences(recorded, &rank.findings) else { continue };
             let arguments = groups.entry((recorded.site, name)).or_default();
             let seen = arguments.entry(argument(recorded)).or_insert(Occurrences {
                 example: recorded,
@@ -33,7 +34,7 @@ pub fn merge(profile: &Profile) -> Vec<Finding> {
                 seen.example = recorded;
             }
             seen.ranks.insert(rank.rank());
-            seen.count = seen.count.saturating_add(recorded.count);
+            seen.count = seen.count.saturating_add(count);
         }
     }
     let merged = groups.into_iter().filter_map(|((_, name), arguments)| {
@@ -61,7 +62,6 @@ fn finding(profile: &Profile, name: Name, seen: &Occurrences) -> Finding {
             BufferShape::Described(shape) => Some(shape),
             _ => None,
         }),
-        library: &profile.job.library,
         repaired: recorded.repaired,
         facts: &recorded.facts,
     };

@@ -10,7 +10,7 @@ program unset
 
   call MPI_Init()
   self = MPI_COMM_SELF
-  allocate (numbers(600))
+  allocate (numbers(6))
   local(1:5) = 1
   single(1:3) = 1
   numbers(1:2) = 1
