@@ -1,7 +1,10 @@
 //! Arguments that are easy to misread: sentinels, junk that the standard ignores, large counts and
 //! handles from another language. The expected figures are sums over two ranks.
 
+use std::fs;
+
 use mpilens_fortran_tests::{Mpi, Program, Report, line_of};
+use serde_json::json;
 
 const GIBIBYTE: u64 = 1 << 30;
 
@@ -152,5 +155,62 @@ fn handles_are_followed_from_one_language_to_another() {
         assert_eq!(receives.bytes(), (0, 72), "{mpi}");
         assert_eq!(report.function("MPI_Send").bytes(), (72, 0), "{mpi}");
         assert!(report.alarms().is_empty(), "{mpi}: {:?}", report.alarms());
+    }
+}
+
+/// The shim remembers what it worked out for a site's last call.
+#[test]
+fn a_repeated_call_follows_its_changing_arguments() {
+    for mpi in Mpi::chosen_for_c() {
+        let mut programs = in_each_binding(mpi, "arguments/repeats.F90");
+        programs.push(mpi.compile("arguments/repeats.c"));
+        for program in programs {
+            let run = program.job(3).run();
+            let mut recorded = vec![String::new(); 3];
+            for call in run.dump() {
+                for transfer in call["transfers"].as_array().unwrap() {
+                    let (sent, received) = (&transfer["bytes_sent"], &transfer["bytes_received"]);
+                    let to = transfer["peer"]
+                        .as_i64()
+                        .filter(|_| transfer["kind"] == "send")
+                        .unwrap_or(-1);
+                    if sent != 0 || received != 0 {
+                        let name = transfer["function"].as_str().unwrap();
+                        recorded[call["rank"].as_u64().unwrap() as usize] +=
+                            &format!("{name} {to} {sent} {received}\n");
+                    }
+                }
+            }
+            for (rank, recorded) in recorded.iter().enumerate() {
+                let account = fs::read_to_string(run.folder().join(format!("fort.1{rank}")));
+                assert_eq!(*recorded, account.unwrap(), "rank {rank} of {program:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn rare_datatypes_and_handles_are_measured() {
+    for mpi in Mpi::chosen_for_c() {
+        let program = mpi.compile("arguments/rarities.c");
+        let run = program.job(2).run();
+        let (report, expected) = (
+            run.report(),
+            [
+                ("MPI_Allreduce", (72, 72)),
+                ("MPI_Sendrecv_replace", (0, 0)),
+                ("MPI_Bcast", (38, 38)),
+                ("MPI_Irecv", (0, 6)),
+                ("MPI_Mrecv", (0, 0)),
+                ("MPI_Put", (48, 0)),
+                ("MPI_File_write_all", (24, 0)),
+            ],
+        );
+        assert_bytes(&program, &report, &expected);
+        assert!(report.alarms().is_empty(), "{mpi}: {:?}", report.alarms());
+        let waits = run.dump().into_iter().filter(|call| call["function"] == "MPI_Wait");
+        let envelopes: Vec<_> =
+            waits.map(|wait| json!([wait["rank"], wait["peer"], wait["tag"]])).collect();
+        assert_eq!(envelopes, [json!([0, 1, 41]), json!([1, 0, 40])], "{mpi}");
     }
 }

@@ -1,6 +1,8 @@
 //! Spells routines in C.
 
-use super::code::{Arg, Call, Dialect, Listing, Routine, Statement, Until, Variable, Width, join};
+use super::code::{
+    Arg, Call, Dialect, HANDLES, Listing, Routine, Statement, Until, Variable, Width, join,
+};
 
 const PRELUDE: &str = "\
 #include <mpi.h>
@@ -10,19 +12,11 @@ void run_part(int, void (*)(void), MPI_Comm), start_part(int, void (*)(void), MP
 void join_part(int);
 MPI_Comm lent_to_c(int);";
 
-const DECLARATIONS: [(&str, Variable); Variable::COUNT] = [
+const DATA: [(&str, Variable); 4] = [
     ("int", Variable::Ints),
     ("double", Variable::Reals),
     ("int", Variable::Scratch),
     ("int", Variable::Flag),
-    ("MPI_Comm", Variable::Comm),
-    ("MPI_Group", Variable::Group),
-    ("MPI_Datatype", Variable::Type),
-    ("MPI_Request", Variable::Request),
-    ("MPI_Status", Variable::Status),
-    ("MPI_Message", Variable::Message),
-    ("MPI_Win", Variable::Window),
-    ("MPI_File", Variable::File),
 ];
 
 pub(super) fn listing<'a>(
@@ -45,7 +39,7 @@ pub(super) fn listing<'a>(
 
 fn define<'a>(routine: &'a Routine, listing: &mut Listing<'a>) {
     listing.add(format!("void {}(void) {{\n  int polls;", routine.name()));
-    for (kind, variable) in DECLARATIONS {
+    for (kind, variable) in DATA.into_iter().chain(HANDLES) {
         listing.add(format!("  static {kind} {}[{}];", variable.name(), routine.length(variable)));
     }
     let data = format!("ints_, reals_, {}", routine.length(Variable::Ints));

@@ -41,6 +41,18 @@ pub(super) enum Variable {
     File,
 }
 
+/// The types of the variables that are not plain data.
+pub(super) const HANDLES: [(&str, Variable); 8] = [
+    ("MPI_Comm", Variable::Comm),
+    ("MPI_Group", Variable::Group),
+    ("MPI_Datatype", Variable::Type),
+    ("MPI_Request", Variable::Request),
+    ("MPI_Status", Variable::Status),
+    ("MPI_Message", Variable::Message),
+    ("MPI_Win", Variable::Window),
+    ("MPI_File", Variable::File),
+];
+
 impl Variable {
     pub const COUNT: usize = Variable::File as usize + 1;
 

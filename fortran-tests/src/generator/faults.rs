@@ -9,7 +9,7 @@ pub(super) enum Fault {
     /// Only Wait, Test and Waitall finish a persistent collective, a partitioned message or a file
     /// access reliably.
     RarerCompletions,
-    /// A partitioned message can hang.
+    /// A partitioned message can hang, and crashes in `mpi_f08`.
     Partitions,
     /// Isendrecv releases a derived datatype once too often, or fills its gaps with anything.
     DerivedTypesInIsendrecv,

@@ -1,6 +1,8 @@
 //! Spells routines in Fortran's three bindings.
 
-use super::code::{Arg, Call, Dialect, Listing, Routine, Statement, Until, Variable, Width, join};
+use super::code::{
+    Arg, Call, Dialect, HANDLES, Listing, Routine, Statement, Until, Variable, Width, join,
+};
 
 const DRIVER: &str = "\
   implicit none
@@ -28,17 +30,6 @@ const DATA: [(&str, Variable); 4] = [
     ("real(8), asynchronous", Variable::Reals),
     ("integer", Variable::Scratch),
     ("logical", Variable::Flag),
-];
-
-const HANDLES: [(&str, Variable); 8] = [
-    ("MPI_Comm", Variable::Comm),
-    ("MPI_Group", Variable::Group),
-    ("MPI_Datatype", Variable::Type),
-    ("MPI_Request", Variable::Request),
-    ("MPI_Status", Variable::Status),
-    ("MPI_Message", Variable::Message),
-    ("MPI_Win", Variable::Window),
-    ("MPI_File", Variable::File),
 ];
 
 pub(super) fn listing<'a>(dialect: Dialect, routines: &[&'a Routine]) -> Listing<'a> {

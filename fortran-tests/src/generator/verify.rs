@@ -46,19 +46,14 @@ impl Generated {
         let polls = polls(&run);
         let mut transfers = Transfers::of(&run);
         for (place, text, routine, call) in listings.iter().flat_map(calls) {
-            let times =
-                polls.get(&format!("{}:{}", routine.dialect as u8, place.1)).map_or(1, |n| *n);
-            let expected = Some(self.expected(routine, call, times));
-            let found = sites.remove(&place).map(figures);
-            if let Err(fault) = transfers.check(&place, routine, call) {
-                faults.push(format!("{}:{}: {text}\n  {fault}", place.0, place.1));
-            }
-            if found != expected {
-                faults.push(format!(
-                    "{}:{}: {text}\n  expected {expected:?}\n  recorded {found:?}",
-                    place.0, place.1
-                ));
-            }
+            let (file, line) = &place;
+            let times = polls.get(&format!("{}:{line}", routine.dialect as u8)).unwrap_or(&1);
+            let expected = self.expected(routine, call, *times);
+            let checked = match sites.remove(&place).map(figures) {
+                Some(found) if found == expected => transfers.check(&place, routine, call),
+                found => Err(format!("expected {expected:?}\n  recorded {found:?}")),
+            };
+            faults.extend(checked.err().map(|fault| format!("{file}:{line}: {text}\n  {fault}")));
         }
         let rest = Sites(sites.into_values().flatten().collect()).calls_by_function();
         if rest != DRIVER_CALLS.map(|name| (name, self.ranks as u64)).into() {
