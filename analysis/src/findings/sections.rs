@@ -43,9 +43,7 @@ pub(super) fn describe(evidence: &Evidence) -> Description {
             .label(format!("{label} on {library}")),
         false => Description::new(format!("{subject} {failure}")).label(label),
     };
-    description
-        .notes
-        .extend(first_wrong_element(evidence).filter(|_| cause != Cause::EmptyMessage));
+    description.notes.extend(first_wrong_element(evidence));
     description = description.note(reason(cause));
     if !is_measured && !is_elsewhere {
         description.severity = Some(Severity::Warning);
@@ -64,7 +62,9 @@ fn first_wrong_element(evidence: &Evidence) -> Option<String> {
         evidence.shape.filter(|shape| shape.bytes().is_some_and(|bytes| position < bytes))?;
     let element = subscripts(shape, position / shape.element_bytes);
     let Some(used) = evidence.number("offset") else {
-        return Some(format!("element {element} of the section and all after it are left out"));
+        let left_out = format!("element {element} of the section and all after it are left out");
+        // From the very start, it is the whole call that misfires.
+        return (position > 0).then_some(left_out);
     };
     let verb = if evidence.number("written") == Some(1) { "writes" } else { "reads" };
     let instead = match element_at(shape, used) {

@@ -61,11 +61,15 @@ impl Rules {
         if !operand.is_written && self.frees_early.contains(&call.routine.name) {
             return Some((Cause::FreedDatatype, Effect::Refused));
         }
+        let calls_operation = call.reduction == Some(Reduction::User { is_called: true });
+        if count == 0 && calls_operation {
+            return Some((Cause::DerivedReduction, Effect::Omitted { position: 0 }));
+        }
         if count == 0 {
             return self.empty(call, operand);
         }
         let item_extent = item_extent(operand)?;
-        if call.reduction == Some(Reduction::User { is_called: true }) && count > 1 {
+        if calls_operation && count > 1 {
             return Some((Cause::DerivedReduction, Effect::Omitted { position: item_extent }));
         }
         let walk = conversion.walk(self, item_extent);
