@@ -3,14 +3,13 @@
 //! Libraries route a collective through any of its members, so a member is taken to have waited
 //! for the last one that entered before it left. One that entered later cannot have held it up.
 
-use super::{Lane, Link, Listener, Partner, Reason, lookahead::Key, replay::Exchange};
+use super::{
+    Lane, Link, Listener, Partner, Reason, events::SMALL_BYTES, lookahead::Key, replay::Exchange,
+};
 use crate::{clocks::Time, profile::Site};
 use mpilens_bindings::operation::{Collective, Operation};
 use mpilens_format::calls::Transfer;
 use rustc_hash::FxHashMap;
-
-/// Members that get no more than this leave within a few latencies of each other.
-const SMALL_BYTES: u64 = 4096;
 
 /// A communicator's identity, and an ordinal on it.
 pub type Instance = (u64, u64);

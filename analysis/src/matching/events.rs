@@ -4,6 +4,9 @@ use super::collectives::Entry;
 use crate::{clocks::Time, profile::SiteIndex};
 use mpilens_format::SiteId;
 
+/// A transfer of no more than this takes about a latency.
+pub(super) const SMALL_BYTES: u64 = 4096;
+
 /// Hears of one process's part of a replay.
 pub(crate) trait Listener: Send {
     /// A call has begun, and all earlier ones of its thread have finished.
@@ -40,6 +43,8 @@ pub(crate) struct Step {
     pub polls: Option<(u64, Time)>,
     /// Whether it posted or finished any transfer.
     pub moves: bool,
+    /// Whether each of them was small, as far as this call tells.
+    pub is_small: bool,
     /// Whether records before it may have been lost.
     pub follows_damage: bool,
 }

@@ -66,7 +66,11 @@ impl Lookahead {
             })?;
             return Some(call);
         };
-        transfers.extend((0..call.transfers).map(|index| self.transfers[index]));
+        let (front, back) = self.transfers.as_slices();
+        match front.get(..call.transfers) {
+            Some(all) => transfers.extend_from_slice(all),
+            None => transfers.extend(front.iter().chain(back).take(call.transfers)),
+        }
         self.transfers.drain(..call.transfers);
         self.taken = (self.taken.0 + 1, self.taken.1 + call.transfers);
         if self.ends.len() > 2 * self.transfers.len() + self.most_calls {

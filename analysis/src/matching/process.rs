@@ -4,7 +4,7 @@ use super::{
     Lane, Listener, Step,
     channels::{Channel, Channels, Context, Receiving, Sending},
     collectives::{Collectives, Entry, Role},
-    events::Moment,
+    events::{Moment, SMALL_BYTES},
     lookahead::{Key, Lookahead, Outcome, blocking_key, key_of},
     queue::{Awaited, StepQueue},
     records::{Head, Index, Records},
@@ -118,6 +118,7 @@ impl<'a> Process<'a> {
                     (count, self.clock.nanoseconds(call.start + inside) - now.start)
                 }),
                 moves: !transfers.is_empty(),
+                is_small: transfers.iter().all(|it| it.sent.max(it.received) <= SMALL_BYTES),
                 follows_damage: call.order > self.damaged_from,
             };
             self.queue.push(step);

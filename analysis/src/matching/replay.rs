@@ -20,7 +20,7 @@ use std::{
 };
 
 /// A round reads this many calls for each core, or the least for each process if that is more.
-const CALLS_A_CORE: usize = 8 << 10;
+const CALLS_A_CORE: usize = 4 << 10;
 const LEAST_CALLS: usize = 48;
 /// All processes together look this many calls ahead, within the range for each.
 const LOOKAHEAD: usize = 1 << 20;

@@ -5,7 +5,7 @@
 //! waiting is the fault of whoever caused that wait, which is known, since it ended earlier.
 
 use super::{
-    culprits::Ledger,
+    culprits::{Ledger, Origin},
     history::{History, Mix, keep_largest},
     timeline::{Doing, Stall, Timeline},
 };
@@ -19,9 +19,6 @@ use rustc_hash::FxHashMap;
 
 /// A wait is shared among at most this many causes, the largest.
 const CAUSES: usize = 4;
-
-/// A process's position, and what it was doing.
-type Origin = (u32, Doing);
 
 pub struct Chains<'a> {
     /// By process and thread: whose fault each of its waits was.
@@ -118,9 +115,7 @@ impl<'a> Chains<'a> {
             start = end;
         }
         if stall.is_selected {
-            let known =
-                causes.iter().filter_map(|&((at, doing), ns)| Some((at, doing.activity()?, ns)));
-            self.ledger.charge(stall, known);
+            self.ledger.charge(stall, causes);
         }
     }
 }
@@ -156,7 +151,7 @@ impl Comparer {
             mix.clone_from(&self.partners_mix);
         }
         keep_largest(mix, CAUSES, 1.0);
-        let mut shares = [(Doing::UNKNOWN, 0.0); CAUSES];
+        let mut shares = [(Doing::Unknown, 0.0); CAUSES];
         shares[0].1 = 1.0;
         for (share, &(doing, more)) in shares.iter_mut().zip(&*mix) {
             *share = (doing, more as f32);

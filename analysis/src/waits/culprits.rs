@@ -3,19 +3,21 @@
 //! In any program some rank comes last. A culprit is late by more than the typical rank, by more
 //! than chance explains, and by enough to matter.
 
-use super::timeline::Stall;
+use super::timeline::{Doing, Stall};
 use crate::{
     RankSet,
-    clocks::Time,
+    clocks::{self, Time},
     profile::{Profile, SiteIndex},
 };
 use rustc_hash::FxHashMap;
 
 /// A culprit is late for at least this many times as long as the median rank.
 const LEAST_RATIO: f64 = 3.0;
-/// Its lateness beyond the median rank's is at least this share of the run,
-const LEAST_SHARE: f64 = 0.05;
-/// and this many standard deviations of what chance would give.
+/// Its lateness beyond the median rank's is at least a share of the run: the first on a quiet
+/// machine, and up to the second as this part of the time lost to the scheduler exceeds that.
+const LEAST_SHARE: (f64, f64) = (0.05, 0.2);
+const LOST_TIME_WEIGHT: f64 = 0.5;
+/// It is also at least this many standard deviations of what chance would give.
 const LEAST_DEVIATIONS: f64 = 3.0;
 /// The seconds for which a scheduler may keep a rank from its core, by chance.
 const TIME_SLICE: f64 = 0.015;
@@ -49,6 +51,9 @@ pub struct Cause {
     pub waiting: Vec<(SiteIndex, f64)>,
 }
 
+/// A process's position, and what it was doing.
+pub(super) type Origin = (u32, Doing);
+
 pub(super) struct Ledger<'a> {
     profile: &'a Profile,
     /// By position.
@@ -78,23 +83,23 @@ impl<'a> Ledger<'a> {
         Self { profile, accounts: vec![Account::default(); profile.ranks.len()] }
     }
 
-    /// `causes` are positions, activities and nanoseconds. Stalls come in the order of their ends.
-    pub fn charge(
-        &mut self,
-        stall: &Stall,
-        causes: impl Iterator<Item = (u32, Activity, f64)> + Clone,
-    ) {
+    /// `causes` have their nanoseconds. Stalls come in the order of their ends.
+    pub fn charge(&mut self, stall: &Stall, causes: &[(Origin, f64)]) {
         let partner = stall.partner.lane.process;
-        let own: f64 = causes.clone().filter(|cause| cause.0 == partner).map(|it| it.2).sum();
+        let is_lateness = |(position, doing): Origin| {
+            position == partner && matches!(doing, Doing::Between(..) | Doing::Inside(_))
+        };
+        let own: f64 = causes.iter().filter(|cause| is_lateness(cause.0)).map(|it| it.1).sum();
         let new_share =
             self.accounts[partner as usize].add_episode(own as Time, stall.partner.time);
         let victim = self.profile.ranks[stall.lane.process as usize].rank();
-        for (position, activity, nanoseconds) in causes {
+        for &(origin @ (position, doing), nanoseconds) in causes {
+            let Some(activity) = doing.activity() else { continue };
             let account = &mut self.accounts[position as usize];
             let amounts = account.entries.entry((activity, stall.site)).or_default();
             let seconds = nanoseconds * 1e-9;
             amounts.caused += seconds;
-            if position == partner {
+            if is_lateness(origin) {
                 amounts.late += seconds * new_share;
                 account.late_seconds += seconds * new_share;
             }
@@ -102,8 +107,11 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// `run_seconds` is how long a stretch of the run the charges cover.
-    pub fn culprits(self, run_seconds: f64) -> Vec<Culprit> {
+    /// `run_seconds` is how long a stretch of the run the charges cover, and `lost_seconds`
+    /// how much of it the mean rank was seen to lose to the scheduler.
+    pub fn culprits(self, run_seconds: f64, lost_seconds: f64) -> Vec<Culprit> {
+        let least = (LOST_TIME_WEIGHT * lost_seconds)
+            .clamp(LEAST_SHARE.0 * run_seconds, LEAST_SHARE.1 * run_seconds);
         let count = self.accounts.len();
         let typical = median(self.accounts.iter().map(|it| it.late_seconds).collect(), count);
         let by_gap: Vec<_> = self.accounts.iter().map(Account::lateness_by_gap).collect();
@@ -118,8 +126,7 @@ impl<'a> Ledger<'a> {
         {
             let chance = LEAST_DEVIATIONS * (account.variance + account.last_variance()).sqrt();
             let stands_out = |late: f64, typical: f64| {
-                late > LEAST_RATIO * typical
-                    && late - typical > chance.max(LEAST_SHARE * run_seconds)
+                late > LEAST_RATIO * typical && late - typical > chance.max(least)
             };
             // Ranks that are each slow in a place of their own must not excuse each other.
             if stands_out(account.late_seconds, typical)
@@ -151,7 +158,7 @@ impl Account {
     }
 
     fn last_variance(&self) -> f64 {
-        crate::clocks::seconds(self.episode.1 - self.episode.0).min(TIME_SLICE).powi(2)
+        clocks::seconds(self.episode.1 - self.episode.0).min(TIME_SLICE).powi(2)
     }
 
     fn lateness_by_gap(&self) -> FxHashMap<Activity, f64> {

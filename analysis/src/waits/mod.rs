@@ -17,7 +17,7 @@ pub use split::Split;
 
 use crate::{
     Progress, RankSet,
-    clocks::{Clocks, Time},
+    clocks::{Clocks, Time, seconds},
     matching::Replay,
     profile::{Profile, SiteIndex},
 };
@@ -72,7 +72,9 @@ impl Waits {
         let mut waits = Self::summed(profile, &timelines);
         let (covered, elapsed) = coverage(profile, clocks, &replay);
         waits.covered_share = if elapsed > 0.0 { covered / elapsed } else { 0.0 };
-        waits.culprits = chains.into_ledger().culprits(covered / profile.ranks.len() as f64);
+        let lost: f64 = timelines.iter().map(|timeline| seconds(timeline.lost)).sum();
+        let ranks = profile.ranks.len().max(1) as f64;
+        waits.culprits = chains.into_ledger().culprits(covered / ranks, lost / ranks);
         let damaged = profile.ranks.iter().enumerate().filter(|&(at, _)| replay.has_bad_block(at));
         waits.damaged = damaged.map(|(_, rank)| rank.rank()).collect();
         waits.caveats = caveats(&waits, replay.contradicted());
@@ -142,7 +144,7 @@ pub fn each_wait(
 fn coverage(profile: &Profile, clocks: &Clocks, replay: &Replay) -> (f64, f64) {
     let of_rank = profile.ranks.iter().enumerate().map(|(position, rank)| {
         let start = clocks.of(position).nanoseconds(rank.header.initialized.ticks);
-        let recorded = crate::clocks::seconds(replay.whole_until(position) - start);
+        let recorded = seconds(replay.whole_until(position) - start);
         (recorded.clamp(0.0, rank.elapsed_seconds), rank.elapsed_seconds)
     });
     of_rank.fold((0.0, 0.0), |sums, rank| (sums.0 + rank.0, sums.1 + rank.1))

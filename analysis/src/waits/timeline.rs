@@ -16,31 +16,29 @@ const LEAST_STALL: Time = 2_000;
 const NEGLIGIBLE: Time = 100;
 /// Shorter activities are added to the next one.
 const GRAIN: Time = 2_000;
+/// No small message takes this long to a thread that has a core.
+const DESCHEDULED: Time = 500_000;
 /// A call that moves nothing and is shorter than this does not interrupt a loop of polls.
 const BRIEF: Time = 100_000;
 
-/// An [`Activity`] in a third of the room, since histories hold many.
+/// What a thread did while it was not waiting. Sites are `u32`, since histories hold many.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Doing([u32; 2]);
+pub enum Doing {
+    Between(u32, u32),
+    Inside(u32),
+    /// Inside a call that had its partners and little to move. If that takes long, the thread was
+    /// most likely kept from its core.
+    Lagging(u32),
+    /// Time that cannot be blamed on the program: starting MPI, and lost records.
+    Unknown,
+}
 
 impl Doing {
-    const NO_SITE: u32 = u32::MAX;
-    /// Time that cannot be blamed on the program: starting MPI, and lost records.
-    pub const UNKNOWN: Self = Self([Self::NO_SITE; 2]);
-
-    fn new(activity: Option<Activity>) -> Self {
-        match activity {
-            Some(Activity::Between(after, before)) => Self([after as u32, before as u32]),
-            Some(Activity::Inside(site)) => Self([Self::NO_SITE, site as u32]),
-            None => Self::UNKNOWN,
-        }
-    }
-
     pub fn activity(self) -> Option<Activity> {
-        match self.0 {
-            [_, Self::NO_SITE] => None,
-            [Self::NO_SITE, site] => Some(Activity::Inside(site as SiteIndex)),
-            [after, before] => Some(Activity::Between(after as SiteIndex, before as SiteIndex)),
+        match self {
+            Self::Between(after, before) => Some(Activity::Between(after as _, before as _)),
+            Self::Inside(site) | Self::Lagging(site) => Some(Activity::Inside(site as _)),
+            Self::Unknown => None,
         }
     }
 }
@@ -65,6 +63,8 @@ pub struct Timeline<'a> {
     splits: Vec<Split>,
     threads: Vec<Thread>,
     pub stalls: Vec<Stall>,
+    /// The time that was [`Doing::Lagging`] for longer than any network explains.
+    pub lost: Time,
 }
 
 #[derive(Default)]
@@ -86,7 +86,15 @@ impl<'a> Timeline<'a> {
         let new = |(position, rank): (u32, &'a Rank)| {
             let sites = rank.sites.iter().last().map_or(0, |(site, _)| site as usize + 1);
             let splits = vec![Split::default(); sites];
-            Self { profile, rank, position, splits, threads: Vec::new(), stalls: Vec::new() }
+            Self {
+                profile,
+                rank,
+                position,
+                splits,
+                threads: Vec::new(),
+                stalls: Vec::new(),
+                lost: 0,
+            }
         };
         (0..).zip(&profile.ranks).map(new).collect()
     }
@@ -120,9 +128,9 @@ impl<'a> Timeline<'a> {
 
 impl Thread {
     #[inline]
-    fn account(&mut self, until: Time, activity: Option<Activity>) {
+    fn account(&mut self, until: Time, doing: Doing) {
         if until - self.accounted >= GRAIN {
-            self.busy.push(self.accounted, until, Doing::new(activity));
+            self.busy.push(self.accounted, until, doing);
             self.accounted = until;
         }
     }
@@ -163,8 +171,8 @@ impl Listener for Timeline<'_> {
             let start = thread.polls.spinning_since(step.start).unwrap_or(step.start);
             thread.entered = start.clamp(thread.last_end.min(step.end), step.end);
             let sites = thread.last_site.zip(site).filter(|_| !step.follows_damage);
-            let activity = sites.map(|(after, (before, _))| Activity::Between(after, before));
-            thread.account(thread.entered, activity);
+            let between = |(after, (before, _))| Doing::Between(after as u32, before as u32);
+            thread.account(thread.entered, sites.map_or(Doing::Unknown, between));
         }
     }
 
@@ -176,6 +184,7 @@ impl Listener for Timeline<'_> {
             return thread.polls.add(step, count, inside);
         }
         let is_start = site.is_some_and(|(_, operation)| operation == Operation::Initialize);
+        let may_lag = site.is_some_and(|(_, operation)| only_communicates(operation));
         let arrivals = Arrivals::of(links, step.end);
         let own_start = step.start.max(thread.last_end).min(step.end);
         if let Some(sum) = self.splits.get_mut(step.site as usize).filter(|_| !is_start) {
@@ -197,8 +206,18 @@ impl Listener for Timeline<'_> {
             });
             thread.accounted = partner.time;
         }
-        let is_known = !is_start && !arrivals.is_uncertain;
-        thread.account(step.end, site.filter(|_| is_known).map(Activity::Inside));
+        let doing = match site.filter(|_| !is_start && !arrivals.is_uncertain) {
+            Some(site) if step.is_small && may_lag && !links.is_empty() => {
+                let ready = arrivals.last.map_or(own_start, |last| last.time.max(own_start));
+                if step.end - ready >= DESCHEDULED {
+                    self.lost += step.end - ready;
+                }
+                Doing::Lagging(site as u32)
+            }
+            Some(site) => Doing::Inside(site as u32),
+            None => Doing::Unknown,
+        };
+        thread.account(step.end, doing);
         (thread.last_site, thread.last_end) = (site, step.end);
         if let Some(partner) = arrivals.last.filter(|partner| partner.levels_all) {
             thread.level_at = partner.time;
@@ -211,4 +230,10 @@ impl Listener for Timeline<'_> {
     fn ended(&mut self) {
         (0..self.threads.len() as u32).for_each(|it| self.settle_polls(it, Arrivals::default()));
     }
+}
+
+/// Other collective calls have work of their own, such as opening a file.
+fn only_communicates(operation: Operation) -> bool {
+    use Operation::*;
+    matches!(operation, Send | Receive | SendReceive | Collective(_) | Complete(_) | Probe { .. })
 }

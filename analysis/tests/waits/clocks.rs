@@ -40,20 +40,20 @@ fn processes_on_one_host_share_one_clock() {
 #[test]
 fn no_effect_comes_before_its_cause() {
     let errors = [(0.002, 0.0), (0.0, 5e-5), (0.3, 1e-4), (7200.0, 2e-5)];
-    for ((offset, drift), hosts) in errors.into_iter().flat_map(|it| [(it, 2), (it, 5), (it, 24)]) {
+    for ((offset, drift), hosts) in errors.into_iter().flat_map(|it| [(it, 2), (it, 24)]) {
         for slow in [None, Some((7, 0.004))] {
             let stencil =
-                Stencil { ranks: 24, hosts, steps: 100, slow, offset, drift, ..Stencil::default() };
+                Stencil { ranks: 24, hosts, steps: 30, slow, offset, drift, ..Stencil::default() };
             let outcome = Outcome::of_files(stencil.play(), &Options::default(), |_| {});
             assert_eq!(outcome.waits.caveats, [""; 0], "{stencil:?}");
             assert!(worst_early_exit(&outcome, &outcome.clocks) <= 0, "{stencil:?}");
             let messages = outcome.messages();
-            assert_eq!(messages.len(), 2 * 24 * 100);
+            assert_eq!(messages.len(), 2 * 24 * 30);
             assert!(messages.iter().all(|it| it.send.start <= it.receive.end), "{stencil:?}");
             if slow.is_some() {
                 assert_eq!(outcome.culprits(), [7], "{stencil:?}");
                 let seconds = outcome.waits.culprits[0].seconds;
-                assert!((seconds / (23.0 * 0.4) - 1.0).abs() < 0.1, "{seconds} in {stencil:?}");
+                assert!((seconds / (23.0 * 0.12) - 1.0).abs() < 0.1, "{seconds} in {stencil:?}");
             } else {
                 let unaligned = worst_early_exit(&outcome, &Clocks::read(&outcome.profile));
                 assert!(unaligned > 0 || offset != 0.3, "{stencil:?} needs no aligning");

@@ -6,7 +6,7 @@ use mpilens_analysis::{
     synthetic::{Run, Stencil, WORLD, transfer},
     waits::Activity,
 };
-use mpilens_format::calls::{Kind, Peer};
+use mpilens_format::calls::{Kind, Peer, Transfer};
 
 fn stencil(stencil: &Stencil, options: &Options) -> Outcome {
     Outcome::of_files(stencil.play(), options, |_| {})
@@ -62,6 +62,36 @@ fn nobody_is_blamed_where_ranks_are_late_by_turns_or_once_for_a_time_slice() {
             run.collective(barrier, WORLD, 0);
         }
         assert_eq!(Outcome::of(run).culprits(), []);
+    }
+}
+
+#[test]
+fn a_rank_is_blamed_for_a_long_transfer_but_not_for_lagging_in_a_small_one() {
+    for (bytes, culprits) in [(1 << 30, &[1][..]), (8, &[])] {
+        let mut run = Run::new(2);
+        let [gather, barrier] = ["MPI_Gather", "MPI_Barrier"].map(|name| run.site(name));
+        let part = transfer(gather, Kind::Collective, Peer::Rank(1), bytes);
+        let part = Transfer { communicator: Some(run.communicator(0..2)), ..part };
+        run.call(0, gather, 0.0, &[part]);
+        run.call(1, gather, 0.5, &[part]);
+        run.collective(barrier, WORLD, 0);
+        assert_eq!(Outcome::of(run).culprits(), culprits);
+    }
+}
+
+#[test]
+fn a_machine_that_keeps_all_ranks_from_their_cores_raises_the_bar() {
+    for (lag, culprits) in [(0.0, &[2][..]), (0.02, &[])] {
+        let mut run = Run::new(3);
+        let barrier = run.site("MPI_Barrier");
+        let part = transfer(barrier, Kind::Collective, Peer::None, 0);
+        let part = Transfer { communicator: Some(run.communicator(0..3)), ..part };
+        for ordinal in 0..50 {
+            (0..3).for_each(|rank| run.compute(rank, if rank == 2 { 0.025 } else { 0.02 }));
+            let ready = run.now(2) + lag;
+            (0..3).for_each(|rank| run.call(rank, barrier, ready, &[Transfer { ordinal, ..part }]));
+        }
+        assert_eq!(Outcome::of(run).culprits(), culprits);
     }
 }
 

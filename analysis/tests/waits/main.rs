@@ -4,6 +4,7 @@ mod clocks;
 mod culprits;
 mod losses;
 mod matching;
+mod properties;
 
 use mpilens_analysis::{
     clocks::Clocks,
