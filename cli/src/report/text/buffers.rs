@@ -1,7 +1,7 @@
 //! The tables of what moved: variables, strided buffers and message sizes.
 
 use super::{
-    Page, bytes_cell, short_place,
+    Page, bytes_cell, listed, short_place,
     table::{
         Column::{Name, Number},
         Table,
@@ -55,7 +55,7 @@ impl Page<'_> {
     pub(super) fn strided(&mut self, most: usize) -> Table {
         let mut strided = views::variables(self.profile);
         strided.retain(|variable| variable.used.is_strided());
-        strided.sort_by_key(|variable| Reverse(variable.traffic.bytes));
+        strided.sort_by_key(|variable| (Reverse(variable.traffic.bytes), variable.direction));
         let names = [Name("Strided buffer"), Name("Line"), Name("Shape")];
         let mut table = Table::new(names.into_iter().chain([Number("Sent"), Number("Received")]));
         for variable in self.first(strided, most, "strided buffer", "--by variable") {
@@ -101,7 +101,7 @@ impl Page<'_> {
         let shares = used.map(|(band, (_, name))| {
             format!("{name} {}", percent(band.messages as f64 / all.messages as f64))
         });
-        let shares = shares.collect::<Vec<_>>().join(", ");
+        let shares = listed(&shares.collect::<Vec<_>>());
         let text = format!("{shares} (of {} sent, {})", count(all.messages), bytes(all.bytes));
         writeln!(out)?;
         self.write_sentence(&format!("{HEADING}Message sizes:{HEADING:#} "), &text, out)

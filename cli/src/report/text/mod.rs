@@ -22,6 +22,7 @@ const PAGE_WIDTH: usize = 100;
 /// The rows of one view at the first level.
 const VIEW_ROWS: usize = 20;
 const SCREEN_LINES: usize = 40;
+const NO_BREAK: &str = "\u{a0}";
 
 /// How many of each thing a summary shows.
 struct Allowance {
@@ -146,7 +147,7 @@ impl<'a> Page<'a> {
         }
         writeln!(out, "{FAINT}")?;
         if !self.left_out.is_empty() {
-            self.write_sentence("", &format!("Left out: {}.", self.left_out.join(", ")), out)?;
+            self.write_sentence("", &format!("Left out: {}.", listed(&self.left_out)), out)?;
         }
         if offers_more {
             let more = "More: mpilens report --by site|function|variable|peer|rank|region, \
@@ -174,13 +175,22 @@ impl<'a> Page<'a> {
             .subsequent_indent(indent)
             .word_splitter(textwrap::WordSplitter::NoHyphenation)
             .break_words(false);
-        writeln!(out, "{}", textwrap::fill(&one_line(text), options))
+        writeln!(out, "{}", textwrap::fill(&one_line(text), options).replace(NO_BREAK, " "))
     }
 }
 
 /// `halo.f90:22`, without the folders.
 pub fn short_place(frame: &Frame) -> String {
     frame.place().rsplit('/').next().unwrap_or_default().to_owned()
+}
+
+/// Joins short phrases so that a sentence breaks only between them.
+fn listed(phrases: &[String]) -> String {
+    let unbroken = |phrase: &String| match phrase.len() < PAGE_WIDTH / 2 {
+        true => phrase.replace(' ', NO_BREAK),
+        false => phrase.clone(),
+    };
+    phrases.iter().map(unbroken).collect::<Vec<_>>().join(", ")
 }
 
 /// Empty for nothing, so that the figures that matter stand out.

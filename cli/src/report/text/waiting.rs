@@ -37,6 +37,9 @@ impl Page<'_> {
         if waits.covered_share < 0.995 {
             total += &format!(" in the recorded {} of the run", percent(waits.covered_share));
         }
+        if self.profile.selected_ranks().any(|rank| rank.in_call().is_some()) {
+            total += ", in the calls that returned";
+        }
         let named = self.first(waits.culprits.iter().collect(), most, "culprit", "--level 2");
         let blame = |it: &&Culprit| format!("rank {} caused {}", it.rank, seconds(it.seconds));
         total += &match named.is_empty() {
