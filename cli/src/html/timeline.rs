@@ -162,7 +162,18 @@ impl Lane {
         }
     }
 
-    fn pack(&self, rank: u32, thread: u32, recorded: &Range<u64>) -> String {
+    /// Short gaps inside merged blocks are hidden, so those between them would show a false rhythm.
+    fn close_gaps(&mut self) {
+        for at in 1..self.blocks.len() {
+            let (next, block) = (self.blocks[at], &mut self.blocks[at - 1]);
+            if block.calls.min(next.calls) > 1 && next.start - block.end < self.merged_length / 2 {
+                block.end = next.start;
+            }
+        }
+    }
+
+    fn pack(mut self, rank: u32, thread: u32, recorded: &Range<u64>) -> String {
+        self.close_gaps();
         let unit =
             if self.merged_length == 0 { 1 } else { (self.merged_length / STEPS_A_BLOCK).max(2) };
         let count = self.blocks.len() as u64;
@@ -206,5 +217,7 @@ mod tests {
         lane.add(call(200, 700, 2), scale);
         let merged = |start| Block { start, end: start + 95, site: 1, calls: 20, inside: 40 };
         assert_eq!(lane.blocks, [merged(0), merged(100), call(200, 700, 2)]);
+        lane.close_gaps();
+        assert_eq!(lane.blocks.iter().map(|block| block.end).collect::<Vec<_>>(), [100, 195, 900]);
     }
 }

@@ -1,7 +1,7 @@
 // Numbers with their units.
 
 /** @param {number} value */
-const threeDigits = (value) => (value >= 99.95 ? value.toFixed(0) : value.toPrecision(3));
+const threeDigits = (value) => (value >= 99.95 ? count(Math.round(value)) : value.toPrecision(3));
 
 /** @param {number} value */
 export const count = (value) => value.toLocaleString("en");

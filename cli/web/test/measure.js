@@ -8,6 +8,8 @@ import { launch } from "./launch.js";
 const [path] = process.argv.slice(2);
 const browser = await launch();
 const tab = await browser.newPage();
+const session = await tab.context().newCDPSession(tab);
+await session.send("Performance.enable", { timeDomain: "threadTicks" });
 const opened = performance.now();
 await tab.goto(pathToFileURL(path).href);
 await tab.waitForFunction(() => !document.querySelector(".plot:not([data-view])"));
@@ -17,4 +19,7 @@ const [draw, zoom] = [drawn - opened, performance.now() - drawn].map(Math.round)
 console.log(
   `${(statSync(path).size / 1e6).toFixed(1)} MB, drawn in ${draw} ms, zoomed in ${zoom} ms`,
 );
+const { metrics } = await session.send("Performance.getMetrics");
+const busy = metrics.find(({ name }) => name === "TaskDuration")?.value;
+console.log(`${busy?.toFixed(2)} s of processor time on the page's thread`);
 await browser.close();
