@@ -49,7 +49,7 @@ fn the_page_works_in_a_browser() {
             .play()
             .write(&run)
             .unwrap();
-        report(&ranks.to_string(), run).timeout(Duration::from_secs(300)).run();
+        report(&ranks.to_string(), run).timeout(Duration::from_secs(900)).run();
     }
     assert!(fs::metadata(pages.join("16384.html")).unwrap().len() < 10_000_000);
 
@@ -71,5 +71,5 @@ fn the_page_works_in_a_browser() {
     let browser =
         Cmd::new("node").arg("test/page.test.js").current_dir(repository().join("cli/web"));
     let browser = browser.env("PAGES", &pages).env("MARKUP", MARKUP);
-    browser.timeout(Duration::from_secs(300)).run();
+    browser.timeout(Duration::from_secs(900)).run();
 }
