@@ -1,82 +1,18 @@
 //! Reads a call's arguments, in whichever language it was made.
 //!
-//! Every read can be noted as an [`Expectation`]. A later call from the same stack for which all
-//! of them hold has the same arguments, and nothing about it needs to be worked out again.
+//! Every read can be noted. A later call from the same stack that would read the same has the
+//! same arguments, and nothing about it needs to be worked out again.
 //! Read only what the standard makes significant: other arguments may be junk.
 
 use crate::{
+    expectations::Reads,
     frame::Frame,
     mpi::{Dialect, Handle, HandleKind},
     route::Route,
 };
 use mpilens_bindings::{abi::Abi, signature::Role, symbol::Binding};
-use std::cell::{Cell, Ref, RefCell};
 
-/// More reads than this are not worth repeating as checks.
-const MAX_EXPECTATIONS: usize = 96;
-/// A read that repeats one of this many before it is not noted again.
-const RECENT_READS: usize = 3;
 const WORD_BYTES: usize = size_of::<usize>();
-
-/// Says that some bits of an aligned word have a value.
-#[derive(Clone, Copy)]
-pub struct Expectation {
-    pub address: usize,
-    pub mask: u64,
-    pub value: u64,
-}
-
-impl Expectation {
-    /// # Safety
-    /// The address is readable, as it is when all expectations noted before this one hold.
-    #[inline(always)]
-    pub unsafe fn holds(&self) -> bool {
-        // SAFETY: by this function's contract.
-        unsafe { (self.address as *const u64).read_volatile() & self.mask == self.value }
-    }
-}
-
-/// The reads of one call, in order.
-#[derive(Default)]
-pub struct Reads {
-    noted: RefCell<Vec<Expectation>>,
-    unrepeatable: Cell<bool>,
-}
-
-impl Reads {
-    pub fn clear(&self) {
-        self.noted.borrow_mut().clear();
-        self.unrepeatable.set(false);
-    }
-
-    /// Whether the reads that were noted decide the call.
-    pub fn are_repeatable(&self) -> bool {
-        !self.unrepeatable.get()
-    }
-
-    pub fn noted(&self) -> Ref<'_, Vec<Expectation>> {
-        self.noted.borrow()
-    }
-
-    #[inline(never)]
-    fn note(&self, address: usize, bytes: usize, value: u64) {
-        let mut noted = self.noted.borrow_mut();
-        if !address.is_multiple_of(bytes) || noted.len() == MAX_EXPECTATIONS {
-            return self.unrepeatable.set(true);
-        }
-        let shift = 8 * (address % WORD_BYTES);
-        let mask = u64::MAX >> (64 - 8 * bytes) << shift;
-        let address = address - address % WORD_BYTES;
-        if !noted
-            .iter()
-            .rev()
-            .take(RECENT_READS)
-            .any(|known| (known.address, known.mask) == (address, mask))
-        {
-            noted.push(Expectation { address, mask, value: value << shift });
-        }
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Arguments<'a> {
@@ -188,7 +124,25 @@ impl<'a> Arguments<'a> {
 
     #[inline(always)]
     pub fn is_in_place(&self, role: Role) -> bool {
-        self.base(role).is_some_and(|base| self.dialect.in_place == Some(base))
+        let position = self.route.signature.position(role);
+        position.is_some_and(|position| self.starts_at(position, self.dialect.in_place))
+    }
+
+    /// Whether the buffer that is argument `position` is this special address. A call with
+    /// another ordinary buffer counts as having the same arguments.
+    #[inline]
+    pub fn starts_at(&self, position: usize, special: Option<usize>) -> bool {
+        let Some(special) = special else { return false };
+        let place = self.descriptor(position).unwrap_or(self.frame.place(position));
+        let is_special = self.unnoted().load(place, WORD_BYTES) == special as u64;
+        self.reads.inspect(|reads| reads.note_comparison(place, special as u64, is_special));
+        is_special
+    }
+
+    /// For reads on which nothing depends, or that are noted in another way.
+    #[inline(always)]
+    pub fn unnoted(&self) -> Self {
+        Self { reads: None, ..*self }
     }
 
     /// Reads 4 or 8 bytes of what the program passed.
@@ -202,7 +156,7 @@ impl<'a> Arguments<'a> {
                 _ => (address as *const u64).read_unaligned(),
             }
         };
-        self.reads.inspect(|reads| reads.note(address, bytes, value));
+        self.reads.inspect(|reads| reads.note(self.frame, address, bytes, value));
         value
     }
 

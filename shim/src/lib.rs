@@ -11,6 +11,7 @@
 mod arch;
 mod arguments;
 mod checks;
+mod expectations;
 #[cfg(not(test))]
 mod exports;
 mod frame;

@@ -96,11 +96,14 @@ impl Post {
     /// Enters a request whose posting has been recorded already, under `number`.
     #[inline(always)]
     pub fn enter_posted(self, call: &Call, number: u64) {
-        let request = Request::new(call.plan.clone());
-        enter(
-            call,
-            Request { number, state: State::Active, is_counted: true, watch: self.0, ..request },
-        );
+        let (state, watch) = (State::Active, self.0);
+        enter(call, || Request {
+            number,
+            state,
+            is_counted: true,
+            watch,
+            ..Request::new(call.plan.clone())
+        });
     }
 }
 
@@ -139,19 +142,19 @@ pub(super) fn post(
         // Its starts are numbered apart from the other collectives, whose order they need not keep.
         request.ordinal = (call.ordinal + 1) << 32;
     }
-    enter(call, request)
+    enter(call, || request)
 }
 
 #[inline(always)]
-fn enter(call: &Call, mut request: Request) -> Option<()> {
-    if call.plan.diagnosis.is_some() {
-        request.copies = call.thread.posted_copies.take();
-    }
+fn enter(call: &Call, request: impl FnOnce() -> Request) -> Option<()> {
     let arguments = call.arguments?;
     let (handle, variable) = Given::to(&arguments)?.get(0);
     // Where a library gives no request, there is none to finish.
-    (handle != arguments.dialect.request_null)
-        .then(|| requests::add(handle, Request { variable, ..request }))
+    if handle != arguments.dialect.request_null {
+        let copies = call.plan.diagnosis.as_ref().and_then(|_| call.thread.posted_copies.take());
+        requests::add(handle, Request { variable, copies, ..request() });
+    }
+    Some(())
 }
 
 /// Making a persistent collective is a collective call itself, which moves nothing.
@@ -199,16 +202,13 @@ impl Handler for Matched {
             return self.blocking.record(call, &plan, numbers, recording);
         }
         let (watch, is_counted) = (self.blocking.watch.take(), recording.is_counted);
-        enter(
-            call,
-            Request {
-                number,
-                state: State::Active,
-                is_counted,
-                watch,
-                ..Request::new(Arc::new(plan))
-            },
-        )
+        enter(call, || Request {
+            number,
+            state: State::Active,
+            is_counted,
+            watch,
+            ..Request::new(Arc::new(plan))
+        })
     }
 
     fn failed(&mut self, call: &Call, error: i32, recording: &mut Recording) -> Option<()> {

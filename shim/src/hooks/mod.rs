@@ -29,20 +29,20 @@ pub struct ReceiveWatch {
 
 impl ReceiveWatch {
     /// Before the call that posts the receive, or makes a persistent one.
-    #[inline]
+    #[inline(always)]
     pub fn new(call: &Inspection) -> Self {
         Self { checks: checks::Receive::new(call), sections: repair::Receive::default() }
     }
 
     /// Each time that the receive opens.
-    #[inline]
+    #[inline(always)]
     pub fn begin(&mut self, thread: &Thread, plan: &Plan) {
         self.checks.begin(thread, plan);
     }
 
     /// Once after each `begin`, with the bytes that arrived. `None` if the receive failed, was
     /// cancelled, or was freed while open.
-    #[inline]
+    #[inline(always)]
     pub fn end(&mut self, thread: &Thread, plan: &Plan, arrived: Option<u64>) {
         self.checks.end();
         self.sections.end(thread, plan, arrived);

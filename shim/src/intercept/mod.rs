@@ -15,7 +15,6 @@ pub use ways::Ways;
 
 use crate::{
     frame::Frame,
-    loader,
     process::{self, lifecycle, settings},
     record::{Memo, Thread, stacks::Origin, thread::Guard},
     route::{self, Route},
@@ -114,9 +113,6 @@ fn adopt_thread() -> Option<&'static Thread> {
         std::panic::set_hook(Box::new(|fault| {
             process::note_trouble(&format!("mpilens had a fault: {fault}"));
         }));
-        if !lifecycle::has_started() {
-            loader::zero_weak_references();
-        }
         settings::get();
         Thread::adopt()
     })

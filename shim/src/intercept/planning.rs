@@ -48,7 +48,7 @@ pub fn plan_anew(
     // Until MPI starts, every call looks whether it has.
     let is_lasting = plan.is_whole && lifecycle::has_started() && !lifecycle::is_disabled();
     memo.replace_case(thread, |case| {
-        case.expect(frame, is_lasting.then_some(&thread.reads), epoch);
+        case.expect(is_lasting.then_some(&thread.reads), epoch);
         case.is_inspected = checked.is_some() && thread.reads.are_repeatable();
         case.faults.clone_from(&thread.raised.borrow());
         case.way = way(&plan);

@@ -2,7 +2,7 @@
 
 use super::{clock, epoch, identity, note_trouble, settings::STARTUP, threading, warn};
 use crate::{
-    arch, loader,
+    arch,
     mpi::{self, communicators, datatypes, groups, pmpi},
     writer,
 };
@@ -116,8 +116,6 @@ fn open_model(open: &mut u32, model: Model) {
     if has_started() {
         writer::set_finalized(None);
     } else {
-        // Modules that were loaded since the first call have weak references too.
-        loader::zero_weak_references();
         complain(rank, library.is_some());
         // SAFETY: the handler only stores to atomics and to this thread's word.
         unsafe { libc::pthread_atfork(None, None, Some(leave_child_alone)) };

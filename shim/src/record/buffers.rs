@@ -54,17 +54,19 @@ impl SiteBuffers {
         list: impl FnOnce(BufferId),
     ) -> Buffer {
         let mut words = [0; descriptor::MAX_WORDS];
-        let descriptor = arguments.descriptor(position).filter(|&address| {
-            arguments.dialect.bottom != Some(arguments.load(address, 8) as usize)
-        });
-        let word = |address: usize| move |index: usize| arguments.load(address + 8 * index, 8);
-        let deciding = descriptor.map(word).and_then(|word| {
-            let layout = Layout::of(arguments.route.compiler, word)?;
+        let is_bottom = || arguments.starts_at(position, arguments.dialect.bottom);
+        let descriptor = arguments.descriptor(position).filter(|_| !is_bottom());
+        let unnoted = arguments.unnoted();
+        let word = |address: usize| move |index: usize| unnoted.load(address + 8 * index, 8);
+        let deciding = descriptor.and_then(|address| {
+            let layout = Layout::of(arguments.route.compiler, word(address))?;
             // The bounds of an array that is not allocated are junk.
-            let is_allocated = word(0) != 0;
-            let range = layout.shape_words(if is_allocated { layout.rank(word)? } else { 0 });
+            let is_allocated = !arguments.starts_at(position, Some(0));
+            let range =
+                layout.shape_words(if is_allocated { layout.rank(word(address))? } else { 0 });
             words[0] = is_allocated.into();
-            range.clone().for_each(|index| words[index] = word(index));
+            // The layout and the rank are among these, and come before the dimensions.
+            range.clone().for_each(|index| words[index] = arguments.load(address + 8 * index, 8));
             Some(range.end)
         });
         let words = &words[..deciding.unwrap_or(0)];

@@ -2,7 +2,7 @@
 
 use super::{Memo, Thread, tally::Counter};
 use crate::{
-    arguments::{Expectation, Reads},
+    expectations::{Expectations, Reads},
     frame::Frame,
     plan::Plan,
     process::epoch,
@@ -11,9 +11,6 @@ use mpilens_bindings::descriptor::Shape;
 use mpilens_format::SiteId;
 use std::sync::Arc;
 
-/// Expectations on so many of the first arguments are kept in place, and checked without a loop.
-const FIRST_WORDS: usize = 6;
-
 /// Makes and records a call that meets the expectations of the memo's current case.
 pub type Way = fn(&Thread, Frame, &Memo) -> usize;
 
@@ -21,9 +18,7 @@ pub type Way = fn(&Thread, Frame, &Memo) -> usize;
 #[repr(C, align(64))]
 pub struct Case {
     epoch: u64,
-    /// The mask and the value for each.
-    first_words: [(u64, u64); FIRST_WORDS],
-    others: Vec<Expectation>,
+    expectations: Expectations,
     pub way: Way,
     /// The live area's words for the communicator and the peer, and for the tag.
     pub partner: [u64; 2],
@@ -40,8 +35,7 @@ impl Case {
     pub fn new(site: SiteId) -> Box<Self> {
         Box::new(Self {
             epoch: epoch::NEVER,
-            first_words: Default::default(),
-            others: Vec::new(),
+            expectations: Expectations::default(),
             way: |_, frame, memo| memo.route.pass(frame),
             partner: [0; 2],
             shapes: [None; 2],
@@ -59,12 +53,7 @@ impl Case {
     /// Whether a call from the same stack has these arguments, as long as the case is current.
     #[inline(always)]
     pub fn describes(&self, frame: Frame) -> bool {
-        let differs = |(position, &(mask, value)): (usize, &(u64, u64))| {
-            (frame.word(position) as u64 ^ value) & mask != 0
-        };
-        // SAFETY: each is reached through pointers that come before it, and those have held.
-        !self.first_words.iter().enumerate().any(differs)
-            && self.others.iter().all(|other| unsafe { other.holds() })
+        self.expectations.hold(frame)
     }
 
     /// Counts one more occurrence of each.
@@ -88,20 +77,9 @@ impl Case {
     }
 
     /// Makes the case hold, during `epoch`, for the calls that read the same. `None` for no call.
-    pub fn expect(&mut self, frame: Frame, reads: Option<&Reads>, epoch: u64) {
+    pub fn expect(&mut self, reads: Option<&Reads>, epoch: u64) {
         let reads = reads.filter(|reads| reads.are_repeatable());
         self.epoch = reads.map_or(epoch::NEVER, |_| epoch);
-        self.first_words = Default::default();
-        self.others.clear();
-        let Some(reads) = reads else { return };
-        for &expected in reads.noted().iter() {
-            let position = expected.address.wrapping_sub(frame.place(0)) / size_of::<usize>();
-            match self.first_words.get_mut(position) {
-                Some((mask, value)) => {
-                    (*mask, *value) = (*mask | expected.mask, *value | expected.value)
-                }
-                None => self.others.push(expected),
-            }
-        }
+        reads.inspect(|reads| reads.hand_over(&mut self.expectations));
     }
 }

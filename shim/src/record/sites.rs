@@ -63,6 +63,8 @@ pub fn number(
     region: Option<RegionId>,
     return_addresses: &[usize],
 ) -> SiteId {
+    // A module that was opened after the first call has weak references too.
+    loader::zero_weak_references();
     // The call ends just before the return address, which may lie past the module's last byte.
     let objects: Vec<Option<Arc<loader::Object>>> =
         return_addresses.iter().map(|&address| loader::object_at(address - 1)).collect();

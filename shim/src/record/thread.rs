@@ -14,9 +14,8 @@ use super::{
     tally::{Counter, Tally},
 };
 use crate::{
-    arch,
-    arguments::Reads,
-    checks,
+    arch, checks,
+    expectations::Reads,
     plan::HandleCache,
     process::{Errno, threading},
     repair::Copies,
