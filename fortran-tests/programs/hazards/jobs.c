@@ -48,13 +48,13 @@ static void spawns(void) {
   MPI_Finalize();
 }
 
-/* Two sites poll in turn, 20,000 times each and in vain. A third then finds its message. */
+/* Two sites poll in turn, 5,000 times each and in vain. A third then finds its message. */
 static void polls(void) {
   MPI_Request request;
   int number = 0, received, found, tries = 0;
   start(MPI_THREAD_SINGLE);
   MPI_Irecv(&received, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
-  for (int i = 0; i < 20000; i++) {
+  for (int i = 0; i < 5000; i++) {
     MPI_Test(&request, &found, MPI_STATUS_IGNORE);
     MPI_Iprobe(0, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
   }

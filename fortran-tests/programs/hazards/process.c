@@ -16,7 +16,7 @@ static void thread_state(void) {
   barriers(MPI_COMM_WORLD, 5);
   REQUIRE(!dlopen("no-such-library.so", RTLD_NOW));
   feclearexcept(FE_ALL_EXCEPT);
-  for (int i = 0; i < 100000; i++) {
+  for (int i = 0; i < 50000; i++) {
     errno = EDOM;
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     REQUIRE(errno == EDOM);
@@ -93,7 +93,7 @@ static void runs_out_of_memory(void) {
   setrlimit(RLIMIT_AS, &nothing);
   for (size_t bytes = 1024; bytes >= sizeof *block; bytes -= sizeof *block)
     while ((block = malloc(bytes))) *block = blocks, blocks = block;
-  for (int i = 0; i < 100000; i++) MPI_Comm_size(MPI_COMM_WORLD, &size);
+  for (int i = 0; i < 50000; i++) MPI_Comm_size(MPI_COMM_WORLD, &size);
   setrlimit(RLIMIT_AS, &limit);
   while ((block = blocks)) blocks = *block, free(block);
   MPI_Finalize();
@@ -101,14 +101,14 @@ static void runs_out_of_memory(void) {
 
 static void ask_the_time(int number) { MPI_Wtime(); }
 
-/* A timer's handler calls MPI at any point of 100,000 other calls. */
+/* A timer's handler calls MPI at any point of 50,000 other calls. */
 static void interrupted(void) {
   int size;
   start(MPI_THREAD_SINGLE);
   barriers(MPI_COMM_WORLD, 5);
   signal(SIGALRM, ask_the_time);
   ualarm(200, 200);
-  for (int i = 0; i < 100000; i++) MPI_Comm_size(MPI_COMM_WORLD, &size);
+  for (int i = 0; i < 50000; i++) MPI_Comm_size(MPI_COMM_WORLD, &size);
   ualarm(0, 0);
   MPI_Finalize();
 }

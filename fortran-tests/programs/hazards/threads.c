@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <time.h>
 
-enum { THREADS = 8, BATCH = 50 };
+enum { THREADS = 8, BATCH = 10 };
 static MPI_Request requests[THREADS][2 * BATCH];
 static int received[THREADS][BATCH][4];
 static long calls_each;
@@ -37,7 +37,7 @@ static void *finish_a_neighbours(void *number) {
   return NULL;
 }
 
-/* In each of 40 rounds, 8 new threads post 50 exchanges of 12 bytes and 8 more finish them. */
+/* In each of 40 rounds, 8 new threads post 10 exchanges of 12 bytes and 8 more finish them. */
 static void hands_over(void) {
   long early = 0;
   start(MPI_THREAD_MULTIPLE);

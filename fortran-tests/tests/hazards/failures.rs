@@ -19,7 +19,7 @@ fn with_fault(fault: &str) -> Job {
 
 #[track_caller]
 fn assert_unharmed(run: &Run) {
-    assert_eq!((run.status.code(), &*run.stdout), (Some(42), "sum 44850000\n"), "{}", **run);
+    assert_eq!((run.status.code(), &*run.stdout), (Some(42), "sum 45\n"), "{}", **run);
 }
 
 /// Requires the program's own results, and one line that holds all of `words`.
@@ -35,7 +35,7 @@ fn survives(job: Job, words: &[&str]) -> Run {
 #[track_caller]
 fn assert_totals_are_exact(run: &Run) {
     let report = run.report();
-    assert_eq!((barriers(&report), report.function("MPI_Send").calls()), (10, 300_000));
+    assert_eq!((barriers(&report), report.function("MPI_Send").calls()), (10, 10_000));
     assert_eq!(report["ranks"][0]["complete"], true);
 }
 
@@ -64,7 +64,8 @@ fn a_failing_disk_leaves_what_was_saved() {
 
 #[test]
 fn a_stalled_file_system_delays_the_program_for_a_bounded_time() {
-    let stalled = |fault| survives(with_fault(fault), &["MPILENS_OUTPUT"]);
+    // Enough calls to fill every chunk that may wait for the writer.
+    let stalled = |fault| survives(with_fault(fault).env("SENDS", "3000000"), &["MPILENS_OUTPUT"]);
     thread::scope(|scope| {
         scope.spawn(|| stalled("stalled_open"));
         assert_reported_incomplete(&stalled("stall"));

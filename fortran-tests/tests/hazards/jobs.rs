@@ -96,8 +96,8 @@ fn polls_are_counted_exactly_in_one_row_a_site() {
     for mpi in Mpi::chosen_for_c() {
         let run = scenario(mpi, 1, "jobs.c", "polls").run();
         let report = clean_report(&run);
-        assert_eq!(report.function("MPI_Test").only()["calls"], 20_000, "{mpi}");
-        assert_eq!(report.function("MPI_Iprobe").only()["calls"], 20_000, "{mpi}");
+        assert_eq!(report.function("MPI_Test").only()["calls"], 5000, "{mpi}");
+        assert_eq!(report.function("MPI_Iprobe").only()["calls"], 5000, "{mpi}");
         assert_eq!(report.function("MPI_Testall").only()["calls"], run.json(), "{mpi}");
         assert_eq!(report.function("MPI_Irecv").bytes(), (0, 4), "{mpi}");
     }

@@ -43,7 +43,8 @@ fn every_call_is_given_to_its_own_stack() {
         (&["-O0"], 16),
     ] {
         let program = ANY_MPI.build().file("hazards/stacks.c").flags(flags).program();
-        let run = program.job(1).args(&plugins).options(["--depth", &depth.to_string()]).run();
+        let run =
+            program.job(1).args(&plugins).env("MPILENS_DEPTH", depth.to_string()).preloaded().run();
         let (recorded, printed) = (recorded(&run), printed(&run, depth));
         assert_eq!(printed.values().sum::<u64>(), 3006);
         for (callers, calls) in &printed {

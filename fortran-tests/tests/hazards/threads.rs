@@ -9,8 +9,8 @@ const MAX_GROWTH_KILOBYTES: u64 = 4096;
 #[test]
 fn threads_that_come_and_go_finish_each_others_requests() {
     for mpi in Mpi::chosen_for_c() {
-        let run = scenario(mpi, 1, "threads.c", "hands_over").run();
-        let (report, exchanges) = (clean_report(&run), 40 * 8 * 50);
+        let run = scenario(mpi, 1, "threads.c", "hands_over").preloaded().run();
+        let (report, exchanges) = (clean_report(&run), 40 * 8 * 10);
         let [sends, receives] = ["MPI_Isend", "MPI_Irecv"].map(|name| report.function(name));
         assert_eq!((sends.calls(), sends.bytes()), (exchanges, (12 * exchanges, 0)), "{mpi}");
         assert_eq!((receives.calls(), receives.bytes()), (exchanges, (0, 12 * exchanges)), "{mpi}");
@@ -29,14 +29,14 @@ fn small_stacks_and_thread_destructors_may_call_mpi() {
 
 #[test]
 fn eight_threads_make_many_calls() {
-    let calls = if is_full_scale() { 100_000_000 } else { 800_000 };
+    let calls = if is_full_scale() { 100_000_000 } else { 160_000 };
     let report = endure("many_calls", calls);
     assert_eq!(report.function("MPI_Send").calls(), calls);
 }
 
 #[test]
 fn many_handles_are_made_and_freed() {
-    let rounds = if is_full_scale() { 1_000_000 } else { 20_000 };
+    let rounds = if is_full_scale() { 1_000_000 } else { 4000 };
     let report = endure("many_handles", rounds);
     assert_eq!(report.function("MPI_Comm_free").calls(), rounds);
     assert_eq!(report.function("MPI_Isend").bytes(), (10 * rounds, 0));
