@@ -2,6 +2,7 @@
 
 mod compiled;
 mod headers;
+mod layers;
 
 use mpilens_bindings::descriptor::{Compiler, Layout};
 use mpilens_fortran_tests::{Cmd, Mpi};

@@ -1,0 +1,14 @@
+//! The findings about array sections, `--repair` and `doctor --probe`, on real libraries.
+
+mod generator;
+mod proof;
+mod reference;
+mod repair;
+mod runner;
+
+use mpilens_fortran_tests::Mpi;
+
+/// The chosen libraries whose rules claim to be measured.
+fn measured_libraries() -> impl Iterator<Item = Mpi> {
+    Mpi::chosen().into_iter().filter(|mpi| mpi.passes_descriptors())
+}

@@ -1,0 +1,84 @@
+//! Generated cases: every failure is flagged, no success is, and `--repair` makes all right.
+//!
+//! `MPILENS_SECTION_CASES` sets how many, and `MPILENS_SECTION_SEED` which. With
+//! `MPILENS_SECTION_MATCH`, only cases whose description holds that text are run.
+
+use std::collections::BTreeMap;
+use std::{env, fs};
+
+use mpilens_bindings::sections::SPARED;
+use mpilens_format::{Finding, RunFile};
+use mpilens_fortran_tests::Job;
+
+use crate::generator::{self, Case};
+use crate::measured_libraries;
+use crate::runner::{self, Trial, Verdict};
+
+const MOST_TRIED: usize = 1_000_000;
+const ERRORS: [&str; 2] = ["section-mistransfer", "section-unsupported"];
+
+fn cases() -> Vec<Case> {
+    let number = |name, usual| env::var(name).map_or(usual, |text| text.parse().expect(name));
+    let wanted = env::var("MPILENS_SECTION_MATCH").unwrap_or_default();
+    let all = generator::cases(number("MPILENS_SECTION_SEED", 1)).take(MOST_TRIED);
+    let matching = all.filter(|case| case.to_string().contains(&wanted));
+    matching.take(number("MPILENS_SECTION_CASES", 100) as usize).collect()
+}
+
+/// The error that any rank recorded in each case's region; a refusal, where there are both kinds.
+fn flags(trial: &Trial) -> BTreeMap<usize, String> {
+    let mut flags = BTreeMap::new();
+    for entry in fs::read_dir(trial.folder.path().join("mpilens-out")).unwrap() {
+        let definitions = RunFile::open(&entry.unwrap().path()).unwrap().definitions;
+        let region_of = |finding: &Finding| definitions.sites[&finding.site].region;
+        let findings = || definitions.findings.values();
+        // Each site is called once in a case, so a spared receive is no fault at all.
+        let is_spared =
+            |it: &Finding| findings().any(|other| other.name == SPARED && other.site == it.site);
+        for finding in findings().filter(|it| ERRORS.contains(&&*it.name) && !is_spared(it)) {
+            let region =
+                &definitions.regions[&region_of(finding).expect("only sections are flagged")];
+            let flag: &mut String =
+                flags.entry(region.name["pcontrol-".len()..].parse().unwrap()).or_default();
+            *flag = finding.name.clone().max(flag.clone());
+        }
+    }
+    flags
+}
+
+#[test]
+fn every_failure_is_flagged_and_no_success_is() {
+    let cases = cases();
+    for mpi in measured_libraries() {
+        let truth = runner::run(mpi, &cases, Job::bare).verdicts;
+        let flags = flags(&runner::run(mpi, &cases, Job::preloaded));
+        let mut tally = BTreeMap::<_, usize>::new();
+        let mut misjudged = Vec::new();
+        for case in &cases {
+            let (verdict, flag) = (truth[&case.number], flags.get(&case.number));
+            *tally.entry((verdict, flag)).or_default() += 1;
+            if verdict == Verdict::Illegal || flag.is_some() == (verdict == Verdict::Right) {
+                misjudged.push(format!("{verdict:?}, flagged {flag:?}: {case}"));
+            }
+        }
+        for ((verdict, flag), cases) in &tally {
+            println!("{mpi}: {cases:5} {verdict:?}, {}", flag.map_or("not flagged", |name| name));
+        }
+        assert!(misjudged.is_empty(), "{mpi}:\n{}", misjudged.join("\n"));
+        assert!(!flags.is_empty() && flags.len() < cases.len(), "the cases are all alike");
+    }
+}
+
+#[test]
+fn repair_makes_every_case_right() {
+    let cases = cases();
+    for mpi in measured_libraries() {
+        let verdicts =
+            runner::run(mpi, &cases, |job| job.preloaded().env("MPILENS_REPAIR", "1")).verdicts;
+        let failed = cases.iter().filter(|case| verdicts[&case.number] != Verdict::Right);
+        let failed: Vec<_> =
+            failed.map(|case| format!("{:?}: {case}", verdicts[&case.number])).collect();
+        assert!(failed.is_empty(), "{mpi}:\n{}", failed.join("\n"));
+        println!("{mpi}: {} right with --repair", verdicts.len());
+    }
+}

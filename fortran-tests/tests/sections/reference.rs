@@ -1,0 +1,124 @@
+//! The 18 cases of `reference/sections.f90`, whose fate on each library is known.
+
+use std::collections::BTreeMap;
+
+use mpilens_fortran_tests::{Mpi, Run, binary, scratch};
+
+use crate::measured_libraries;
+
+/// Each case, and what MPICH 4 and MPICH 5 make of it.
+const CASES: [(&str, [&str; 2]); 18] = [
+    ("row", ["right"; 2]),
+    ("block", ["right"; 2]),
+    ("reversed", ["right"; 2]),
+    ("tiled", ["wrong"; 2]),
+    ("tiled_recv", ["wrong"; 2]),
+    ("partial", ["wrong", "error"]),
+    ("bytes", ["wrong", "error"]),
+    ("short_recv", ["right"; 2]),
+    ("isend_row", ["right"; 2]),
+    ("bcast_row", ["right"; 2]),
+    ("reduce_from", ["wrong"; 2]),
+    ("reduce_into", ["error"; 2]),
+    ("reduce_both", ["error"; 2]),
+    ("reduce_in_place", ["error"; 2]),
+    ("gather_into", ["wrong"; 2]),
+    ("scatter_from", ["wrong"; 2]),
+    ("alltoall", ["wrong"; 2]),
+    ("put_row", ["right"; 2]),
+];
+
+fn known_verdicts(mpi: Mpi) -> BTreeMap<&'static str, &'static str> {
+    let verdict = |name, verdicts: [_; 2]| match mpi {
+        Mpi::Mpich4 => verdicts[0],
+        Mpi::Mpich5 => verdicts[1],
+        _ if ["isend_row", "put_row"].contains(&name) => "not-legal",
+        _ => "right",
+    };
+    CASES.into_iter().map(|(name, verdicts)| (name, verdict(name, verdicts))).collect()
+}
+
+fn run(mpi: Mpi, case: &str, options: &[&str]) -> Run {
+    mpi.compile("reference/sections.f90").job(2).options(options).arg(case).run()
+}
+
+/// The names and severities of the errors and warnings about sections.
+fn section_findings(run: &Run) -> Vec<String> {
+    let report = run.report();
+    let all = report
+        .alarms()
+        .into_iter()
+        .map(|it| format!("{} {}", it["name"], it["severity"]).replace('"', ""));
+    all.filter(|finding| finding.starts_with("section-")).collect()
+}
+
+#[test]
+fn each_failure_gets_its_finding_and_repair_mends_it() {
+    for mpi in measured_libraries() {
+        for (case, verdict) in known_verdicts(mpi) {
+            let name = match verdict {
+                "wrong" => Some("section-mistransfer"),
+                "error" => Some("section-unsupported"),
+                _ => None,
+            };
+            let expected = |severity| Vec::from_iter(name.map(|name| format!("{name} {severity}")));
+            let watched = run(mpi, case, &[]);
+            assert_eq!(watched.stdout.trim(), format!("{case} {verdict}"), "{mpi}");
+            assert_eq!(section_findings(&watched), expected("error"), "{mpi} {case}");
+            let repaired = run(mpi, case, &["--repair"]);
+            assert_eq!(repaired.stdout.trim(), format!("{case} right"), "{mpi}");
+            assert_eq!(section_findings(&repaired), expected("warning"), "{mpi} {case}");
+        }
+    }
+}
+
+#[test]
+fn a_mistransfer_names_its_first_wrong_element() {
+    for (case, sentence) in [
+        // a(1, 2) is 4 integers from a(1, 1); the library goes on after a(3, 1).
+        (
+            "tiled",
+            "element (1, 2) of the section, at byte 16 from its start: the library reads byte 12 instead, which is outside the section",
+        ),
+        // a(2, 4) is 12 integers from a(2, 1); the library goes on after a(2, 3).
+        (
+            "gather_into",
+            "element (4) of the section, at byte 48 from its start: the library writes byte 36 instead",
+        ),
+        ("partial", "element (2, 1) of the section and all after it are left out"),
+    ] {
+        let check = run(Mpi::Mpich4, case, &[]).mpilens("check").output().exits(1);
+        let words: Vec<_> = check.stdout.split_whitespace().collect();
+        assert!(words.join(" ").contains(sentence), "{check}");
+    }
+}
+
+#[test]
+fn the_probe_finds_what_each_library_is_known_to_do() {
+    for mpi in Mpi::chosen() {
+        let folder = scratch();
+        let doctor =
+            mpi.command(binary()).args(["doctor", "--probe", "--format", "json", "--launcher"]);
+        let output = doctor.arg(mpi.launcher()).current_dir(&folder).output();
+        let probe = output.exits(mpi.passes_descriptors().into()).json();
+        let cases = probe["cases"].as_array().unwrap().iter();
+        let verdicts =
+            cases.map(|case| (case["name"].as_str().unwrap(), case["verdict"].as_str().unwrap()));
+        assert_eq!(verdicts.collect::<BTreeMap<_, _>>(), known_verdicts(mpi), "{mpi}");
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0, "the probe left files behind");
+    }
+}
+
+#[test]
+fn the_probe_refuses_a_launcher_of_another_library() {
+    let doctor = Mpi::Mpich4.command(binary()).args(["doctor", "--probe", "--launcher"]);
+    let doctor = doctor.arg(Mpi::OpenMpi4.launcher()).envs(Mpi::OpenMpi4.environment());
+    let folder = scratch();
+    let output = doctor
+        .arg("--compiler")
+        .arg(Mpi::Mpich4.tool("mpif90"))
+        .current_dir(&folder)
+        .output()
+        .exits(2);
+    assert!(output.stderr.contains("different MPI libraries"), "{output}");
+}
