@@ -6,7 +6,7 @@ use mpilens_format::{
     calls::{Call, Kind, Record, Stage, Transfer},
     size_class,
 };
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 
 /// Records do not name buffers, and no definition has this number.
 const NO_BUFFER: BufferId = BufferId::MAX;
@@ -16,10 +16,10 @@ type Balance = (i128, i128);
 
 #[derive(Default)]
 struct Recount {
-    sites: BTreeMap<SiteId, SiteTotals>,
-    flows: BTreeMap<(SiteId, Direction, u8), Balance>,
-    peers: BTreeMap<(Option<RegionId>, u32, Direction, bool), Balance>,
-    regions: BTreeMap<RegionId, RegionTotals>,
+    sites: FxHashMap<SiteId, SiteTotals>,
+    flows: FxHashMap<(SiteId, Direction, u8), Balance>,
+    peers: FxHashMap<(Option<RegionId>, u32, Direction, bool), Balance>,
+    regions: FxHashMap<RegionId, RegionTotals>,
     last_tick: u64,
 }
 
@@ -66,7 +66,6 @@ impl Recount {
 
     fn add_transfer(&mut self, run: &RunFile, transfer: &Transfer) {
         let Transfer { site, kind, stage, .. } = *transfer;
-        let region = run.definitions.sites.get(&site).and_then(|site| site.region);
         let sign = if stage == Stage::Cancelled { -1 } else { 1 };
         for (direction, bytes) in
             [(Direction::Sent, transfer.sent), (Direction::Received, transfer.received)]
@@ -87,6 +86,7 @@ impl Recount {
             };
             add(self.flows.entry((site, direction, size_class(bytes))).or_default());
             if let (Some(peer), Kind::Send | Kind::Receive | Kind::OneSided) = (peer, kind) {
+                let region = run.definitions.sites.get(&site).and_then(|site| site.region);
                 add(self
                     .peers
                     .entry((region, peer, direction, kind == Kind::OneSided))
