@@ -37,6 +37,8 @@ pub struct Receiving {
     pub key: Key,
     pub lane: Lane,
     pub posted: Time,
+    /// See [`Partner::attended`].
+    pub attended: Time,
     /// `None` if its end is not in the records.
     pub done: Option<Moment>,
     pub bytes: u64,
@@ -135,19 +137,19 @@ impl Channels {
 impl<L: Listener> Context<'_, L> {
     #[inline]
     fn pair(&mut self, send: &Sending, receive: &Receiving) {
-        let link = |lane, time, reason| Link {
-            partner: Some(Partner { lane, time, reason, levels_all: false }),
+        let link = |lane, time, attended, reason| Link {
+            partner: Some(Partner { lane, time, attended, reason, levels_all: false }),
             is_certain: true,
         };
         let Moment { lane: sender, start: sent, .. } = send.posted;
         if receive.done.is_some() && self.exchange.wants_links {
-            self.answers.insert(receive.key, link(sender, sent, Reason::LateSender));
+            self.answers.insert(receive.key, link(sender, sent, sent, Reason::LateSender));
         }
         if receive.is_probe {
             return;
         }
-        if receive.posted > sent && self.exchange.wants_links {
-            let answer = link(receive.lane, receive.posted, Reason::LateReceiver);
+        if receive.attended > sent && self.exchange.wants_links {
+            let answer = link(receive.lane, receive.posted, receive.attended, Reason::LateReceiver);
             self.exchange.answer(sender.process, send.key, answer);
         }
         if let Some(done) = receive.done {

@@ -107,6 +107,7 @@ impl Gathering {
             let partner = self.entries[..entered].last().map(|last| Partner {
                 lane: last.lane,
                 time: last.start,
+                attended: last.start,
                 reason: Reason::LateArrival,
                 levels_all,
             });

@@ -63,6 +63,9 @@ pub(crate) struct Link {
 pub(crate) struct Partner {
     pub lane: Lane,
     pub time: Time,
+    /// When it came back to take a large message, which most libraries do not move before.
+    /// Otherwise the same as `time`.
+    pub attended: Time,
     pub reason: Reason,
     /// Whether every rank of the job was inside the same collective at that time.
     pub levels_all: bool,

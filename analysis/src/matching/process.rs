@@ -226,12 +226,19 @@ impl<'a> Process<'a> {
         if let Some(source) = self.position_of(peer)
             && (self.open_wildcards.is_empty() || !rivals.iter().any(is_open))
         {
+            let done = outcome.map(|outcome| self.moment(&outcome.call));
+            let blocks = |done: &Moment| {
+                done.lane == now.lane
+                    && self.site(done.site).is_some_and(|it| !it.operation.polls())
+            };
+            let attended = done.filter(|done| received > SMALL_BYTES && blocks(done));
             self.receives.push(Receiving {
                 channel: self.channel(posted, group, source, tag),
                 key,
                 lane: now.lane,
                 posted: now.start,
-                done: outcome.map(|outcome| self.moment(&outcome.call)),
+                attended: attended.map_or(now.start, |done| done.start.max(now.start)),
+                done,
                 bytes: received,
                 is_probe: posted.kind == Kind::Probe,
             });

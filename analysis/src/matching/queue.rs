@@ -1,6 +1,6 @@
 //! Holds the calls of one process until all that they could have waited for has been read.
 
-use super::{Link, Listener, Step, lookahead::Key, replay::Exchange};
+use super::{Link, Listener, Reason, Step, lookahead::Key, replay::Exchange};
 use crate::clocks::Time;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -11,7 +11,7 @@ const FEW_ANSWERS: usize = 1024;
 /// A transfer that a call could have waited for.
 #[derive(Clone, Copy, Debug)]
 pub enum Awaited {
-    /// With the receiver's position. It is answered only if the receive was posted later.
+    /// With the receiver's position. It is answered only if the receiver came later.
     Send(Key, Option<u32>),
     /// A receive or a collective, which is unmatched unless it is answered.
     Answer(Key),
@@ -94,7 +94,7 @@ impl StepQueue {
         if self.answers.len() > 2 * self.answers_when_swept + FEW_ANSWERS {
             self.answers.retain(|_, link| {
                 link.partner.is_none_or(|partner| {
-                    partner.reason != super::Reason::LateReceiver || partner.time > oldest_start
+                    partner.reason != Reason::LateReceiver || partner.attended > oldest_start
                 })
             });
             self.answers_when_swept = self.answers.len();

@@ -83,7 +83,7 @@ impl<'a> Chains<'a> {
         let Stall { lane, partner, level_at, start, .. } = *stall;
         causes.clear();
         for (lane, sign, until) in [(partner.lane, 1.0, partner.time), (lane, -1.0, start)] {
-            if let Some(waited) = self.waited[lane.process as usize].get(lane.thread as usize) {
+            if let Some(waited) = self.waited_by(lane) {
                 waited.add_to(causes, sign, level_at, until);
             }
         }
@@ -93,13 +93,26 @@ impl<'a> Chains<'a> {
                 && (process == lane.process || process == partner.lane.process)
         };
         let paid: f64 = causes.extract_if(.., is_mutual).map(|(_, amount)| amount).sum();
-        let has_others = causes.iter().any(|&(_, amount)| amount > 0.0);
-        let own = (excess.amount + paid).max(if has_others { 0.0 } else { 1.0 });
+        let others: f64 = causes.iter().map(|&(_, amount)| amount.max(0.0)).sum();
+        let mut own = (excess.amount + paid).max(if others > 0.0 { 0.0 } else { 1.0 });
+        if others > 0.0 {
+            // Work that a wait followed cost nothing: without it, that wait would have been longer.
+            let waited_until =
+                self.waited_by(partner.lane).and_then(|it| it.last_end_by(partner.time));
+            let since_then = (partner.time - waited_until.unwrap_or(0)) as f64;
+            let absorbed = (own - since_then).clamp(0.0, others);
+            own -= absorbed;
+            causes.iter_mut().for_each(|(_, amount)| *amount *= 1.0 + absorbed / others);
+        }
         let own_part = |&(doing, share): &(Doing, f32)| {
             (share > 0.0).then(|| ((partner.lane.process, doing), own * f64::from(share)))
         };
         causes.extend(excess.shares.iter().filter_map(own_part));
         keep_largest(causes, CAUSES, (partner.time - start) as f64);
+    }
+
+    fn waited_by(&self, lane: Lane) -> Option<&History<Origin>> {
+        self.waited[lane.process as usize].get(lane.thread as usize)
     }
 
     fn charge(&mut self, stall: &Stall, causes: &Mix<Origin>) {

@@ -88,6 +88,11 @@ impl<K: Copy + PartialEq> History<K> {
         high - low
     }
 
+    /// When the last entry before `time` ended.
+    pub fn last_end_by(&self, time: Time) -> Option<Time> {
+        self.entries[..self.count_ended_by(time)].last().map(|entry| entry.end)
+    }
+
     /// A merged entry takes the kind of one of its parts, by lot and in proportion to their
     /// amounts, so that each kind keeps its share. Long entries stay as they are.
     pub fn thin(&mut self) {

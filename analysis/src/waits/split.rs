@@ -11,7 +11,7 @@ use std::ops::{AddAssign, Range};
 pub struct Split {
     /// Until the message was sent.
     pub late_sender: f64,
-    /// Until the receive was posted.
+    /// Until the receive was posted or, for a large message, waited for.
     pub late_receiver: f64,
     /// Until the last member entered a collective.
     pub late_arrival: f64,
@@ -67,9 +67,12 @@ impl Arrivals {
         let mut arrivals = Self::default();
         for link in links {
             arrivals.is_uncertain |= !link.is_certain;
-            let Some(partner) = link.partner.filter(|partner| partner.time <= end) else {
+            let Some(mut partner) = link.partner.filter(|partner| partner.time <= end) else {
                 continue;
             };
+            if partner.attended <= end {
+                partner.time = partner.attended;
+            }
             let until = &mut arrivals.until[partner.reason as usize];
             *until = partner.time.max(*until);
             let rank = |it: Partner| (it.time, std::cmp::Reverse(it.reason));

@@ -111,6 +111,19 @@ fn a_chain_leads_to_each_rank_that_added_to_it() {
     assert_near(outcome.waits.ending[4], 0.3);
 }
 
+#[test]
+fn a_rank_that_had_to_wait_after_its_work_is_not_blamed_for_that_work() {
+    let mut run = Run::new(4);
+    let [send, receive] = ["MPI_Send", "MPI_Recv"].map(|name| run.site(name));
+    run.compute(0, 1.3);
+    run.compute(1, 0.3);
+    run.message((0, send), (1, receive));
+    run.compute(1, 0.001);
+    let outcome = Outcome::of(run);
+    assert_eq!(outcome.culprits(), [0]);
+    assert_near(outcome.waits.culprits[0].seconds, 1.0 + 2.0 * 1.3);
+}
+
 /// Far from the slow rank, each waits for a neighbour that is by then computing again.
 #[test]
 fn a_delay_that_travels_round_a_ring_stays_with_the_rank_that_began_it() {

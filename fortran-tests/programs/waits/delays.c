@@ -99,6 +99,17 @@ static void late_to_make_and_to_end(void) {
   delay(1, 800);
 }
 
+/* The receive is posted in time, but nothing moves until its rank is back in MPI. */
+static void late_to_complete(void) {
+  static char block[1 << 20];
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank == 0) MPI_Irecv(block, sizeof block, MPI_CHAR, 1, 0, WORLD, &request);
+  delay(0, 1300);
+  delay(1, 300);
+  if (rank == 1) MPI_Send(block, sizeof block, MPI_CHAR, 0, 0, WORLD); /* large */
+  MPI_Wait(&request, IGNORE);
+}
+
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
@@ -110,6 +121,7 @@ int main(int argc, char **argv) {
   if (!strcmp(argv[1], "communicators")) communicators();
   if (!strcmp(argv[1], "root")) late_root();
   if (!strcmp(argv[1], "ends")) late_to_make_and_to_end();
+  if (!strcmp(argv[1], "progress")) late_to_complete();
   MPI_Finalize(); /* ending */
   return EXIT_SUCCESS;
 }

@@ -87,6 +87,15 @@ fn senders_pollers_and_waitall_each_wait_once() {
 }
 
 #[test]
+fn a_large_send_waits_until_its_receiver_is_back_in_mpi() {
+    on_each_library(|mpi| {
+        let report = report(mpi, "progress");
+        assert_culprit(&report, 0, 1.0 + 2.0 * 1.3);
+        assert_near(&waits_at(&report, "large")["late_receiver"], 1.0);
+    });
+}
+
+#[test]
 fn making_a_communicator_and_finalizing_wait_like_any_collective() {
     on_each_library(|mpi| {
         let report = report(mpi, "ends");
@@ -106,7 +115,7 @@ fn on_two_hosts_no_effect_comes_before_its_cause() {
         .arg(mpi.compile(DELAYS).path)
         .arg("balanced")
         .env("HYDRA_LAUNCHER_EXEC", source("launch/remote-shell"))
-        .env("UCX_TLS", "tcp,self")
+        .env("UCX_TLS", "posix,self")
         .env("TMPDIR", folder.path())
         .current_dir(&folder)
         .run();
