@@ -6,9 +6,10 @@ use super::{Split, split::Arrivals};
 use crate::{clocks::Time, matching::Step};
 use mpilens_format::SiteId;
 
-/// A thread that polls less often than this, on average, is working in between.
+/// A thread that spends longer than this between polls, on average, is working there.
 const SPINNING_INTERVAL: Time = 5_000_000;
-/// Polls that lie further apart than this belong to different loops.
+/// Polls belong to different loops if they lie further apart than this, and than half the first
+/// loop's length. The end of a run is only an estimate.
 const LONGEST_PAUSE: Time = 50_000_000;
 
 #[derive(Default)]
@@ -32,7 +33,7 @@ impl Polls {
 
     /// Whether a poll at `time` belongs to the same loop.
     pub fn reach(&self, time: Time) -> bool {
-        self.runs.iter().any(|run| time - run.end <= LONGEST_PAUSE)
+        self.runs.iter().any(|run| time - run.end <= LONGEST_PAUSE.max((run.end - run.start) / 2))
     }
 
     pub fn add(&mut self, &Step { site, start, end, .. }: &Step, count: u64, inside: Time) {
@@ -50,7 +51,8 @@ impl Polls {
     pub fn spinning_since(&self, time: Time) -> Option<Time> {
         let start = self.runs.iter().map(|run| run.start).min()?;
         let count: f64 = self.runs.iter().map(|run| run.count as f64).sum();
-        (self.reach(time) && (time - start) as f64 <= count * SPINNING_INTERVAL as f64)
+        let inside: f64 = self.runs.iter().map(|run| run.inside as f64).sum();
+        (self.reach(time) && (time - start) as f64 - inside <= count * SPINNING_INTERVAL as f64)
             .then_some(start.min(time))
     }
 
