@@ -4,6 +4,8 @@ use std::fmt;
 
 use fastrand::Rng;
 
+use crate::section::Section;
+
 /// `MPI_Pcontrol` opens a region for numbers from 3 on.
 const FIRST_NUMBER: usize = 3;
 
@@ -61,21 +63,6 @@ enum InPlace {
     Receive,
 }
 
-#[derive(Clone, Copy)]
-struct Triplet {
-    parent: i32,
-    lo: i32,
-    hi: i32,
-    step: i32,
-}
-
-#[derive(Clone)]
-struct Section {
-    triplets: Vec<Triplet>,
-    count: usize,
-    displacements: [usize; 2],
-}
-
 #[derive(Clone)]
 pub struct Case {
     pub number: usize,
@@ -89,6 +76,7 @@ pub struct Case {
     between_groups: bool,
     /// Whether the peer, or one of two neighbours, is `MPI_PROC_NULL`.
     no_peer: bool,
+    /// Whether a window is locked rather than fenced, as calls with a request need.
     passive: bool,
     sections: [Section; 2],
 }
@@ -102,50 +90,6 @@ fn one_in(rng: &mut Rng, odds: u32) -> bool {
     rng.u32(..odds) == 0
 }
 
-impl Triplet {
-    fn whole(parent: i32) -> Self {
-        Self { parent, lo: 1, hi: parent, step: 1 }
-    }
-
-    fn random(rng: &mut Rng, longest: i32) -> Self {
-        let parent = rng.i32(2..=longest);
-        let lo = if rng.bool() { 1 } else { rng.i32(1..parent) };
-        let hi = if rng.bool() { parent } else { rng.i32(lo..=parent) };
-        match rng.u32(..100) {
-            0 => Self { parent, lo: parent, hi: parent - rng.i32(1..4), step: 1 },
-            1..35 => Self::whole(parent),
-            35..60 => Self { parent, lo, hi, step: 1 },
-            60..82 => Self { parent, lo, hi, step: rng.i32(2..4) },
-            _ => Self { parent, lo: hi, hi: lo, step: -rng.i32(1..3) },
-        }
-    }
-
-    fn extent(self) -> usize {
-        ((self.hi - self.lo + self.step) / self.step).max(0) as usize
-    }
-}
-
-impl Section {
-    fn new(triplets: Vec<Triplet>) -> Self {
-        Self { triplets, count: 0, displacements: [0; 2] }
-    }
-
-    fn random(rng: &mut Rng) -> Self {
-        let rank = [1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 7][rng.usize(..11)];
-        let longest = [30, 10, 7, 5, 4, 3, 3][rank - 1];
-        Self::new((0..rank).map(|_| Triplet::random(rng, longest)).collect())
-    }
-
-    /// The elements in the slices of its first `rank` dimensions.
-    fn slice(&self, rank: usize) -> usize {
-        self.triplets.iter().take(rank).map(|triplet| triplet.extent()).product()
-    }
-
-    fn elements(&self) -> usize {
-        self.slice(self.triplets.len())
-    }
-}
-
 impl Case {
     fn random(rng: &mut Rng, number: usize) -> Self {
         let (family, names) = ROUTINES[[0, 0, 0, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4][rng.usize(..13)]];
@@ -157,7 +101,7 @@ impl Case {
             1 if is_collective => format!("{stem}_init"),
             _ => stem.into(),
         };
-        let reduces = ["educe", "can"].iter().any(|part| stem.contains(part));
+        let reduces = ["reduce", "scan"].iter().any(|part| stem.to_lowercase().contains(part));
         let user_operation = reduces && one_in(rng, 4);
         // MPICH 4's Isendrecv corrupts any derived datatype, with or without sections.
         let is_predefined = reduces && !user_operation || stem == "Isendrecv";
@@ -174,7 +118,7 @@ impl Case {
         };
         let root = rng.usize(..2);
         let is_plain = is_collective && !stem.starts_with("Neighbor");
-        let between_groups = is_plain && !stem.ends_with("can") && one_in(rng, 8);
+        let between_groups = is_plain && !["Scan", "Exscan"].contains(&stem) && one_in(rng, 8);
         let may_stay = is_plain && !between_groups && one_in(rng, 4);
         let in_place = [0, 1].map(|rank| match stem {
             _ if !may_stay => InPlace::No,
@@ -209,17 +153,15 @@ impl Case {
 
     /// Fits the counts to the sections. Half the time one buffer is made contiguous.
     fn choose_counts(&mut self, rng: &mut Rng, stem: &str) {
-        let has = |parts: &[&str]| parts.iter().any(|part| stem.contains(part));
-        let uses_only_send =
-            has(&["Put", "put", "write"]) || stem.ends_with("ccumulate") && !has(&["et_"]);
-        let uses_only_receive =
-            has(&["Bcast", "replace", "read"]) || ["Get", "Rget"].contains(&stem);
+        let has = |parts: &[&str]| parts.iter().any(|part| stem.to_lowercase().contains(part));
+        let uses_only_send = has(&["put", "write", "accumulate"]) && !has(&["get"]);
+        let uses_only_receive = has(&["bcast", "replace", "read", "get"]) && !has(&["accumulate"]);
         let blocks = match self.family {
             Family::Collective if self.between_groups => [1, 1],
-            Family::Collective if has(&["Reduce_scatter"]) && self.in_place[0] != InPlace::No => {
+            Family::Collective if has(&["reduce_scatter"]) && self.in_place[0] != InPlace::No => {
                 [2, 2]
             }
-            Family::Collective => [&["catter", "toall"], &["ather", "toall"]]
+            Family::Collective => [&["scatter", "alltoall"], &["gather", "alltoall"]]
                 .map(|parts| if has(parts) { 2 } else { 1 }),
             _ => [1, 1],
         };
@@ -230,8 +172,7 @@ impl Case {
             rng.usize(..2)
         };
         if uses_only_send || uses_only_receive || rng.bool() {
-            let elements = 2 * self.sections[leader].elements() as i32 + 8;
-            self.sections[1 - leader] = Section::new(vec![Triplet::whole(elements)]);
+            self.sections[1 - leader] = Section::whole(2 * self.sections[leader].elements() + 8);
         }
         let room = [0, 1].map(|side| self.sections[side].elements() * element_bytes / item_extent);
         let most = (room[0] / blocks[0]).min(room[1] / blocks[1]);
@@ -278,13 +219,7 @@ impl Case {
         let mut words = vec![format!("{number} {family:?} {routine}")];
         words.extend(numbers.map(|number| number.to_string()));
         words.extend(flags.map(|flag| flag.to_string()));
-        for Section { triplets, count, displacements: [first, second] } in &self.sections {
-            words.push(triplets.len().to_string());
-            let all = (0..7).map(|index| triplets.get(index).copied().unwrap_or(Triplet::whole(1)));
-            let fields: Vec<_> = all.map(|t| [t.parent, t.lo, t.hi, t.step]).collect();
-            words.extend((0..4).flat_map(|field| fields.iter().map(move |t| t[field].to_string())));
-            words.push(format!("{count} {first} {second}"));
-        }
+        words.extend(self.sections.iter().map(Section::line));
         words.join(" ")
     }
 }
@@ -303,11 +238,6 @@ impl fmt::Display for Case {
         for (_, flag) in flags.iter().filter(|(is_set, _)| *is_set) {
             write!(f, ", {flag}")?;
         }
-        for Section { triplets, count, displacements } in &self.sections {
-            let text = |t: &Triplet| format!("{}:{}:{} of {}", t.lo, t.hi, t.step, t.parent);
-            let triplets: Vec<_> = triplets.iter().map(text).collect();
-            write!(f, "; {count} at {displacements:?} in ({})", triplets.join(", "))?;
-        }
-        Ok(())
+        write!(f, "; {}; {}", self.sections[0], self.sections[1])
     }
 }

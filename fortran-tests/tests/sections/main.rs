@@ -5,6 +5,7 @@ mod proof;
 mod reference;
 mod repair;
 mod runner;
+mod section;
 
 use mpilens_fortran_tests::Mpi;
 

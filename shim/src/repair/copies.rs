@@ -47,8 +47,13 @@ pub fn tells_arrival(call: &Call) -> bool {
 impl Recipe {
     pub fn new(call: &Call, operand: &Operand, position: usize) -> Option<Self> {
         let shape = &operand.descriptor.shape;
-        // The library may check the whole of a packed buffer.
-        let bytes = if operand.form == Form::Packed { shape.bytes()? } else { operand.reach()? };
+        // A library may also touch a block that stays in place, or the rest of a packed buffer.
+        let has_more = matches!(operand.form, Form::PerPeer | Form::Varying | Form::Packed);
+        let bytes = if has_more && !operand.blocks.is_empty() {
+            shape.bytes()?
+        } else {
+            operand.reach()?
+        };
         let spans = operand
             .blocks
             .iter()
