@@ -9,6 +9,8 @@ pub struct Call {
     pub routine: &'static Routine,
     /// Whether this rank is the root, where the routine has one.
     pub is_root: bool,
+    /// Whether its communicator is an intercommunicator.
+    pub is_between_groups: bool,
     /// The buffers that have a descriptor: not `MPI_IN_PLACE` or `MPI_BOTTOM`.
     pub operands: Vec<Operand>,
     pub reduction: Option<Reduction>,

@@ -96,29 +96,34 @@ impl Rules {
     /// Whether the library counts one empty item where the program counts none, and other ranks
     /// must do the same. Repair then has to act on every rank, whether or not it sees a fault.
     pub fn needs_agreement(&self, call: &Call) -> bool {
-        use Collective::{Gather, Scatter};
+        let skips_peers = match call.routine.operation() {
+            Operation::Collective(Collective::Gather | Collective::Scatter) => {
+                !call.is_between_groups || is_varying(call)
+            }
+            Operation::Collective(Collective::Allgather) => call.is_between_groups,
+            _ => false,
+        };
         self.skips_by_count
+            && skips_peers
             && call.operands.iter().any(|it| it.count == Some(0) && self.converts(it))
-            && matches!(call.routine.operation(), Operation::Collective(Gather | Scatter))
     }
 
     /// A gather or scatter goes wrong if one end of a transfer counts 0 items and the other one
     /// empty item. A rank cannot see the others' buffers, and takes them to be like its own.
     fn empty(&self, call: &Call, operand: &Operand) -> Outcome {
         let other = call.operands.iter().find(|other| other.is_written != operand.is_written);
-        let is_varying = call.routine.name.trim_end_matches("_init").ends_with('v');
+        let is_varying = is_varying(call);
         let is_unmatched = match other {
             _ if is_varying => !call.is_root,
-            Some(other) => (call.is_root || operand.form == Form::Single) && !self.converts(other),
+            Some(other) => !self.converts(other),
             None => false,
         };
         // A later call takes a stray message for its own, unless each call has a tag to itself.
-        let effect = match (operand.is_written, call.routine.mode(), is_varying) {
-            (true, ..) => Effect::Refused,
-            (false, Mode::Blocking, _) | (false, Mode::Nonblocking, false) => {
-                Effect::Omitted { position: 0 }
-            }
-            _ => return None,
+        let effect = match call.routine.mode() {
+            _ if operand.is_written => Effect::Refused,
+            Mode::Persistent => return None,
+            Mode::Nonblocking if is_varying || call.is_between_groups => return None,
+            _ => Effect::Omitted { position: 0 },
         };
         (self.needs_agreement(call) && is_unmatched).then_some((Cause::EmptyMessage, effect))
     }
@@ -150,6 +155,10 @@ impl Rules {
         let walk = conversion.walk(self, item_extent(input)?);
         Some((Cause::SharedDatatype, misplacement(input, &walk)?))
     }
+}
+
+fn is_varying(call: &Call) -> bool {
+    call.routine.name.trim_end_matches("_init").ends_with('v')
 }
 
 /// Whether the call fails if more arrives than its count allows, unless the sender is sure to have

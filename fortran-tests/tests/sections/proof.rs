@@ -1,7 +1,8 @@
 //! Generated cases: every failure is flagged, no success is, and `--repair` makes all right.
 //!
 //! `MPILENS_SECTION_CASES` sets how many, and `MPILENS_SECTION_SEED` which. With
-//! `MPILENS_SECTION_MATCH`, only cases whose description holds that text are run.
+//! `MPILENS_SECTION_MATCH`, only cases whose description holds each of its parts are run, as
+//! in `Scatter+in place`.
 
 use std::collections::BTreeMap;
 use std::{env, fs};
@@ -21,7 +22,7 @@ fn cases() -> Vec<Case> {
     let number = |name, usual| env::var(name).map_or(usual, |text| text.parse().expect(name));
     let wanted = env::var("MPILENS_SECTION_MATCH").unwrap_or_default();
     let all = generator::cases(number("MPILENS_SECTION_SEED", 1)).take(MOST_TRIED);
-    let matching = all.filter(|case| case.to_string().contains(&wanted));
+    let matching = all.filter(|case| wanted.split('+').all(|part| case.to_string().contains(part)));
     matching.take(number("MPILENS_SECTION_CASES", 100) as usize).collect()
 }
 

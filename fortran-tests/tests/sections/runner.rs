@@ -41,7 +41,10 @@ pub fn run(mpi: Mpi, cases: &[Case], route: impl Fn(Job) -> Job) -> Trial {
         let done = trial.verdicts.len();
         let lines: Vec<_> = cases[done..].iter().take(CASES_PER_LAUNCH).map(Case::line).collect();
         fs::write(trial.folder.path().join("cases"), lines.join("\n") + "\n").unwrap();
-        let launch = route(program.job(2).within(trial.folder.clone())).output();
+        // Else the library's scratch memory may still hold the right data, from the copies' turn.
+        let scrambled = "glibc.malloc.perturb=85:glibc.malloc.tcache_count=0";
+        let job = program.job(2).within(trial.folder.clone()).env("GLIBC_TUNABLES", scrambled);
+        let launch = route(job).output();
         let mut verdicts = take_verdicts(trial.folder.path());
         assert!(!verdicts.is_empty(), "no case was run: {}", *launch);
         // An earlier case may have damaged the process, so the fatal one gets a fresh start.

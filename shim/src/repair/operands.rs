@@ -4,7 +4,10 @@ use super::local;
 use crate::{
     arguments::Arguments,
     inspection::Inspection,
-    mpi::{HandleKind, datatypes},
+    mpi::{
+        HandleKind, datatypes,
+        requests::{self, Claim, Fate},
+    },
     plan::Side,
 };
 use mpilens_bindings::{
@@ -61,10 +64,18 @@ pub fn read(call: &Inspection) -> Option<(Call, Vec<usize>)> {
         _ => transferred(call)?,
     };
     let (positions, operands): (_, Vec<_>) = operands.into_iter().unzip();
+    let is_between_groups =
+        call.plan.communicator.as_ref().is_some_and(|it| it.membership.remote.is_some());
     let reduces = operands.iter().any(|operand| operand.form == Form::ReductionResult);
     let reduction = if reduces { Some(reduction(call)?) } else { None };
     Some((
-        Call { routine: route.symbol.routine, is_root: is_root(call), operands, reduction },
+        Call {
+            routine: route.symbol.routine,
+            is_root: is_root(call),
+            is_between_groups,
+            operands,
+            reduction,
+        },
         positions,
     ))
 }
@@ -115,7 +126,11 @@ fn transferred(call: &Inspection) -> Option<Operands> {
             .max_by_key(|side| side.bytes);
         let form = form(arguments, roles, is_written);
         let blocks = match side {
-            Some(side) if side.bytes > 0 && !stays_put(call, has_one_buffer) => {
+            Some(side)
+                if side.bytes > 0
+                    && !stays_put(call, has_one_buffer)
+                    && !is_from_nobody(arguments) =>
+            {
                 blocks(call, roles, form, side)?
             }
             _ => Vec::new(),
@@ -162,6 +177,17 @@ fn stays_put(call: &Inspection, has_one_buffer: bool) -> bool {
             .as_ref()
             .is_some_and(|it| it.membership.remote.is_none() && it.membership.local.size() == 1)
         && (has_one_buffer || call.arguments.is_in_place(Role::SendBuffer))
+}
+
+/// Whether the call receives the message that a probe of `MPI_PROC_NULL` matched.
+fn is_from_nobody(arguments: &Arguments) -> bool {
+    let mut is_null = false;
+    if let Some(message) = arguments.handle_in(Role::Message, HandleKind::Message, 0) {
+        requests::visit(message, 0, Claim::Current, Fate::Keep, |probe| {
+            is_null = !probe.plan.awaits_peer
+        });
+    }
+    is_null
 }
 
 fn blocks(call: &Inspection, roles: &Roles, form: Form, side: &Side) -> Option<Vec<Block>> {
