@@ -53,7 +53,8 @@ fn sentinels_keep_their_meaning() {
 
 #[test]
 fn ignored_arguments_are_not_read() {
-    for mpi in Mpi::chosen_for_c() {
+    // MPICH's layer for the standard ABI crashes on them by itself.
+    for mpi in Mpi::chosen_for_c().into_iter().filter(|&mpi| mpi != Mpi::StandardAbi) {
         let program = mpi.compile("arguments/ignored.c");
         let report = program.job(2).run_same_as_bare().report();
         let expected = [
