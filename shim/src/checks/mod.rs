@@ -49,7 +49,7 @@ fn error(name: &'static str, side: &Side) -> Fault {
 }
 
 /// Where a buffer starts. `None` for `MPI_BOTTOM`, and where a descriptor could not be read.
-#[inline]
+#[inline(always)]
 fn address(call: &Inspection, side: &Side) -> Option<usize> {
     let arguments = &call.arguments;
     let is_known = side.buffer.shape.is_some() || !arguments.route.symbol.binding.has_descriptors();

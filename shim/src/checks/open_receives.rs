@@ -100,6 +100,18 @@ impl OpenReceives {
         found.map(|(open, _)| open.site).or_else(further)
     }
 
+    /// Opens `claim` if no other is open, which needs no search. Otherwise gives it back.
+    #[inline(always)]
+    pub fn open_alone(&'static self, claim: Claim) -> Result<Entry, Claim> {
+        let is_free = !self.is_open[0].load(Acquire) && FURTHER_COUNT.load(Relaxed) == 0;
+        match &mut self.claims.borrow_mut()[..] {
+            [closed] if is_free => *closed = claim,
+            _ => return Err(claim),
+        }
+        self.is_open[0].store(true, Relaxed);
+        Ok(Entry::Slot(&self.is_open[0]))
+    }
+
     #[inline]
     pub fn open(&'static self, claim: Claim) -> Entry {
         let Some(slot) = self.is_open.iter().position(|is_open| !is_open.load(Acquire)) else {

@@ -26,12 +26,12 @@ pub struct Receive {
 }
 
 impl Receive {
-    #[inline]
+    #[inline(always)]
     pub fn new(call: &Inspection) -> Self {
         let (thread, plan) = (call.thread, call.plan);
         match call.arguments.route.mode {
             Mode::Nonblocking => {
-                let entry = claim(call).and_then(|claim| open(thread, plan, claim));
+                let entry = claim(call).and_then(|claim| open(plan, claim));
                 Self { entry, persistent: None }
             }
             Mode::Persistent => Self { entry: None, persistent: claim(call).map(Box::new) },
@@ -46,10 +46,10 @@ impl Receive {
     }
 
     #[inline]
-    pub fn begin(&mut self, thread: &Thread, plan: &Plan) {
+    pub fn begin(&mut self, plan: &Plan) {
         if let Some(claim) = &self.persistent {
             self.entry = None;
-            self.entry = open(thread, plan, Claim::clone(claim));
+            self.entry = open(plan, Claim::clone(claim));
         }
     }
 
@@ -59,11 +59,23 @@ impl Receive {
     }
 }
 
-#[inline]
-fn open(thread: &Thread, plan: &Plan, claim: Claim) -> Option<Entry> {
+#[inline(always)]
+fn open(plan: &Plan, claim: Claim) -> Option<Entry> {
+    // The calling thread, with the lifetime that an entry needs.
+    let thread = Thread::current()?;
+    Some(
+        thread
+            .checks
+            .open_receives
+            .open_alone(claim)
+            .unwrap_or_else(|claim| open_among_others(thread, plan, claim)),
+    )
+}
+
+#[inline(never)]
+fn open_among_others(thread: &'static Thread, plan: &Plan, claim: Claim) -> Entry {
     check(thread, plan, &claim);
-    // The same thread, with the lifetime that an entry needs.
-    Some(Thread::current()?.checks.open_receives.open(claim))
+    thread.checks.open_receives.open(claim)
 }
 
 #[inline]
@@ -76,7 +88,7 @@ fn check(thread: &Thread, plan: &Plan, claim: &Claim) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn claim(call: &Inspection) -> Option<Claim> {
     let (site, side) = (call.plan.site, call.plan.receive.as_ref().filter(|side| side.bytes > 0)?);
     let address = super::address(call, side)?;

@@ -160,7 +160,7 @@ impl Handler for RequestControl {
                         request.ordinal += 1;
                         request.post(recording);
                         if let Some(watch) = &mut request.watch {
-                            watch.begin(call.thread, &request.plan);
+                            watch.begin(&request.plan);
                         }
                     });
                 }

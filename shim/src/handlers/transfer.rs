@@ -36,11 +36,7 @@ pub struct Matched {
 #[inline(always)]
 fn watch_receive(call: &Call) -> Option<ReceiveWatch> {
     let inspection = call.inspection().filter(|_| call.plan.awaits_peer)?;
-    let mut watch = ReceiveWatch::new(&inspection);
-    if call.memo.route.mode != Mode::Persistent {
-        watch.begin(call.thread, call.plan);
-    }
-    Some(watch)
+    Some(ReceiveWatch::new(&inspection))
 }
 
 impl Blocking {

@@ -36,8 +36,8 @@ impl ReceiveWatch {
 
     /// Each time that the receive opens.
     #[inline(always)]
-    pub fn begin(&mut self, thread: &Thread, plan: &Plan) {
-        self.checks.begin(thread, plan);
+    pub fn begin(&mut self, plan: &Plan) {
+        self.checks.begin(plan);
     }
 
     /// Once after each `begin`, with the bytes that arrived. `None` if the receive failed, was
