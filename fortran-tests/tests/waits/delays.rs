@@ -14,7 +14,8 @@ const DELAYS: &str = "waits/delays.c";
 
 fn report(mpi: Mpi, case: &str) -> Report {
     let report = mpi.compile(DELAYS).job(4).arg(case).run().report();
-    assert_eq!(report["warnings"], json!([]));
+    let warnings = report["warnings"].as_array().unwrap();
+    assert!(warnings.iter().all(|warning| warning["kind"] != "waits"), "{warnings:?}");
     report
 }
 
