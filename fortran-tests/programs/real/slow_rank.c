@@ -1,11 +1,11 @@
-/* Preloaded into CP2K, it makes rank 2 late after each of its Fourier transforms. */
+/* Preloaded into CP2K, it slows rank 2 all along: CP2K reads this clock in each timed routine. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-void fftw_execute_dft(void *plan, void *in, void *out) {
-  void (*next)(void *, void *, void *) = dlsym(RTLD_NEXT, "fftw_execute_dft");
-  next(plan, in, out);
-  if (atoi(getenv("PMI_RANK")) == 2) usleep(20000);
+double omp_get_wtime_(void) {
+  double (*next)(void) = (double (*)(void))dlsym(RTLD_NEXT, "omp_get_wtime_");
+  if (atoi(getenv("PMI_RANK")) == 2) usleep(300);
+  return next();
 }
