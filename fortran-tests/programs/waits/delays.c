@@ -21,9 +21,10 @@ static void slow_in_steps(void) {
   }
 }
 
+/* Long enough that one hiccup of a crowded machine is a small part of it. */
 static void balanced(void) {
   for (int step = 0; step < 25; step++) {
-    delay(rank, 20);
+    delay(rank, 120);
     MPI_Sendrecv(&word, 1, MPI_INT, (rank + 1) % size, 0, &other, 1, MPI_INT,
                  (rank + size - 1) % size, 0, WORLD, IGNORE);
     MPI_Allreduce(&word, &other, 1, MPI_INT, MPI_SUM, WORLD);
