@@ -131,9 +131,13 @@ pub(super) fn post(
     let is_persistent = call.memo.route.mode == Mode::Persistent;
     let mut request =
         Request { is_persistent, ordinal: call.ordinal, watch, ..Request::new(call.plan.clone()) };
-    if !is_persistent {
+    if is_persistent {
+        // Until its first start, this tells it from the next owner of its handle.
+        request.number = requests::next_number(1);
+    } else {
         request.post(recording);
-    } else if call.plan.is_collective() {
+    }
+    if is_persistent && call.plan.is_collective() {
         record_setup(call, recording);
         // Its starts are numbered apart from the other collectives, whose order they need not keep.
         request.ordinal = (call.ordinal + 1) << 32;

@@ -109,11 +109,7 @@ impl Request {
     /// Names the request so that it is found even after another has been given its handle.
     #[inline(always)]
     pub fn claim(&self) -> Claim {
-        match (self.is_persistent, self.has_own_handle()) {
-            (true, _) => Claim::Current,
-            (false, true) => Claim::Numbered(self.number),
-            (false, false) => Claim::Sharing,
-        }
+        if self.has_own_handle() { Claim::Numbered(self.number) } else { Claim::Sharing }
     }
 
     #[inline(always)]
