@@ -4,6 +4,7 @@
 # System packages come from Debian's apt. Everything else goes into the cache folder.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/mpilens
+apt_options=()
 
 fail() {
     echo "$0: $*" >&2
@@ -30,14 +31,30 @@ need_packages() {
         as_root=(sudo)
     fi
     echo "Installing ${missing[*]}" >&2
-    "${as_root[@]}" apt-get -qq update
+    "${as_root[@]}" apt-get -qq "${apt_options[@]}" update
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+        apt-get -qq "${apt_options[@]}" install --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 # Open MPI and MPICH with their compilers, and any further packages.
 need_mpi_and() {
     need_packages gcc g++ gfortran libc6-dev openmpi-bin libopenmpi-dev mpich libmpich-dev "$@"
+}
+
+# Debian keeps a current Rust for its browsers, among its security updates. A minimal system does
+# not list those, so they are added from the same mirror, for this one installation.
+need_debian_rust() {
+    local apt_options=() sources mirror release
+    need_packages ca-certificates
+    if has apt-cache && ! apt-cache policy | grep -q -e -security; then
+        sources=$(mktemp -d)
+        cp -r /etc/apt/sources.list.d/. "$sources"
+        # shellcheck disable=SC2016 # apt expands these
+        read -r mirror release < <(apt-get indextargets --format '$(REPO_URI) $(CODENAME)' 'Origin: Debian')
+        echo "deb ${mirror%/}-security $release-security main" >"$sources/mpilens.list"
+        apt_options=(--option "Dir::Etc::SourceParts=$sources")
+    fi
+    need_packages "$@"
 }
 
 rust_is_recent() {
@@ -53,8 +70,7 @@ need_rust() {
         rustup toolchain install stable
         export RUSTUP_TOOLCHAIN=stable
     else
-        # Debian keeps these current for its browsers; its plain rustc is too old.
-        need_packages ca-certificates rustc-web cargo-web
+        need_debian_rust rustc-web cargo-web
     fi
     rust_is_recent || fail "a newer Rust is needed (see rust-version in Cargo.toml): install rustup"
 }
@@ -64,7 +80,7 @@ need_rust_linters() {
     if has rustup; then
         rustup component add rustfmt clippy
     else
-        need_packages rustfmt-web rust-web-clippy
+        need_debian_rust rustfmt-web rust-web-clippy
     fi
 }
 

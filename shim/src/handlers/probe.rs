@@ -45,7 +45,7 @@ impl Handler for Probe {
         message.post(recording);
         // Left unreceived, it is no leaked request.
         message.state = State::Inactive;
-        requests::add(handle, message);
+        requests::add(handle, || message);
         Some(())
     }
 }

@@ -152,7 +152,11 @@ fn enter(call: &Call, request: impl FnOnce() -> Request) -> Option<()> {
     // Where a library gives no request, there is none to finish.
     if handle != arguments.dialect.request_null {
         let copies = call.plan.diagnosis.as_ref().and_then(|_| call.thread.posted_copies.take());
-        requests::add(handle, Request { variable, copies, ..request() });
+        requests::add(
+            handle,
+            #[inline(always)]
+            || Request { variable, copies, ..request() },
+        );
     }
     Some(())
 }

@@ -24,16 +24,28 @@ use std::ops::Range;
 pub fn resume<H: Handler>(
     thread: &Thread,
     memo: &Memo,
-    mut handler: H,
+    handler: H,
     time: Range<u64>,
     outcome: Outcome,
 ) -> usize {
+    record(thread, memo, handler, time, outcome);
+    thread.set_guard(Guard::IDLE);
+    outcome.result
+}
+
+/// As [`resume`], but leaves the guard up.
+#[inline(never)]
+pub fn record<H: Handler>(
+    thread: &Thread,
+    memo: &Memo,
+    mut handler: H,
+    time: Range<u64>,
+    outcome: Outcome,
+) {
     // SAFETY: the usual form of `finish` does not change the case.
     let call = new_call::<true>(thread, memo.origin.frame, memo, unsafe { memo.case() });
     let time = time.start.min(time.end)..time.end;
     contained(thread, || finish::<H, true>(call, Some(&mut handler), time, outcome, true));
-    thread.set_guard(Guard::IDLE);
-    outcome.result
 }
 
 #[inline(always)]

@@ -52,6 +52,7 @@ pub fn plan_anew(
         case.is_inspected = checked.is_some() && thread.reads.are_repeatable();
         case.faults.clone_from(&thread.raised.borrow());
         case.way = way(&plan);
+        case.own.take();
         let communicator = plan.communicator.as_ref().map(|communicator| communicator.id);
         case.partner = [live::partner(communicator, plan.partner.0), plan.partner.1 as u64];
         case.shapes = [&plan.send, &plan.receive]

@@ -3,7 +3,11 @@
 //! Each serves a known case in the usual state of things, and does only what that takes. At
 //! anything else it hands the call to the general way, before forwarding it or after.
 
-use super::{contained, finish::resume, general::new_call};
+use super::{
+    contained,
+    finish::{record, resume},
+    general::new_call,
+};
 use crate::{
     arch,
     frame::{Convention, Frame},
@@ -70,10 +74,8 @@ fn send<const IS_SHORT: bool>(thread: &Thread, frame: Frame, memo: &Memo) -> usi
         case.note_buffers(thread);
     }
     let (outcome, time) = timed::<IS_SHORT>(thread, frame, memo);
-    // SAFETY: as above, and `way` has seen the leg.
-    let leg = unsafe { memo.case().plan.legs[0].as_ref().unwrap_unchecked() };
-    if outcome.error != 0 || !quickly::own(thread, memo, &time, leg.hint(Stage::Whole), || None) {
-        return resume(thread, memo, Blocking::default(), time, outcome);
+    if outcome.error != 0 || !quickly::own(thread, memo, &time, &case.own, || None) {
+        return resume_own(thread, memo, Blocking::default, time, outcome);
     }
     leave(thread, memo, outcome)
 }
@@ -90,14 +92,27 @@ fn post(thread: &Thread, frame: Frame, memo: &Memo) -> usize {
         number = requests::next_number(1);
         Some(number)
     };
-    // SAFETY: `way` has seen the leg.
-    let leg = unsafe { case.plan.legs[0].as_ref().unwrap_unchecked() };
-    if outcome.error != 0
-        || !quickly::own(thread, memo, &time, leg.hint(Stage::Posted), next_number)
-    {
-        return resume(thread, memo, handler, time, outcome);
+    if outcome.error != 0 || !quickly::own(thread, memo, &time, &case.own, next_number) {
+        return resume_own(thread, memo, || handler, time, outcome);
     }
     contained(thread, || handler.enter_posted(&call, number));
+    leave(thread, memo, outcome)
+}
+
+/// Records a send or a posting in the general way, and keeps what the next one needs.
+#[cold]
+fn resume_own<H: Handler>(
+    thread: &Thread,
+    memo: &Memo,
+    handler: impl FnOnce() -> H,
+    time: Range<u64>,
+    outcome: Outcome,
+) -> usize {
+    record(thread, memo, handler(), time, outcome);
+    // SAFETY: the case is not used again.
+    let case = unsafe { memo.case() };
+    let stage = if memo.route.mode == Mode::Blocking { Stage::Whole } else { Stage::Posted };
+    case.plan.legs().for_each(|leg| case.own.set(quickly::Own::hinted(thread, leg.hint(stage))));
     leave(thread, memo, outcome)
 }
 

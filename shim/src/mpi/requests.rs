@@ -129,13 +129,14 @@ pub fn next_number(legs: u64) -> u64 {
     number
 }
 
+/// `request` is made in its place, which is quicker than moving it there.
 #[inline(always)]
-pub fn add(handle: Handle, request: Request) {
+pub fn add(handle: Handle, request: impl FnOnce() -> Request) {
     TABLE[handle.bucket(BUCKETS)].0.with(|requests| {
         if requests.alone.is_none() && requests.queued.is_empty() {
-            requests.alone = Some((handle, request));
+            requests.alone = Some((handle, request()));
         } else {
-            requests.enqueue(handle, request);
+            requests.enqueue(handle, request());
         }
     });
 }

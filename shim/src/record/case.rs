@@ -1,6 +1,6 @@
 //! One set of arguments that a stack has called with, and all that follows from them.
 
-use super::{Memo, Thread, tally::Counter};
+use super::{Memo, Thread, quickly, tally::Counter};
 use crate::{
     expectations::{Expectations, Reads},
     frame::Frame,
@@ -9,7 +9,7 @@ use crate::{
 };
 use mpilens_bindings::descriptor::Shape;
 use mpilens_format::SiteId;
-use std::sync::Arc;
+use std::{cell::Cell, sync::Arc};
 
 /// Makes and records a call that meets the expectations of the memo's current case.
 pub type Way = fn(&Thread, Frame, &Memo) -> usize;
@@ -22,6 +22,8 @@ pub struct Case {
     pub way: Way,
     /// The live area's words for the communicator and the peer, and for the tag.
     pub partner: [u64; 2],
+    /// Of a send or a posting, once one has been recorded.
+    pub own: Cell<quickly::Own>,
     pub plan: Arc<Plan>,
     /// The counters of the faults that these arguments have.
     pub faults: Vec<&'static Counter>,
@@ -38,6 +40,7 @@ impl Case {
             expectations: Expectations::default(),
             way: |_, frame, memo| memo.route.pass(frame),
             partner: [0; 2],
+            own: Cell::default(),
             shapes: [None; 2],
             plan: Arc::new(Plan::empty(site)),
             faults: Vec::new(),

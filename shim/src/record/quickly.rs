@@ -5,9 +5,10 @@ use super::{
     Memo, Thread,
     steps::{Hint, Step},
     stream::Defined,
+    tally::Credit,
 };
-use mpilens_format::calls::{Stage, Transfer};
-use std::ops::Range;
+use mpilens_format::calls::Transfer;
+use std::{cell::Cell, ops::Range};
 
 /// A call without a transfer.
 #[inline(always)]
@@ -15,18 +16,40 @@ pub fn bare(thread: &Thread, memo: &Memo, time: &Range<u64>) -> bool {
     begin(thread, memo, memo.bare.get(), time).map(|()| thread.stream.publish()).is_some()
 }
 
-/// A call with one transfer of its own that is not collective. `request` gives its number.
+/// The template and the counters of a call's own message.
+#[derive(Clone, Copy, Default)]
+pub struct Own {
+    template: Defined,
+    credits: [Option<Credit>; 2],
+}
+
+impl Own {
+    /// That of the step which `hint` names.
+    pub fn hinted(thread: &Thread, hint: &Hint) -> Self {
+        let of_step = |step: &Step| Self {
+            template: step.defined,
+            credits: [step.credits[0], step.credits[1]],
+        };
+        hinted(thread, hint).map(of_step).unwrap_or_default()
+    }
+}
+
+/// A call with one message of its own. `request` gives its number, if it has one.
 #[inline(always)]
 pub fn own(
     thread: &Thread,
     memo: &Memo,
     time: &Range<u64>,
-    hint: &Hint,
+    own: &Cell<Own>,
     request: impl FnOnce() -> Option<u64>,
 ) -> bool {
-    let begun =
-        hinted(thread, hint).filter(|step| begin(thread, memo, step.defined, time).is_some());
-    begun.map(|step| end(thread, step, request())).is_some()
+    // SAFETY: nothing sets the cell meanwhile.
+    let own = unsafe { &*own.as_ptr() };
+    if begin(thread, memo, own.template, time).is_none() {
+        return false;
+    }
+    end(thread, &own.credits, request());
+    true
 }
 
 /// A call that finishes one request that is not collective.
@@ -43,7 +66,7 @@ pub fn further(
     let slot = thread.stream.defined_slot(step.defined)?;
     begin(thread, memo, memo.bare.get(), time)?;
     thread.stream.further(slot);
-    end(thread, step, Some(request));
+    end(thread, &step.credits, Some(request));
     Some(())
 }
 
@@ -61,8 +84,10 @@ fn begin(thread: &Thread, memo: &Memo, template: Defined, time: &Range<u64>) -> 
 }
 
 #[inline(always)]
-fn end(thread: &Thread, step: &Step, request: Option<u64>) {
+fn end(thread: &Thread, credits: &[Option<Credit>], request: Option<u64>) {
     thread.stream.numbers(request, None);
     thread.stream.publish();
-    step.credit(Stage::Whole);
+    for credit in credits.iter().map_while(Option::as_ref) {
+        credit.counter.add(1, credit.amount);
+    }
 }
