@@ -55,7 +55,8 @@ impl Part {
     }
 
     pub fn neighbourhood(&mut self, name: &'static str, mode: Mode) {
-        if self.breaks(name, mode, false) {
+        let has_types = name.ends_with('w');
+        if self.breaks(name, mode, false) || has_types && self.suffers(Fault::TypesOfNeighbours) {
             return;
         }
         let topology =

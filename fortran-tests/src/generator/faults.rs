@@ -25,6 +25,8 @@ pub(super) enum Fault {
     CountsOutliveCall,
     /// The v and w neighbourhood calls work on distributed graphs only.
     UnevenNeighbours,
+    /// The result of a neighbourhood all-to-all-w differs now and then, just past its blocks.
+    TypesOfNeighbours,
     /// Large-count file access is missing, or gives an invalid request.
     LargeCountFiles,
     /// Waiting for a one-sided request can hang.
@@ -45,7 +47,7 @@ impl Part {
             Fault::DerivedTypesOutliveCall => is_open_mpi && is_fortran,
             Fault::TypesOfRemoteGroup => is_fortran,
             Fault::CountsOutliveCall => mpi == Mpi::OpenMpi5 && is_fortran,
-            Fault::UnevenNeighbours | Fault::LargeCountFiles => {
+            Fault::UnevenNeighbours | Fault::TypesOfNeighbours | Fault::LargeCountFiles => {
                 is_mpich && self.dialect == Dialect::F08
             }
             Fault::OneSidedRequests => mpi == Mpi::Intel,
