@@ -70,9 +70,14 @@ impl Handler for Complete {
     #[inline(always)]
     fn before_again(call: &Call) -> Option<Self> {
         Self::with(call, |given, count, before| {
-            let mut kept = before.iter().enumerate();
-            (before.len() == count && kept.all(|(index, kept)| given.get(index).0 == kept.0))
-                .then_some(())
+            for (index, kept) in (before.len() == count).then_some(before)?.iter_mut().enumerate() {
+                let (handle, _) = given.get(index);
+                if handle != kept.0 {
+                    // Among threads, a new request has to be claimed first.
+                    *kept = (!calls_are_concurrent()).then_some((handle, Claim::Current))?;
+                }
+            }
+            Some(())
         })
     }
 
