@@ -8,6 +8,9 @@
 //! it moves, [`handlers`] deal with what each kind of routine does, [`record`] counts and encodes
 //! it on the calling thread, and [`writer`] saves the result on a thread of its own.
 
+// Unit tests run without the exports, which would stand in for the test program's own `dlclose`.
+#![cfg_attr(test, allow(dead_code, unused_imports, unused_macros))]
+
 mod arch;
 mod arguments;
 mod checks;
