@@ -45,9 +45,6 @@ pub enum Role {
 
 const ROLES: usize = Role::ErrorCode as usize + 1;
 
-/// The most words that any spelling takes, hidden string lengths included.
-pub const MAX_WORDS: usize = 16;
-
 /// The machine words of one spelling of a routine.
 #[derive(Clone, Debug)]
 pub struct Signature {

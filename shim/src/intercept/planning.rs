@@ -29,38 +29,40 @@ pub fn plan_anew(
     thread.reads.clear();
     let arguments =
         Arguments::new(frame, memo.route, Some(&thread.reads)).filter(|_| lifecycle::is_running());
-    let mut plan = match arguments {
-        Some(arguments) => Planner { arguments, thread, site: &memo.site, unseen }.plan(),
-        None => Plan::empty(memo.site_id),
-    };
+    // A plan is large, so it is made in the place of one that is no longer needed.
+    let mut shared =
+        thread.spare_plan.take().unwrap_or_else(|| Arc::new(Plan::empty(memo.site_id)));
+    let plan = Arc::make_mut(&mut shared);
+    plan.clear(memo.site_id);
+    if let Some(arguments) = arguments {
+        Planner { arguments, thread, site: &memo.site, unseen }.plan(plan);
+    }
     thread.raised.borrow_mut().clear();
     let checked =
         arguments.filter(|_| plan.is_whole && memo.route.symbol.binding.has_descriptors());
     if let Some(arguments) = checked {
         // SAFETY: the case is replaced only afterwards.
         let last = unsafe { memo.case() };
-        plan.diagnosis =
-            inspect(&Inspection { arguments, plan: &plan, thread }, last, &memo.site, unseen);
+        plan.diagnosis = inspect(&Inspection { arguments, plan, thread }, last, &memo.site, unseen);
     }
     if let Some(arguments) = arguments {
-        hooks::look_for_temporaries(&Inspection { arguments, plan: &plan, thread });
+        hooks::look_for_temporaries(&Inspection { arguments, plan, thread });
     }
     // Until MPI starts, every call looks whether it has.
     let is_lasting = plan.is_whole && lifecycle::has_started() && !lifecycle::is_disabled();
     memo.replace_case(thread, |case| {
         case.expect(is_lasting.then_some(&thread.reads), epoch);
+        let replaced = std::mem::replace(&mut case.plan, shared);
+        thread.spare_plan.set(Some(replaced).filter(|plan| Arc::strong_count(plan) == 1));
+        let plan = &case.plan;
         case.is_inspected = checked.is_some() && thread.reads.are_repeatable();
-        case.faults.clone_from(&thread.raised.borrow());
-        case.way = way(&plan);
+        std::mem::swap(&mut case.faults, &mut thread.raised.borrow_mut());
+        case.way = way(plan);
         case.own.take();
         let communicator = plan.communicator.as_ref().map(|communicator| communicator.id);
         case.partner = [live::partner(communicator, plan.partner.0), plan.partner.1 as u64];
         case.shapes = [&plan.send, &plan.receive]
             .map(|side| side.as_ref().map(|side| side.buffer.lasting_shape()));
-        match Arc::get_mut(&mut case.plan) {
-            Some(unshared) => *unshared = plan,
-            None => case.plan = Arc::new(plan),
-        }
     });
 }
 

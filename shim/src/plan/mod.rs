@@ -72,6 +72,25 @@ impl Plan {
         }
     }
 
+    /// Makes it empty. This writes far less than a new one would copy.
+    pub fn clear(&mut self, site: SiteId) {
+        let Self {
+            site: own_site,
+            communicator,
+            legs,
+            partner,
+            awaits_peer,
+            is_whole,
+            send,
+            receive,
+            diagnosis,
+        } = self;
+        (*own_site, *partner, *awaits_peer, *is_whole) = (site, (Peer::None, 0), false, true);
+        legs.iter_mut().for_each(|leg| *leg = None);
+        [send, receive].into_iter().for_each(|side| *side = None);
+        (*communicator, *diagnosis) = (None, None);
+    }
+
     #[inline(always)]
     pub fn legs(&self) -> impl Iterator<Item = &Leg> {
         self.legs.iter().map_while(Option::as_ref)

@@ -59,17 +59,12 @@ pub struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    pub fn plan(&self) -> Plan {
-        let mut plan = Plan::empty(self.site.id);
-        if self.fill(&mut plan).is_none() {
-            plan = Plan {
-                communicator: plan.communicator,
-                partner: plan.partner,
-                is_whole: false,
-                ..Plan::empty(self.site.id)
-            };
+    /// Fills in `plan`, which is empty.
+    pub fn plan(&self, plan: &mut Plan) {
+        if self.fill(plan).is_none() {
+            let (communicator, partner) = (plan.communicator.take(), plan.partner);
+            *plan = Plan { communicator, partner, is_whole: false, ..Plan::empty(self.site.id) };
         }
-        plan
     }
 
     /// `None` where a handle is unseen, or an argument is one that the library will refuse.

@@ -42,6 +42,8 @@ struct Seen {
     /// An argument and its use, the words that decided its shape, and the result. Newest first.
     recent: Vec<(Use, Box<[u64]>, Buffer)>,
     listed: Vec<BufferId>,
+    /// Room for those of the call in hand.
+    words: Vec<u64>,
 }
 
 impl SiteBuffers {
@@ -53,28 +55,32 @@ impl SiteBuffers {
         direction: Direction,
         list: impl FnOnce(BufferId),
     ) -> Buffer {
-        let mut words = [0; descriptor::MAX_WORDS];
+        let seen = &mut *self.0.borrow_mut();
+        let mut words = std::mem::take(&mut seen.words);
+        words.clear();
         let is_bottom = || arguments.starts_at(position, arguments.dialect.bottom);
         let descriptor = arguments.descriptor(position).filter(|_| !is_bottom());
         let unnoted = arguments.unnoted();
         let word = |address: usize| move |index: usize| unnoted.load(address + 8 * index, 8);
-        let deciding = descriptor.and_then(|address| {
+        descriptor.and_then(|address| {
             let layout = Layout::of(arguments.route.compiler, word(address))?;
             // The bounds of an array that is not allocated are junk.
             let is_allocated = !arguments.starts_at(position, Some(0));
-            let range =
-                layout.shape_words(if is_allocated { layout.rank(word(address))? } else { 0 });
-            words[0] = is_allocated.into();
+            let rank = if is_allocated { layout.rank(word(address))? } else { 0 };
+            words.push(is_allocated.into());
             // The layout and the rank are among these, and come before the dimensions.
-            range.clone().for_each(|index| words[index] = arguments.load(address + 8 * index, 8));
-            Some(range.end)
+            let deciding =
+                layout.shape_words(rank).map(|index| arguments.load(address + 8 * index, 8));
+            words.extend(deciding);
+            Some(())
         });
-        let words = &words[..deciding.unwrap_or(0)];
+        seen.words = words;
 
-        let seen = &mut *self.0.borrow_mut();
-        if let Some((.., buffer)) =
-            seen.recent.iter().find(|known| known.0 == (position, direction) && *known.1 == *words)
-        {
+        // Word by word, since memcmp is slow on an empty slice's address.
+        let is_same = |known: &&(Use, Box<[u64]>, Buffer)| {
+            known.0 == (position, direction) && known.1.iter().eq(&seen.words)
+        };
+        if let Some((.., buffer)) = seen.recent.iter().find(is_same) {
             return buffer.clone();
         }
         let decoded = descriptor
@@ -83,7 +89,7 @@ impl SiteBuffers {
         let buffer = seen.number(argument, decoded.map(|descriptor| descriptor.shape));
         list(buffer.id);
         seen.recent.truncate(REMEMBERED_DESCRIPTORS - 1);
-        seen.recent.insert(0, ((position, direction), words.into(), buffer.clone()));
+        seen.recent.insert(0, ((position, direction), seen.words[..].into(), buffer.clone()));
         buffer
     }
 }

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     arch, checks,
     expectations::Reads,
-    plan::HandleCache,
+    plan::{HandleCache, Plan},
     process::{Errno, threading},
     repair::Copies,
     unwind,
@@ -27,7 +27,10 @@ use parking_lot::Mutex;
 use std::{
     cell::{Cell, RefCell},
     ops::Range,
-    sync::atomic::{AtomicU32, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
 };
 
 /// Each state's address, and the kernel's number for the thread that has it.
@@ -79,6 +82,7 @@ pub struct Thread {
     pub posted_copies: Cell<Option<Box<Copies>>>,
     /// Room for the call that is being worked on.
     pub reads: Reads,
+    pub spare_plan: Cell<Option<Arc<Plan>>>,
     pub raised: RefCell<Vec<&'static Counter>>,
     stack: RefCell<Range<usize>>,
 }
@@ -153,6 +157,7 @@ impl Thread {
             checks: Default::default(),
             posted_copies: Cell::default(),
             reads: Reads::default(),
+            spare_plan: Cell::default(),
             raised: RefCell::default(),
             stack: RefCell::default(),
         })
