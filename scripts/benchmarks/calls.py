@@ -1,69 +1,81 @@
 """Nanoseconds a call: bare, under the floor, under mpilens and under EZTrace."""
 
+from dataclasses import dataclass
 from functools import partial
+from statistics import median
 
 from workbench import Workbench, interleaved, on_one_core, workbench
 
-ROUNDS = 9
-CALLS = 600_000
-# The programs time seven rounds of CALLS each.
-CALLS_MADE = 7 * CALLS
+RUNS = 11
+# EZTrace takes seconds to start and to save, and its figure is far from the others.
+EZTRACE_RUNS = 3
+# Each program times this many rounds, and prints the best.
+ROUNDS = 7
+TOOLS = ["bare", "floor", "mpilens", "EZTrace"]
 
 
-def measure(
-    bench: Workbench, mpi: str, program: list[str], ranks: int = 1, with_eztrace: bool = False
-) -> dict[str, float]:
+@dataclass
+class Benchmark:
+    name: str
+    source: str
+    mode: str
+    calls: int
+    # Whether the library does next to nothing, so that the floor's time is the yardstick.
+    is_empty: bool = False
+    mpi: str = "openmpi"
+    ranks: int = 1
+
+
+BENCHMARKS = [
+    Benchmark("percall null", "reference/percall.c", "null", 600_000, is_empty=True),
+    Benchmark("12 frames, two callers", "bench/patterns.c", "deep", 300_000, is_empty=True),
+    Benchmark("six tags in turn", "bench/patterns.c", "neighbours", 300_000, is_empty=True),
+    Benchmark("a new tag each call", "bench/patterns.c", "changing", 100_000, is_empty=True),
+    Benchmark("percall self", "reference/percall.c", "self", 300_000),
+    Benchmark("an empty poll", "bench/patterns.c", "poll", 300_000),
+    Benchmark("set B, the same row", "bench/strided.f90", "same", 60_000, mpi="mpich"),
+    Benchmark("set B, row after row", "bench/strided.f90", "moving", 60_000, mpi="mpich"),
+    Benchmark("percall pingpong", "reference/percall.c", "pingpong", 60_000, ranks=2),
+]
+
+
+def measure(bench: Workbench, benchmark: Benchmark) -> tuple[dict[str, list[float]], float]:
+    """Each tool's times, and the bytes a call that mpilens saved."""
+    mpi, ranks = benchmark.mpi, benchmark.ranks
+    program = [bench.build(mpi, benchmark.source), benchmark.mode, str(benchmark.calls)]
     floor = bench.build(mpi, "reference/floor.c", "-shared", "-fPIC")
-    tools = {"bare": [], "floor": ["env", f"LD_PRELOAD={floor}"]}
-    if with_eztrace:
-        tools["EZTrace"] = ["eztrace", "-o", str(bench.output), "-t", mpi]
-    tools["mpilens"] = bench.recorded()
     launcher = [f"mpirun.{mpi}", "-n", str(ranks), "--bind-to", "core"]
     start = on_one_core() if ranks == 1 else launcher
-    commands = {name: [*start, *tool, *program, str(CALLS)] for name, tool in tools.items()}
-    times = interleaved(
-        ROUNDS,
-        {name: partial(bench.figure, "ns_per_call", command) for name, command in commands.items()},
-    )
-    return times | {"bytes": bench.output_bytes() / CALLS_MADE}
 
+    def under(tool: list[str]) -> partial[float]:
+        return partial(bench.figure, "ns_per_call", start + tool + program)
 
-def show(name: str, times: dict[str, float], verdict: str) -> None:
-    tools = ["bare", "floor", "mpilens", "EZTrace"]
-    cells = "".join(f"{times[tool]:9.1f}" if tool in times else " " * 9 for tool in tools)
-    print(f"{name:24}{cells}{times['bytes']:7.1f}  {verdict}", flush=True)
-
-
-def times_floor(times: dict[str, float]) -> str:
-    return f"{times['mpilens'] / times['floor']:.2f} times the floor"
-
-
-def added(times: dict[str, float], null: dict[str, float]) -> str:
-    ours, floors = times["mpilens"] - times["bare"], null["floor"] - null["bare"]
-    return f"adds {ours:.1f} ns, {ours / floors:.2f} times what the floor adds to a null call"
+    tools = {"bare": [], "floor": ["env", f"LD_PRELOAD={floor}"], "mpilens": bench.recorded()}
+    times = interleaved(RUNS, {name: under(tool) for name, tool in tools.items()})
+    size = bench.output_bytes() / (ROUNDS * benchmark.calls * ranks)
+    if benchmark.source.endswith("percall.c"):
+        eztrace = ["eztrace", "-o", str(bench.output), "-t", mpi]
+        times |= interleaved(EZTRACE_RUNS, {"EZTrace": under(eztrace)})
+    return times, size
 
 
 def main(bench: Workbench) -> None:
-    print(f"{'ns a call':24}{'bare':>9}{'floor':>9}{'mpilens':>9}{'EZTrace':>9}{'bytes':>7}")
-    percall = bench.build("openmpi", "reference/percall.c")
-    patterns = bench.build("openmpi", "bench/patterns.c")
-    strided = bench.build("mpich", "bench/strided.f90")
-
-    null = measure(bench, "openmpi", [percall, "null"], with_eztrace=True)
-    show("percall null", null, times_floor(null))
-    for mode in ["deep", "neighbours", "changing"]:
-        times = measure(bench, "openmpi", [patterns, mode])
-        show(f"patterns {mode}", times, times_floor(times))
-    for name, mpi, program in [
-        ("percall self", "openmpi", [percall, "self"]),
-        ("patterns poll", "openmpi", [patterns, "poll"]),
-        ("strided same (MPICH)", "mpich", [strided, "same"]),
-        ("strided moving (MPICH)", "mpich", [strided, "moving"]),
-    ]:
-        times = measure(bench, mpi, program, with_eztrace=program[0] == percall)
-        show(name, times, added(times, null))
-    times = measure(bench, "openmpi", [percall, "pingpong"], ranks=2, with_eztrace=True)
-    show("percall pingpong", times, added(times, null))
+    print(f"{'ns a call, best run':24}{''.join(f'{tool:>9}' for tool in TOOLS)}{'bytes':>7}")
+    floor_adds = 0.0
+    for benchmark in BENCHMARKS:
+        times, size = measure(bench, benchmark)
+        best = {tool: min(results) for tool, results in times.items()}
+        middle = {tool: median(results) for tool, results in times.items()}
+        floor_adds = floor_adds or best["floor"] - best["bare"]
+        if benchmark.is_empty:
+            ratios = [of["mpilens"] / of["floor"] for of in (best, middle)]
+            yardstick = "the floor"
+        else:
+            ratios = [(of["mpilens"] - of["bare"]) / floor_adds for of in (best, middle)]
+            yardstick = "what the floor adds to a null call"
+        cells = "".join(f"{best[tool]:9.1f}" if tool in best else " " * 9 for tool in TOOLS)
+        verdict = f"{ratios[0]:.2f} (median {ratios[1]:.2f}) times {yardstick}"
+        print(f"{benchmark.name:24}{cells}{size:7.1f}  {verdict}", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from workbench import Workbench, interleaved, workbench
+from workbench import Workbench, medians, workbench
 
 EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 # The example, with a larger problem and a grid of one by two.
@@ -26,7 +26,7 @@ def main(bench: Workbench) -> None:
     (bench.folder / "hpccinf.txt").write_text(text)
 
     tools = {"bare": [], "mpilens": bench.recorded()}
-    times = interleaved(7, {name: partial(seconds, bench, tool) for name, tool in tools.items()})
+    times = medians(7, {name: partial(seconds, bench, tool) for name, tool in tools.items()})
     report = ["mpilens", "report", "--format", "json", str(bench.output)]
     sites = json.loads(subprocess.run(report, capture_output=True, check=True).stdout)["sites"]
     calls = sum(site["calls"] for site in sites)

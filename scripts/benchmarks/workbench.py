@@ -64,7 +64,11 @@ def on_one_core() -> list[str]:
     return ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
 
 
-def interleaved(rounds: int, measures: Mapping[str, Callable[[], float]]) -> dict[str, float]:
-    """The median of each measure. They take turns, so that a slow spell affects all alike."""
+def interleaved(rounds: int, measures: Mapping[str, Callable[[], float]]) -> dict[str, list[float]]:
+    """Each measure's results. They take turns, so that a slow spell affects all alike."""
     results = [{name: measure() for name, measure in measures.items()} for _ in range(rounds)]
-    return {name: median(result[name] for result in results) for name in measures}
+    return {name: [result[name] for result in results] for name in measures}
+
+
+def medians(rounds: int, measures: Mapping[str, Callable[[], float]]) -> dict[str, float]:
+    return {name: median(results) for name, results in interleaved(rounds, measures).items()}
