@@ -95,6 +95,7 @@ pub struct Finding {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Fact {
     Number(i64),
+    Numbers(Vec<i64>),
     Text(String),
     Site(SiteId),
 }
