@@ -45,7 +45,7 @@ pub(super) fn scenes(mpi: Mpi) -> Vec<Scene> {
             }
         }
         for name in &BLOCKWISE[4..] {
-            scenes.push(Scene::new(move |part| part.neighbourhood(name, mode)));
+            scenes.push(Scene::alone(move |part| part.neighbourhood(name, mode)));
         }
     }
     scenes

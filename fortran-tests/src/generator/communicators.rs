@@ -52,7 +52,7 @@ const INTERCOMMUNICATORS: [fn(&mut Part) -> Comm; 2] =
 pub(super) fn scenes() -> Vec<Scene> {
     let makers = INTRACOMMUNICATORS.into_iter().chain(INTERCOMMUNICATORS);
     let scene = |make: fn(&mut Part) -> Comm| {
-        Scene::new(move |part| {
+        Scene::alone(move |part| {
             let comm = make(part);
             part.exchange(&comm, "Waitall");
             part.free_comm(&comm);
@@ -89,6 +89,10 @@ impl Part {
     }
 
     fn kept_or_new(&mut self, inter: bool) -> Comm {
+        // Open MPI can deadlock, and MPICH abort, when threads make communicators at once.
+        if self.routines[0].is_threaded {
+            return self.world();
+        }
         if let Some(at) = self.kept_comms.iter().position(|comm| comm.is_inter() == inter) {
             if !self.one_in(5) {
                 return self.kept_comms[at].clone();
