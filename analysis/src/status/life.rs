@@ -1,7 +1,7 @@
 //! Whether a process still runs.
 
 use crate::profile::{Profile, Rank};
-use mpilens_format::read_header;
+use mpilens_format::{RunFile, read_header};
 use std::{
     fs,
     time::{Duration, SystemTime},
@@ -33,6 +33,7 @@ pub fn of_all(profile: &Profile, now: SystemTime) -> Vec<Life> {
         match is_here.then(|| kernel_state(rank.header.pid)) {
             _ if rank.complete => Life::Finished,
             _ if rank.exited => Life::Dead,
+            Some(None | Some('Z' | 'X')) if has_finished_since(rank) => Life::Finished,
             Some(None | Some('Z' | 'X')) => Life::Dead,
             Some(Some('T' | 't')) => Life::Stopped,
             _ if seconds_since_save(rank, now) > LONGEST_SILENCE => Life::Silent,
@@ -40,6 +41,12 @@ pub fn of_all(profile: &Profile, now: SystemTime) -> Vec<Life> {
         }
     };
     profile.ranks.iter().map(of_rank).collect()
+}
+
+/// A process that is gone may have ended well after its file was read.
+fn has_finished_since(rank: &Rank) -> bool {
+    let totals = RunFile::open(&rank.path).ok().and_then(|file| file.totals);
+    totals.is_some_and(|totals| totals.finalized.is_some())
 }
 
 pub fn seconds_since_save(rank: &Rank, now: SystemTime) -> f64 {
