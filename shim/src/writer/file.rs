@@ -14,8 +14,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Above the descriptors that a program expects to be given, or moves its own files to.
-const HIGH_DESCRIPTOR: i32 = 900;
+/// Above the descriptors that a program expects to be given, and within the kernel's first table
+/// of 64: growing that in a process with threads waits for some 15 ms.
+const HIGH_DESCRIPTOR: i32 = 57;
 /// File systems that are local and write in place, where a store to a mapping cannot fail.
 const MAPPABLE: [libc::c_long; 3] =
     [libc::EXT4_SUPER_MAGIC, libc::XFS_SUPER_MAGIC, libc::TMPFS_MAGIC];
