@@ -215,3 +215,11 @@ fn rare_datatypes_and_handles_are_measured() {
         assert_eq!(envelopes, [json!([0, 1, 41]), json!([1, 0, 40])], "{mpi}");
     }
 }
+
+#[test]
+fn a_persistent_send_is_followed_when_a_start_changes_its_handle() {
+    for mpi in Mpi::chosen() {
+        let report = mpi.compile("arguments/restarted.c").job(2).run().report();
+        assert_eq!(report.function("MPI_Bsend_init").bytes(), (5 << 20, 0), "{mpi}");
+    }
+}

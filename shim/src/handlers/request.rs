@@ -135,6 +135,11 @@ impl Handler for RequestControl {
     fn before(call: &Call) -> Option<Self> {
         let arguments = call.arguments?;
         if arguments.route.operation == Operation::Start {
+            let count = arguments.integer(Role::RequestCount).unwrap_or(1).max(0) as usize;
+            let (given, before) =
+                (Given::to(&arguments)?, &mut call.memo.scratch.borrow_mut().requests);
+            before.clear();
+            before.extend((0..count).map(|index| (given.get(index).0, Claim::Current)));
             return Some(Self { first: Default::default(), claim: Claim::Current });
         }
         let (first, mut claim) = (Given::to(&arguments)?.get(0), Claim::Sharing);
@@ -152,10 +157,14 @@ impl Handler for RequestControl {
         let arguments = call.arguments?;
         match arguments.route.operation {
             Operation::Start => {
-                let count = arguments.integer(Role::RequestCount).unwrap_or(1).max(0) as usize;
-                let given = Given::to(&arguments)?;
-                recording.expect(count);
-                for (handle, variable) in (0..count).map(|index| given.get(index)) {
+                let (given, before) =
+                    (Given::to(&arguments)?, &call.memo.scratch.borrow().requests);
+                recording.expect(before.len());
+                for (index, &(old, _)) in before.iter().enumerate() {
+                    let (handle, variable) = given.get(index);
+                    if handle != old {
+                        follow_new_handle(old, handle, variable);
+                    }
                     requests::visit(handle, variable, Claim::Current, Fate::Keep, |request| {
                         request.ordinal += 1;
                         request.post(recording);
@@ -177,6 +186,18 @@ impl Handler for RequestControl {
             _ => {}
         }
         Some(())
+    }
+}
+
+/// Open MPI starts a buffered send under a new handle while its last message is still on its way.
+#[cold]
+fn follow_new_handle(old: Handle, new: Handle, variable: usize) {
+    let mut moved = None;
+    requests::visit(old, variable, Claim::Current, Fate::Remove, |request| {
+        moved = Some(std::mem::replace(request, Request::new(request.plan.clone())));
+    });
+    if let Some(request) = moved {
+        requests::add(new, || request);
     }
 }
 
