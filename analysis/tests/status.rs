@@ -86,6 +86,38 @@ fn a_send_and_its_receive_are_moving_data_unless_their_tags_differ() {
 }
 
 #[test]
+fn two_sendrecvs_are_moving_data_unless_their_tags_differ() {
+    for (send_tag, cycles) in [(0, 0), (4, 1)] {
+        let mut run = Run::new(2);
+        let site = run.site("MPI_Sendrecv");
+        for rank in 0..2 {
+            let peer = Peer::Rank(1 - rank);
+            let (awaited, awaited_count) = (vec![Awaited { site, peer }], 1);
+            let call = LatestCall { awaited, awaited_count, ..inside(site, peer) };
+            enter(&mut run, rank, LatestCall { ordinal: send_tag, ..call });
+        }
+        assert_eq!(status(run).problems.len(), cycles);
+    }
+}
+
+#[test]
+fn a_waitall_needs_the_rank_that_has_not_sent_unless_that_may_have_paused() {
+    for (pauses, expected) in [(false, "2"), (true, "1-2")] {
+        let mut run = Run::new(3);
+        let [send, receive, wait] = ["MPI_Send", "MPI_Irecv", "MPI_Waitall"].map(|it| run.site(it));
+        run.call(1, send, 0.0, &[transfer(send, Kind::Send, Peer::Rank(0), 8)]);
+        if pauses {
+            let pause = run.site("MPI_Pcontrol");
+            run.call(2, pause, 0.0, &[]);
+        }
+        let awaited = [1, 2].map(|rank| Awaited { site: receive, peer: Peer::Rank(rank) });
+        let (awaited, awaited_count) = (awaited.to_vec(), 2);
+        enter(&mut run, 0, LatestCall { awaited, awaited_count, ..inside(wait, Peer::None) });
+        assert_eq!(status(run).groups[0].waiting[0].on.ranks.to_string(), expected);
+    }
+}
+
+#[test]
 fn a_wildcard_or_a_waitany_is_stuck_only_if_all_its_senders_are() {
     for routine in ["MPI_Recv", "MPI_Waitany"] {
         for (blocked, cycles) in [(1..2, 0), (1..3, 1)] {

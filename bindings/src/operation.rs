@@ -35,6 +35,11 @@ pub enum Operation {
     FreeRequest,
     /// Asks a yes-or-no question, and completes no request.
     Poll,
+    /// Gives the other language's handle of a request, or else of a message.
+    Convert {
+        is_request: bool,
+        to_fortran: bool,
+    },
 
     NewCommunicator(Construction),
     FreeCommunicator,
@@ -259,6 +264,10 @@ fn other(stem: &str) -> Operation {
         "cancel" => Operation::Cancel,
         "request_free" => Operation::FreeRequest,
         "win_test" | "parrived" => Operation::Poll,
+        "request_c2f" | "request_f2c" | "message_c2f" | "message_f2c" => Operation::Convert {
+            is_request: stem.starts_with("request"),
+            to_fortran: stem.ends_with("c2f"),
+        },
         "comm_free" | "comm_disconnect" => Operation::FreeCommunicator,
         "win_create" | "win_create_dynamic" | "win_allocate" | "win_allocate_shared" => {
             Operation::NewWindowOrFile

@@ -26,7 +26,7 @@ pub mod word {
     pub const ORDINAL: usize = 4;
     /// The thread's number plus 1. 0 in a slot that is not in use.
     pub const THREAD: usize = 5;
-    /// How many requests a completion call was given. Means nothing in any other call.
+    /// How many entries follow. Means nothing outside completion calls and Sendrecv.
     pub const AWAITED_COUNT: usize = 6;
     /// See [`awaited`](super::awaited).
     pub const AWAITED: usize = 7;
@@ -67,16 +67,25 @@ pub struct LatestCall {
     pub phase: Phase,
     /// When the call, or the run of polls, began.
     pub start: u64,
+    /// In a completion call, this, `peer` and `ordinal` are those of a collective request.
     pub communicator: Option<CommunicatorId>,
     /// The source of a receive or Sendrecv, the destination of a send, or a collective's root.
     pub peer: Peer,
     /// Negative for `MPI_ANY_TAG`. Means nothing outside point-to-point calls.
     pub tag: i32,
-    /// How many collective calls on the communicator came before. Means nothing in other calls.
+    /// How many collective calls on the communicator came before. In Sendrecv, the send's tag.
     pub ordinal: u64,
-    /// The first open requests of a completion call. Means nothing in other calls.
+    /// The first open requests of a completion call, or the send of a Sendrecv.
     pub awaited: Vec<Awaited>,
     pub awaited_count: u64,
+}
+
+impl LatestCall {
+    /// The destination and the tag of a Sendrecv's send. Not every file has them.
+    pub fn other_half(&self) -> Option<(Peer, i32)> {
+        let own = self.awaited.first().filter(|first| first.site == self.site)?;
+        Some((own.peer, self.ordinal as i32))
+    }
 }
 
 #[inline]

@@ -23,6 +23,7 @@ pub use site::{Address, BufferUse, Site};
 pub use warning::{Warning, WarningKind};
 
 use crate::{RankSet, source::Sources, units};
+use mpilens_bindings::operation::Operation;
 use mpilens_format::{Direction, Module, Settings};
 use std::{path::PathBuf, sync::Arc};
 
@@ -153,6 +154,11 @@ impl Profile {
 
     pub fn rank(&self, rank: u32) -> Option<&Rank> {
         self.position(rank).map(|position| &self.ranks[position])
+    }
+
+    /// Whether it calls `MPI_Pcontrol`, and so may have made calls that were not counted.
+    pub fn may_have_paused(&self, rank: &Rank) -> bool {
+        rank.sites.values().any(|share| self.sites[share.site].operation == Operation::Pcontrol)
     }
 
     pub fn selected_ranks(&self) -> impl Iterator<Item = &Rank> + Clone {

@@ -2,7 +2,7 @@
 
 use super::{
     Awaiting, LASTING, Problem, State, Version,
-    sighting::{Part, Sighting},
+    sighting::{Part, Sighting, is_blocking},
 };
 use crate::{
     RankSet,
@@ -73,8 +73,8 @@ fn await_finalize(profile: &Profile, sightings: &mut [Sighting]) {
 fn open_collectives(profile: &Profile, sightings: &[Sighting]) -> BTreeMap<Instance, Open> {
     let mut all = BTreeMap::new();
     for (index, seen) in sightings.iter().enumerate() {
-        if let Part::Collective { ordinal, root, members, remote } = &seen.part
-            && let Some((communicator, site)) = seen.communicator.zip(seen.site)
+        if let Part::Collective { site, ordinal, root, members, remote } = &seen.part
+            && let Some(communicator) = seen.communicator
         {
             let members = || members.iter().chain(remote.iter().flat_map(|remote| remote.iter()));
             let open = all.entry((communicator.identity, *ordinal)).or_insert_with(|| Open {
@@ -84,7 +84,7 @@ fn open_collectives(profile: &Profile, sightings: &[Sighting]) -> BTreeMap<Insta
                 calls: BTreeMap::new(),
             });
             open.inside.push(index);
-            open.calls.insert(profile.ranks[seen.position].rank(), (site, *root));
+            open.calls.insert(profile.ranks[seen.position].rank(), (*site, *root));
         }
     }
     all
@@ -165,11 +165,15 @@ fn absentees(profile: &Profile, open: &Open, version: &Version) -> Option<Awaiti
     // Of a rank that left no file, nothing is known.
     let ranks: RankSet = absent().filter(|&member| profile.rank(member).is_some()).collect();
     let is_partial = open.has_outsiders || absent().count() as u64 > ranks.len();
+    let site = &profile.sites[version.site];
     let needs_all = matches!(
-        profile.sites[version.site].operation,
+        site.operation,
         Operation::Collective(Collective::Barrier | Collective::Allreduce | Collective::Allgather)
             | Operation::NewCommunicator(_)
     );
-    let needs_each = needs_all || (!is_partial && ranks.len() == 1);
+    // Only its records tell whether a member has posted a collective that does not block.
+    let tells = |rank: &Rank| rank.records_end.is_none() && !profile.may_have_paused(rank);
+    let are_absent = is_blocking(site) || ranks.iter().filter_map(|it| profile.rank(it)).all(tells);
+    let needs_each = (needs_all && are_absent) || (!is_partial && ranks.len() == 1);
     (!ranks.is_empty()).then(|| Awaiting { ranks: ranks.into(), needs_each, is_partial })
 }

@@ -3,15 +3,8 @@
 //! A rank that computes may yet do anything. It releases those that wait on it, they release
 //! others, and so on. Whoever is left waits on a cycle, or on a rank that is gone.
 
-use super::{
-    Awaiting, LASTING, Life, Problem,
-    sighting::{Part, Sighting},
-};
-use crate::{
-    RankSet,
-    profile::{Profile, Rank},
-};
-use mpilens_format::calls::Peer;
+use super::{Awaiting, LASTING, Life, Problem, State, sighting::Sighting};
+use crate::{RankSet, profile::Profile};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -25,7 +18,6 @@ struct Need {
 }
 
 pub fn find(profile: &Profile, lives: &[Life], sightings: &[Sighting]) -> Vec<Problem> {
-    let processes: Vec<&[Sighting]> = sightings.chunk_by(|a, b| a.position == b.position).collect();
     // Once the whole job has been killed, what matters is where it stood.
     let has_survivors = lives.iter().any(|life| !matches!(life, Life::Dead | Life::Finished));
     let is_gone = |position: usize| match lives[position] {
@@ -35,7 +27,7 @@ pub fn find(profile: &Profile, lives: &[Life], sightings: &[Sighting]) -> Vec<Pr
     let (mut needs, mut free) = (Vec::<Need>::new(), Vec::new());
     let mut numbers = FxHashMap::default();
     for seen in sightings.iter().filter(|seen| !is_gone(seen.position)) {
-        let Some(awaiting) = blocked_on(profile, &processes, seen) else {
+        let Some(awaiting) = blocked_on(seen) else {
             free.push(seen.position);
             continue;
         };
@@ -44,6 +36,11 @@ pub fn find(profile: &Profile, lives: &[Life], sightings: &[Sighting]) -> Vec<Pr
             needs.push(Need::of(profile, awaiting));
         }
         needs[number].waiters.push(seen.position);
+    }
+    // A rank that polls may be trying several peers in turn, of which only the latest is known.
+    if !free.is_empty() || !profile.job.missing.is_empty() {
+        let polls = |seen: &&Sighting| seen.state == State::Polling && !is_gone(seen.position);
+        free.extend(sightings.iter().filter(polls).map(|seen| seen.position));
     }
     let is_free = release(&mut needs, free, lives.len());
 
@@ -71,36 +68,9 @@ pub fn find(profile: &Profile, lives: &[Life], sightings: &[Sighting]) -> Vec<Pr
 }
 
 /// `None` if the thread may go on without the help of a known rank.
-fn blocked_on<'a>(
-    profile: &Profile,
-    processes: &[&[Sighting]],
-    seen: &'a Sighting,
-) -> Option<&'a Awaiting> {
-    let is_moving = || {
-        let Part::Message { peer: Peer::Rank(peer), .. } = seen.part else { return false };
-        let theirs = profile.position(peer).map_or(&[][..], |position| processes[position]);
-        let ranks = &profile.ranks;
-        theirs.iter().any(|other| delivers(ranks, seen, other) || delivers(ranks, other, seen))
-    };
+fn blocked_on(seen: &Sighting) -> Option<&Awaiting> {
     let awaiting = seen.awaiting.as_ref().filter(|it| it.needs_each || !it.is_partial)?;
-    (seen.seconds >= LASTING && !is_moving()).then_some(awaiting)
-}
-
-/// Whether one is in a send that the other's receive matches.
-fn delivers(ranks: &[Rank], sender: &Sighting, receiver: &Sighting) -> bool {
-    let [from, to] = [sender, receiver].map(|it| Peer::Rank(ranks[it.position].rank()));
-    let [one, other] = [sender, receiver].map(|it| it.communicator.map(|name| name.identity));
-    match (&sender.part, &receiver.part) {
-        (
-            &Part::Message { sends: true, peer: destination, tag, .. },
-            &Part::Message { sends: false, peer: source, tag: wanted, .. },
-        ) => {
-            (one, destination) == (other, to)
-                && [from, Peer::Any].contains(&source)
-                && [tag, None].contains(&wanted)
-        }
-        _ => false,
-    }
+    (seen.seconds >= LASTING && !seen.is_moving).then_some(awaiting)
 }
 
 impl Need {

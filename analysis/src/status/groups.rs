@@ -1,9 +1,6 @@
 //! Sorts threads by the call and line that they are in.
 
-use super::{
-    Awaiting, CommunicatorSeen, Life, State,
-    sighting::{Part, Sighting},
-};
+use super::{Awaiting, CommunicatorSeen, Life, State, sighting::Sighting};
 use crate::{
     RankSet,
     profile::{Profile, SiteIndex},
@@ -59,7 +56,7 @@ pub fn of(profile: &Profile, lives: &[Life], sightings: &[Sighting]) -> Vec<Grou
         group.seconds = (group.seconds.0.min(seen.seconds), group.seconds.1.max(seen.seconds));
 
         let Some(on) = &seen.awaiting else { continue };
-        let tag = if let Part::Message { tag, .. } = seen.part { tag } else { None };
+        let tag = seen.tag;
         let key = (number, on, seen.communicator.map(|name| name.identity), tag);
         let number = *waiting_numbers.entry(key).or_insert(group.waiting.len());
         if number == group.waiting.len() {

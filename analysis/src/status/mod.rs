@@ -8,6 +8,7 @@ mod collectives;
 mod cycles;
 mod groups;
 mod life;
+mod messages;
 mod sighting;
 
 pub use groups::{Group, Waiting};
@@ -55,6 +56,7 @@ impl Status {
     pub fn of(profile: &Profile, now: SystemTime) -> Self {
         let lives = life::of_all(profile, now);
         let mut sightings = sighting::of_all(profile, &lives, now);
+        messages::name_peers(profile, &mut sightings);
         let mut problems = collectives::find_absentees(profile, &mut sightings);
         problems.extend(cycles::find(profile, &lives, &sightings));
         Self { groups: groups::of(profile, &lives, &sightings), lives, problems }

@@ -1,22 +1,24 @@
 //! What one thread is doing, as far as its own file tells.
 
-use super::{Life, life};
+use super::{
+    Life, life,
+    messages::{End, Messages},
+};
 use crate::{
     RankSet,
     profile::{Profile, Rank, Site, SiteIndex, Thread},
     transfers::CommunicatorName,
 };
 use mpilens_bindings::{
-    operation::{Construction, Mode, Operation},
+    operation::{Construction, Mode, Operation, Quantity},
     table,
 };
 use mpilens_format::{
-    Communicator, CommunicatorKind, Members, RunFile,
+    Communicator, CommunicatorKind, Direction, Members, RunFile,
     calls::Peer,
-    live::{LatestCall, Phase},
+    live::{Awaited, LatestCall, Phase},
 };
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 use std::{sync::Arc, time::SystemTime};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -59,20 +61,20 @@ pub struct Sighting {
     pub communicator: Option<CommunicatorSeen>,
     pub part: Part,
     pub awaiting: Option<Awaiting>,
+    /// Of the one message that it waits for.
+    pub tag: Option<i32>,
+    /// Whether its peers have done their part, and only the data is still on its way.
+    pub is_moving: bool,
 }
 
 /// What an open call has to do with other ranks.
 #[derive(Clone, Debug)]
 pub enum Part {
     None,
-    /// No tag stands for `MPI_ANY_TAG`.
-    Message {
-        peer: Peer,
-        tag: Option<i32>,
-        sends: bool,
-        senders: Members,
-    },
+    Messages(Messages),
     Collective {
+        /// The call itself, or the one that made the request which it waits for.
+        site: SiteIndex,
         ordinal: u64,
         root: Option<u32>,
         members: Members,
@@ -98,16 +100,23 @@ pub fn of_all(profile: &Profile, lives: &[Life], now: SystemTime) -> Vec<Sightin
         }
         sightings
     };
-    let mut all: Vec<_> = profile.ranks.par_iter().enumerate().flat_map_iter(of_process).collect();
-    name_peers(&mut all);
-    all
+    profile.ranks.par_iter().enumerate().flat_map_iter(of_process).collect()
 }
 
 impl Sighting {
     fn blank(position: usize, state: State) -> Self {
-        let (site, communicator, awaiting) = (None, None, None);
-        let part = Part::None;
-        Self { position, thread: 0, state, site, seconds: 0.0, communicator, part, awaiting }
+        Self {
+            position,
+            thread: 0,
+            state,
+            site: None,
+            seconds: 0.0,
+            communicator: None,
+            part: Part::None,
+            awaiting: None,
+            tag: None,
+            is_moving: false,
+        }
     }
 
     /// `age` is the seconds from the process's last save until now.
@@ -134,12 +143,11 @@ impl Sighting {
         if let Some(site) = seen.site.filter(|_| state != State::Computing) {
             let made = run.zip(call.communicator);
             let made = made.and_then(|(run, id)| run.definitions.communicators.get(&id));
-            seen.part = Part::of(&profile.sites[site], call, made);
-            if matches!(seen.part, Part::Message { .. } | Part::Collective { .. }) {
+            seen.part = Part::of(profile, rank, site, call, made);
+            if let Part::Messages(Messages { are_posted: false, .. }) | Part::Collective { .. } =
+                seen.part
+            {
                 seen.communicator = made.map(|made| CommunicatorSeen::of(rank, made));
-            }
-            if let Operation::Complete(_) = profile.sites[site].operation {
-                seen.awaiting = peers_of_requests(profile, rank, call);
             }
         }
         Some(seen)
@@ -154,75 +162,96 @@ impl CommunicatorSeen {
 }
 
 impl Part {
-    fn of(site: &Site, call: &LatestCall, made: Option<&Communicator>) -> Self {
+    fn of(
+        profile: &Profile,
+        rank: &Rank,
+        index: SiteIndex,
+        call: &LatestCall,
+        made: Option<&Communicator>,
+    ) -> Self {
         use Operation::*;
-        if table::routine(&site.function).is_none_or(|routine| routine.mode() != Mode::Blocking) {
-            return Self::None;
-        }
-        match (site.operation, made) {
-            (Finalize, _) if site.function == "MPI_Finalize" => Self::Finalize,
-            (Send | Receive | SendReceive | Probe { .. }, _) => {
-                let senders = made.filter(|_| call.peer == Peer::Any);
-                let senders = senders.map(|it| it.remote.as_ref().unwrap_or(&it.members).clone());
-                Self::Message {
-                    peer: call.peer,
-                    tag: (call.tag >= 0).then_some(call.tag),
-                    sends: site.operation == Send,
-                    senders: senders.unwrap_or_default(),
-                }
-            }
-            (_, Some(made)) if is_collective(site) => Self::Collective {
+        let site = &profile.sites[index];
+        let posted_at = |request: &Awaited| rank.sites.get(request.site).map(|share| share.site);
+        let collective = |site: Option<SiteIndex>| {
+            let (site, made) =
+                site.filter(|&site| is_collective(&profile.sites[site])).zip(made)?;
+            Some(Self::Collective {
+                site,
                 ordinal: call.ordinal,
                 root: call.peer.rank().filter(|_| made.remote.is_none()),
                 members: made.members.clone(),
                 remote: made.remote.clone(),
-            },
-            _ => Self::None,
+            })
+        };
+        match site.operation {
+            _ if !is_blocking(site) => Self::None,
+            Finalize if site.function == "MPI_Finalize" => Self::Finalize,
+            Send | Receive | SendReceive | Probe { .. } => {
+                Self::Messages(own_messages(site.operation, call, made))
+            }
+            Complete(completion) => {
+                let only = call.awaited.first().filter(|_| call.awaited_count == 1);
+                collective(only.and_then(posted_at)).unwrap_or_else(|| {
+                    let operation = |it: &Awaited| Some(profile.sites[posted_at(it)?].operation);
+                    Self::Messages(posted_messages(completion.of, call, operation))
+                })
+            }
+            _ => collective(Some(index)).unwrap_or(Self::None),
         }
     }
 }
 
+fn own_messages(operation: Operation, call: &LatestCall, made: Option<&Communicator>) -> Messages {
+    let end = |direction, peer, tag: i32| End { direction, peer, tag: (tag >= 0).then_some(tag) };
+    let direction =
+        if operation == Operation::Send { Direction::Sent } else { Direction::Received };
+    let mut ends = vec![end(direction, call.peer, call.tag)];
+    if operation == Operation::SendReceive {
+        let (destination, tag) = call.other_half().unwrap_or((Peer::None, -1));
+        ends.push(end(Direction::Sent, destination, tag));
+    }
+    ends.retain(|end| end.peer != Peer::Null);
+    let senders = made.filter(|_| call.peer == Peer::Any);
+    let senders = senders.map(|it| it.remote.as_ref().unwrap_or(&it.members).clone());
+    let senders = senders.unwrap_or_default();
+    Messages { ends, are_posted: false, needs_all: true, is_partial: false, senders }
+}
+
+/// `operation` gives that of the call which made a request.
+fn posted_messages(
+    quantity: Quantity,
+    call: &LatestCall,
+    operation: impl Fn(&Awaited) -> Option<Operation>,
+) -> Messages {
+    let (mut ends, mut is_partial) = (Vec::new(), call.awaited_count > call.awaited.len() as u64);
+    for request in &call.awaited {
+        let operation = operation(request);
+        let direction = match operation {
+            Some(Operation::Send) => Some(Direction::Sent),
+            Some(Operation::Receive | Operation::SendReceive) => Some(Direction::Received),
+            Some(Operation::MatchedReceive | Operation::OneSided(_)) => Some(Direction::Neither),
+            _ => None,
+        };
+        is_partial |= direction.is_none() || operation == Some(Operation::SendReceive);
+        let direction = direction.filter(|_| request.peer != Peer::Null);
+        ends.extend(direction.map(|direction| End { direction, peer: request.peer, tag: None }));
+    }
+    let needs_all = matches!(quantity, Quantity::One | Quantity::All);
+    Messages { ends, are_posted: true, needs_all, is_partial, senders: Members::default() }
+}
+
+pub fn is_blocking(site: &Site) -> bool {
+    table::routine(&site.function).is_some_and(|routine| routine.mode() == Mode::Blocking)
+}
+
 /// Whether every member of the call's communicator, window or file has to make it.
-pub fn is_collective(site: &Site) -> bool {
+fn is_collective(site: &Site) -> bool {
     use Operation::*;
     match site.operation {
         Collective(_) | Neighbourhood(_) | NewWindowOrFile | FreeWindowOrFile | Synchronize => true,
         NewCommunicator(how) => matches!(how, Construction::Duplicate | Construction::FromParent),
         File { .. } => site.function.contains("_all") || site.function.contains("_ordered"),
         _ => false,
-    }
-}
-
-/// Which of several requests are already done is the library's secret until the call returns.
-fn peers_of_requests(profile: &Profile, rank: &Rank, call: &LatestCall) -> Option<Awaiting> {
-    let is_message = |site| {
-        let site = rank.sites.get(site).map(|share| &profile.sites[share.site]);
-        site.is_some_and(|site| !is_collective(site))
-    };
-    let real = || call.awaited.iter().filter(|request| request.peer != Peer::Null);
-    let peers = || real().map(|request| request.peer.rank().filter(|_| is_message(request.site)));
-    let ranks: RankSet = peers().flatten().collect();
-    let is_partial =
-        peers().any(|it| it.is_none()) || call.awaited_count > call.awaited.len() as u64;
-    let needs_each = !is_partial && ranks.len() == 1;
-    (!ranks.is_empty()).then(|| Awaiting { ranks: Arc::new(ranks), needs_each, is_partial })
-}
-
-/// Says on whom blocking sends, receives and probes wait.
-fn name_peers(sightings: &mut [Sighting]) {
-    let mut known: FxHashMap<Members, Awaiting> = FxHashMap::default();
-    for seen in sightings {
-        let Part::Message { peer, senders, .. } = &seen.part else { continue };
-        let any_of = || Awaiting {
-            ranks: Arc::new(senders.iter().flatten().collect()),
-            needs_each: false,
-            is_partial: senders.iter().any(|member| member.is_none()),
-        };
-        seen.awaiting = match *peer {
-            Peer::Rank(rank) => Some(Awaiting::each_of([rank].into_iter().collect())),
-            _ if senders.is_empty() => None,
-            _ => Some(known.entry(senders.clone()).or_insert_with(any_of).clone()),
-        };
     }
 }
 

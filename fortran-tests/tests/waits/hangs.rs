@@ -36,7 +36,8 @@ fn text(out: &Path) -> String {
 fn summary(status: &Value) -> Vec<String> {
     let line = |group: &Value| {
         let words = [&group["ranks"], &group["state"], &group["call"]["function"]];
-        let words = words.into_iter().chain([&group["waits"][0]["on"]]);
+        let waits = group["waits"].as_array().unwrap().iter().map(|waiting| &waiting["on"]);
+        let words = words.into_iter().chain(waits);
         words.filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
     };
     status["groups"].as_array().unwrap().iter().map(line).collect()
@@ -103,6 +104,53 @@ fn a_rank_that_computes_holds_others_up_and_is_no_deadlock() {
         assert_eq!(summary(&status), groups);
         assert_eq!(status["groups"][0]["call"]["line"], line_of(HANGS, "the meeting"));
         assert_eq!(status["problems"], json!([]));
+    });
+}
+
+/// Runs a case until its groups are these, and gives its problems.
+fn problems_of(mpi: Mpi, case: &str, groups: &[&str]) -> Value {
+    let job = hang(mpi, case);
+    let status = status_once(&job.out(), has_settled);
+    assert_eq!(summary(&status), groups, "{mpi}");
+    status["problems"].clone()
+}
+
+#[test]
+fn a_sendrecv_may_be_waiting_for_its_destination() {
+    let groups = [
+        "0 in-call MPI_Barrier 1-3",
+        "1,3 in-call MPI_Sendrecv 0,2 2",
+        "2 computing MPI_Comm_rank",
+    ];
+    on_each_library(|mpi| assert_eq!(problems_of(mpi, "shift", &groups), json!([])));
+}
+
+#[test]
+fn a_waitall_waits_on_the_neighbour_that_has_not_sent() {
+    let groups =
+        ["0 computing MPI_Waitall", "1,3 in-call MPI_Waitall 2", "2 in-call MPI_Barrier 0-1,3"];
+    let cycle = json!([{"kind": "cycle", "cycle": [1, 2]}]);
+    on_each_library(|mpi| assert_eq!(problems_of(mpi, "halo", &groups), cycle));
+}
+
+#[test]
+fn a_master_that_polls_its_workers_in_turn_is_no_deadlock() {
+    let job = hang(Mpi::Mpich4, "master");
+    let polls_rank_1 = |it: &Value| summary(it)[0] == "0 polling MPI_Iprobe 1";
+    let status = status_once(&job.out(), |it| has_settled(it) && polls_rank_1(it));
+    assert_eq!(status["problems"], json!([]));
+}
+
+#[test]
+fn waits_for_nonblocking_collectives_are_followed() {
+    on_each_library(|mpi| {
+        let problems = problems_of(mpi, "nonblocking", &["0-3 in-call MPI_Wait 1 0 3 2"]);
+        let calls = [0, 1].map(|at| &problems[0]["calls"][at]["call"]["function"]);
+        assert_eq!(calls, ["MPI_Ibcast", "MPI_Ireduce"]);
+        assert_eq!(
+            [&problems[1]["cycle"], &problems[2]["cycle"]],
+            [&json!([0, 1]), &json!([2, 3])]
+        );
     });
 }
 

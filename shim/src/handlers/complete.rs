@@ -60,8 +60,7 @@ impl Handler for Complete {
     #[inline(always)]
     fn before(call: &Call) -> Option<Self> {
         Self::with(call, |given, count, before| {
-            before.clear();
-            before.extend((0..count).map(|index| (given.get(index).0, Claim::Current)));
+            given.copy_into(before, count);
             look_ahead(call.thread.slot, call.arguments?.dialect.request_null, given, before);
             Some(())
         })
@@ -238,6 +237,10 @@ fn look_ahead(slot: Slot, null: Handle, given: Given, before: &mut [(Handle, Cla
                     open,
                     Awaited { site: request.plan.site, peer: request.plan.partner.0 },
                 );
+                if request.plan.is_collective() {
+                    slot.set_partner(request.plan.partner_words());
+                    slot.set(word::ORDINAL, request.ordinal);
+                }
                 open += 1;
             }
         });

@@ -6,14 +6,15 @@ mod lifecycle;
 mod probe;
 mod request;
 mod scratch;
+mod steer;
 mod transfer;
 
 pub use complete::{Complete, Question};
 pub use handles::Handles;
 pub use lifecycle::{Lifecycle, Pcontrol};
 pub use probe::Probe;
-pub use request::{Conversion, RequestControl};
 pub use scratch::Scratch;
+pub use steer::{Conversion, Start, Withdrawal};
 pub use transfer::{Blocking, Matched, Post};
 
 use crate::{

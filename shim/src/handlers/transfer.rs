@@ -2,12 +2,12 @@
 
 use super::{Call, Handler, request::Given, scratch::Statuses};
 use crate::{
-    hooks::ReceiveWatch,
     mpi::{
         HandleKind,
         requests::{self, Claim, Fate, Request, State},
     },
     plan::{Leg, Plan, Settlement},
+    receive_watch::ReceiveWatch,
     record::{Hint, Numbers, Recording},
     route::Outcome,
 };
@@ -67,6 +67,9 @@ impl Blocking {
 impl Handler for Blocking {
     #[inline(always)]
     fn before(call: &Call) -> Option<Self> {
+        if let Some((destination, tag)) = call.plan.other_half {
+            call.thread.slot.set_other_half(call.plan.site, destination, tag);
+        }
         let arguments = call.arguments.filter(|_| call.plan.needs_status() || !call.plan.is_whole);
         let statuses =
             arguments.and_then(|arguments| call.memo.scratch.borrow_mut().statuses(&arguments, 1));

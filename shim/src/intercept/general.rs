@@ -7,11 +7,12 @@ use super::{contained, finish::finish};
 use crate::{
     arch,
     arguments::Arguments,
+    checks,
     frame::Frame,
     handlers::{Call, Handler},
-    hooks,
     process::{clock, lifecycle, settings},
     record::{Case, Memo, Thread, thread::Guard},
+    repair,
     route::Outcome,
 };
 use mpilens_format::live::{Phase, word};
@@ -52,14 +53,15 @@ pub fn handle<H: Handler, const IS_USUAL: bool>(
         case.note_shapes(thread);
         contained(thread, || check_sent_data(&call));
     }
+    // A handler may have more to say.
+    thread.slot.set_partner(case.partner);
+    thread.slot.set(word::ORDINAL, call.ordinal);
     let Some(mut handler) = contained(thread, || H::before(&call)) else {
         thread.set_guard(outer);
         return memo.route.pass(frame);
     };
 
     let run_start = memo.site.sampler.as_ref().and_then(|sampler| sampler.run_start());
-    thread.slot.set_partner(case.partner);
-    thread.slot.set(word::ORDINAL, call.ordinal);
     let start = now();
     thread.slot.set(word::START, run_start.unwrap_or(start));
     thread.slot.set_position(
@@ -115,7 +117,7 @@ fn forward_carefully(call: Call, outer: Guard) -> (Outcome, Option<Guard>) {
         outcome
     };
     let outcome = match call.inspection().filter(|_| settings::get().repair) {
-        Some(inspection) => hooks::around_call(&inspection, &mut forward),
+        Some(inspection) => repair::around_call(&inspection, &mut forward),
         None => forward(),
     };
     (outcome, guard_after)
@@ -127,7 +129,7 @@ pub fn check_sent_data(call: &Call) {
         .inspection()
         .filter(|_| call.plan.send.is_some() && settings::get().check_uninitialized)
     {
-        hooks::before_each_send(&inspection);
+        checks::before_each_send(&inspection);
     }
 }
 

@@ -2,17 +2,16 @@
 
 use crate::{
     arguments::Arguments,
+    checks,
     frame::Frame,
-    hooks,
     inspection::Inspection,
     mpi::Unseen,
     plan::{Plan, Planner},
     process::{epoch, lifecycle},
     record::{Case, Memo, Thread, Way, sites::Site},
-    repair::Diagnosis,
+    repair::{self, Diagnosis},
 };
 use mpilens_bindings::operation::Operation;
-use mpilens_format::live;
 use std::sync::Arc;
 
 /// The faults of the new case are counted once. Calls that repeat it take `way`.
@@ -46,7 +45,7 @@ pub fn plan_anew(
         plan.diagnosis = inspect(&Inspection { arguments, plan, thread }, last, &memo.site, unseen);
     }
     if let Some(arguments) = arguments {
-        hooks::look_for_temporaries(&Inspection { arguments, plan, thread });
+        checks::look_for_temporaries(&Inspection { arguments, plan, thread });
     }
     // Until MPI starts, every call looks whether it has.
     let is_lasting = plan.is_whole && lifecycle::has_started() && !lifecycle::is_disabled();
@@ -59,13 +58,14 @@ pub fn plan_anew(
         std::mem::swap(&mut case.faults, &mut thread.raised.borrow_mut());
         case.way = way(plan);
         case.own.take();
-        let communicator = plan.communicator.as_ref().map(|communicator| communicator.id);
-        case.partner = [live::partner(communicator, plan.partner.0), plan.partner.1 as u64];
+        case.partner = plan.partner_words();
         case.shapes = [&plan.send, &plan.receive]
             .map(|side| side.as_ref().map(|side| side.buffer.lasting_shape()));
     });
 }
 
+/// Checks a set B call whose buffers, counts or datatypes are new to its stack. This comes before
+/// the call, unless a handle is unseen: then it comes once the call has succeeded.
 fn inspect(call: &Inspection, last: &Case, site: &Site, unseen: Unseen) -> Option<Arc<Diagnosis>> {
     // A message's verdict does not depend on its peer or tag, or on where its section starts.
     let operation = call.arguments.route.operation;
@@ -79,6 +79,7 @@ fn inspect(call: &Inspection, last: &Case, site: &Site, unseen: Unseen) -> Optio
         call.thread.raised.borrow_mut().clone_from(&last.faults);
         last.plan.diagnosis.clone()
     } else {
-        hooks::inspect(call, site, unseen)
+        checks::inspect(call);
+        repair::inspect(call, site, unseen)
     }
 }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     arch,
     frame::{Convention, Frame},
-    handlers::{Blocking, Complete, Conversion, Handler, Post, Probe},
+    handlers::{Blocking, Complete, Handler, Post, Probe},
     mpi::{
         Status,
         requests::{self, Fate, Request, State},
@@ -38,11 +38,7 @@ pub fn way(route: &Route, plan: &Plan) -> Option<Way> {
     let either = |short: Way, any: Way| if is_short { short } else { any };
     let has_one_leg = plan.legs().count() == 1;
     Some(match (route.operation, route.mode) {
-        (Operation::Plain, Mode::Blocking)
-            if Conversion::of(route.symbol.routine.name).is_none() =>
-        {
-            either(local::<true>, local::<false>)
-        }
+        (Operation::Plain, Mode::Blocking) => either(local::<true>, local::<false>),
         (Operation::Send, Mode::Blocking) if has_one_leg => either(send::<true>, send::<false>),
         (Operation::Send | Operation::Receive, Mode::Nonblocking) if has_one_leg => post,
         (Operation::Complete(Completion { polls: true, .. }), _) => poll::<Complete>,
@@ -130,7 +126,7 @@ fn wait<const IS_SHORT: bool>(thread: &Thread, frame: Frame, memo: &Memo) -> usi
         thread
             .slot
             .set_awaited(0, Awaited { site: request.plan.site, peer: request.plan.partner.0 });
-        (request.state == State::Active).then_some(Fate::Keep)
+        (request.state == State::Active && !request.plan.is_collective()).then_some(Fate::Keep)
     });
     let mut lent = MaybeUninit::<[u64; MAX_STATUS_WORDS / 2]>::uninit();
     let status = if dialect.ignores_status(given_status) {
@@ -146,8 +142,7 @@ fn wait<const IS_SHORT: bool>(thread: &Thread, frame: Frame, memo: &Memo) -> usi
 
     let (outcome, time) = timed::<IS_SHORT>(thread, frame, memo);
     let finish = |request: &mut Request| {
-        let plan =
-            Some(&*request.plan).filter(|plan| plan.legs[1].is_none() && !plan.is_collective())?;
+        let plan = Some(&*request.plan).filter(|plan| plan.legs[1].is_none())?;
         let leg = plan.legs[0]
             .as_ref()
             .filter(|_| request.number == number && request.state == State::Active)?;

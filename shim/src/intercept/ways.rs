@@ -27,16 +27,15 @@ impl Ways {
             Probe { .. } => Self::with::<self::Probe>(),
             Poll => Self::careful::<Question>(),
             MatchedReceive => Self::careful::<Matched>(),
-            Start | Cancel | FreeRequest => Self::with::<RequestControl>(),
+            Start => Self::with::<self::Start>(),
+            Cancel | FreeRequest => Self::with::<Withdrawal>(),
+            Convert { .. } => Self::careful::<Conversion>(),
             NewCommunicator(_) | FreeCommunicator | NewWindowOrFile | FreeWindowOrFile
             | CommitDatatype | FreeDatatype => Self::careful::<Handles>(),
             Initialize | Finalize | Abort => Self::careful::<Lifecycle>(),
             Pcontrol => Self::careful::<self::Pcontrol>(),
             File { split: true, .. } => Self::with::<Post>(),
             _ if route.mode != Mode::Blocking => Self::with::<Post>(),
-            Plain if Conversion::of(route.symbol.routine.name).is_some() => {
-                Self::careful::<Conversion>()
-            }
             _ => Self::with::<Blocking>(),
         }
     }

@@ -6,9 +6,9 @@
 
 use super::{Handle, request_queue::Queue};
 use crate::{
-    hooks::ReceiveWatch,
     plan::Plan,
     process::threading::{CallLock, calls_are_concurrent},
+    receive_watch::ReceiveWatch,
     repair::Copies,
 };
 use mpilens_format::SiteId;

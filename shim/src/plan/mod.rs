@@ -19,7 +19,7 @@ use crate::{
     repair::Diagnosis,
 };
 use mpilens_bindings::signature::Role;
-use mpilens_format::{SiteId, calls::Peer};
+use mpilens_format::{SiteId, calls::Peer, live};
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -30,6 +30,8 @@ pub struct Plan {
     pub legs: [Option<Leg>; 2],
     /// Whom the call waits for, and under which tag.
     pub partner: (Peer, i32),
+    /// The destination and the tag of a Sendrecv, whose partner is its source.
+    pub other_half: Option<(Peer, i32)>,
     /// Whether it receives from a real process. Such a request has its handle to itself.
     pub awaits_peer: bool,
     /// False where a handle was unseen. The plan then has no legs.
@@ -64,6 +66,7 @@ impl Plan {
             communicator: None,
             legs: [None, None],
             partner: (Peer::None, 0),
+            other_half: None,
             awaits_peer: false,
             is_whole: true,
             send: None,
@@ -79,6 +82,7 @@ impl Plan {
             communicator,
             legs,
             partner,
+            other_half,
             awaits_peer,
             is_whole,
             send,
@@ -88,7 +92,7 @@ impl Plan {
         (*own_site, *partner, *awaits_peer, *is_whole) = (site, (Peer::None, 0), false, true);
         legs.iter_mut().for_each(|leg| *leg = None);
         [send, receive].into_iter().for_each(|side| *side = None);
-        (*communicator, *diagnosis) = (None, None);
+        (*communicator, *other_half, *diagnosis) = (None, None, None);
     }
 
     #[inline(always)]
@@ -99,6 +103,13 @@ impl Plan {
     #[inline(always)]
     pub fn is_collective(&self) -> bool {
         self.legs[0].as_ref().is_some_and(|leg| leg.movement.transfer.kind.is_collective())
+    }
+
+    /// The live area's words for the communicator and the peer, and for the tag.
+    #[inline]
+    pub fn partner_words(&self) -> [u64; 2] {
+        let communicator = self.communicator.as_ref().map(|communicator| communicator.id);
+        [live::partner(communicator, self.partner.0), self.partner.1 as u64]
     }
 
     /// Whether only a status can tell what moved.

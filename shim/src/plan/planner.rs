@@ -62,8 +62,8 @@ impl Planner<'_> {
     /// Fills in `plan`, which is empty.
     pub fn plan(&self, plan: &mut Plan) {
         if self.fill(plan).is_none() {
-            let (communicator, partner) = (plan.communicator.take(), plan.partner);
-            *plan = Plan { communicator, partner, is_whole: false, ..Plan::empty(self.site.id) };
+            (plan.legs, plan.send, plan.receive) = ([None, None], None, None);
+            (plan.is_whole, plan.awaits_peer) = (false, false);
         }
     }
 

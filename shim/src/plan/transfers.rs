@@ -18,16 +18,10 @@ impl Planner<'_> {
         if operation != Operation::MatchedReceive {
             plan.communicator = Some(self.communicator()?);
         }
-        if matches!(operation, Operation::Send | Operation::SendReceive) {
-            plan.partner = self.envelope(plan, &SEND)?;
-            plan.send = Some(self.message(&SEND, plan.partner.0)?);
-            plan.legs[0] = Some(self.leg(plan, Kind::Send, plan.partner, plan.send.as_ref(), None));
-        }
-        if operation == Operation::Send {
-            return Some(());
-        }
         let is_partitioned = self.arguments.has(Role::Partitions);
+        // The peers come first: a call with an unseen datatype may hang too.
         plan.partner = match operation {
+            Operation::Send => self.envelope(plan, &SEND)?,
             // The message tells the rest.
             Operation::MatchedReceive => (Peer::Any, -1),
             // The standard calls a partitioned receive's source `dest`.
@@ -36,6 +30,17 @@ impl Planner<'_> {
             }
             _ => self.envelope(plan, &RECEIVE)?,
         };
+        if operation == Operation::SendReceive {
+            plan.other_half = Some(self.envelope(plan, &SEND)?);
+        }
+        if matches!(operation, Operation::Send | Operation::SendReceive) {
+            let envelope = plan.other_half.unwrap_or(plan.partner);
+            plan.send = Some(self.message(&SEND, envelope.0)?);
+            plan.legs[0] = Some(self.leg(plan, Kind::Send, envelope, plan.send.as_ref(), None));
+        }
+        if operation == Operation::Send {
+            return Some(());
+        }
         plan.awaits_peer = plan.partner.0 != Peer::Null;
         let leg = if let Operation::Probe { .. } = operation {
             self.leg(plan, Kind::Probe, plan.partner, None, None)

@@ -2,6 +2,7 @@
 
 use mpilens_format::{
     SiteId,
+    calls::Peer,
     live::{self, Awaited, Phase, SLOT_WORDS, ThreadState, word},
 };
 use parking_lot::Mutex;
@@ -75,6 +76,14 @@ impl Slot {
         if let Some(word) = self.0.get(word::AWAITED + index) {
             word.store(live::awaited(request), Relaxed);
         }
+    }
+
+    /// The send of the Sendrecv at `site`.
+    #[inline]
+    pub fn set_other_half(self, site: SiteId, peer: Peer, tag: i32) {
+        self.set_awaited(0, Awaited { site, peer });
+        self.set(word::AWAITED_COUNT, 1);
+        self.set(word::ORDINAL, tag as u64);
     }
 
     pub fn words(self) -> [u64; SLOT_WORDS] {

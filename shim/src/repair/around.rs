@@ -26,7 +26,9 @@ pub fn around_call(call: &Inspection, forward: Forward) -> Outcome {
             requests::partitions(arguments, forward)
         }
         // These tell the program nothing of a transfer, and may come from any thread.
-        (None, Operation::Plain | Operation::Pcontrol) => return forward(),
+        (None, Operation::Plain | Operation::Convert { .. } | Operation::Pcontrol) => {
+            return forward();
+        }
         (None, _) => forward(),
     };
     call.thread.errno.get().keep(|| requests::finish_freed(arguments.dialect.library));

@@ -1,0 +1,175 @@
+//! On whom a send, a receive or a wait for several of them still waits.
+//!
+//! MPI does not tell which of a call's messages are done. The other ranks' files tell part of it:
+//! a rank that has sent no more than was received from it still owes its message.
+
+use super::{
+    Awaiting,
+    sighting::{Part, Sighting},
+};
+use crate::{
+    RankSet,
+    profile::{Profile, Rank},
+};
+use mpilens_format::{Direction, Members, calls::Peer};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// The messages that one call waits for.
+#[derive(Clone, Debug)]
+pub struct Messages {
+    pub ends: Vec<End>,
+    /// Whether these are requests, whose sends are counted already and whose tags are unknown.
+    pub are_posted: bool,
+    /// Whether the call needs all, and not just one.
+    pub needs_all: bool,
+    /// Whether it also waits for something that is not listed.
+    pub is_partial: bool,
+    /// Who may answer a blocking call's `MPI_ANY_SOURCE`.
+    pub senders: Members,
+}
+
+/// One rank's end of a message.
+#[derive(Clone, Copy, Debug)]
+pub struct End {
+    pub direction: Direction,
+    pub peer: Peer,
+    /// `None` stands for `MPI_ANY_TAG`.
+    pub tag: Option<i32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    /// The peer has not sent it.
+    Owed,
+    /// It has arrived, or the peer is inside the matching call.
+    Met,
+    Unknown,
+}
+
+struct Evidence<'a> {
+    profile: &'a Profile,
+    /// By position.
+    processes: Vec<&'a [Sighting]>,
+    counts_all: Vec<bool>,
+}
+
+/// Says on whom the threads in point-to-point calls and in waits wait.
+pub fn name_peers(profile: &Profile, sightings: &mut [Sighting]) {
+    let evidence = Evidence::new(profile, sightings);
+    let progress: Vec<_> = sightings.iter().map(|seen| evidence.progress(seen)).collect();
+    let mut wildcards = FxHashMap::default();
+    for (seen, progress) in sightings.iter_mut().zip(progress) {
+        let Part::Messages(messages) = &seen.part else { continue };
+        let those = |wanted| {
+            let ends = messages.ends.iter().zip(&progress);
+            Vec::from_iter(ends.filter(|(_, it)| **it == wanted).map(|(&end, _)| end))
+        };
+        let (owed, unknown) = (those(Progress::Owed), those(Progress::Unknown));
+        seen.is_moving = owed.is_empty() && unknown.is_empty();
+        let open = [&owed, &unknown].into_iter().find(|ends| !ends.is_empty());
+        let open = open.unwrap_or(&messages.ends);
+        seen.tag = if let [only] = open[..] { only.tag } else { None };
+        seen.awaiting = if !owed.is_empty() {
+            let ranks = peers(&owed);
+            let is_further = |end: &End| end.peer.rank().is_none_or(|peer| !ranks.contains(peer));
+            let is_partial = messages.is_partial || unknown.iter().any(is_further);
+            Some(Awaiting { is_partial, ..Awaiting::each_of(ranks) })
+        } else if !messages.senders.is_empty() {
+            let any_sender = || Awaiting {
+                ranks: Arc::new(messages.senders.iter().flatten().collect()),
+                needs_each: false,
+                is_partial: messages.senders.iter().any(|member| member.is_none()),
+            };
+            Some(wildcards.entry(messages.senders.clone()).or_insert_with(any_sender).clone())
+        } else {
+            some_of(open, messages.is_partial).filter(|it| !(seen.is_moving && it.is_partial))
+        };
+    }
+}
+
+fn peers(ends: &[End]) -> RankSet {
+    ends.iter().filter_map(|end| end.peer.rank()).collect()
+}
+
+fn some_of(ends: &[End], has_others: bool) -> Option<Awaiting> {
+    let ranks = peers(ends);
+    let is_partial = has_others || ends.iter().any(|end| end.peer.rank().is_none());
+    let needs_each = !is_partial && ranks.len() == 1;
+    (!ranks.is_empty()).then(|| Awaiting { ranks: Arc::new(ranks), needs_each, is_partial })
+}
+
+impl<'a> Evidence<'a> {
+    fn new(profile: &'a Profile, sightings: &'a [Sighting]) -> Self {
+        let counts_all = |rank: &Rank| {
+            let mut latest = rank.threads.iter().filter_map(|thread| thread.latest.as_ref());
+            !profile.may_have_paused(rank) && latest.all(|call| call.start <= rank.saved.ticks)
+        };
+        Self {
+            profile,
+            processes: sightings.chunk_by(|a, b| a.position == b.position).collect(),
+            counts_all: profile.ranks.iter().map(counts_all).collect(),
+        }
+    }
+
+    fn progress(&self, seen: &Sighting) -> Vec<Progress> {
+        let Part::Messages(messages) = &seen.part else { return Vec::new() };
+        let of_end = |end: &End| {
+            let peer = self.profile.position(end.peer.rank().filter(|_| messages.needs_all)?)?;
+            match end.direction {
+                Direction::Sent if self.has_received_all(peer, seen.position) => {
+                    Some(Progress::Met)
+                }
+                Direction::Received if self.has_received_all(seen.position, peer) => {
+                    Some(Progress::Owed)
+                }
+                _ => (!messages.are_posted && self.is_matched(seen, end, peer))
+                    .then_some(Progress::Met),
+            }
+        };
+        messages.ends.iter().map(|end| of_end(end).unwrap_or(Progress::Unknown)).collect()
+    }
+
+    /// Whether it is certain that no message is on its way between these positions.
+    fn has_received_all(&self, receiver: usize, sender: usize) -> bool {
+        let [to, from] = [receiver, sender].map(|position| &self.profile.ranks[position]);
+        let is_uncounted = |(_, end): &(_, &End)| {
+            // A send whose destination is unknown may be for anyone.
+            end.direction == Direction::Sent
+                && [Peer::Rank(to.rank()), Peer::None].contains(&end.peer)
+        };
+        let sent = messages_with(from, to, Direction::Sent)
+            + self.blocking_ends(sender).filter(is_uncounted).count() as u64;
+        self.counts_all[sender] && sent <= messages_with(to, from, Direction::Received)
+    }
+
+    /// Whether a thread of `peer` is inside the other end of a blocking call's message.
+    fn is_matched(&self, seen: &Sighting, own: &End, peer: usize) -> bool {
+        let rank = Peer::Rank(self.profile.ranks[seen.position].rank());
+        let identity = |seen: &Sighting| seen.communicator.map(|it| it.identity);
+        self.blocking_ends(peer).any(|(other, theirs)| {
+            let (send, receive) =
+                if own.direction == Direction::Sent { (own, theirs) } else { (theirs, own) };
+            own.direction != theirs.direction
+                && identity(seen) == identity(other)
+                && [rank, Peer::Any].contains(&theirs.peer)
+                && [send.tag, None].contains(&receive.tag)
+        })
+    }
+
+    fn blocking_ends(&self, position: usize) -> impl Iterator<Item = (&'a Sighting, &'a End)> {
+        self.processes[position].iter().flat_map(|seen| {
+            let ends = match &seen.part {
+                Part::Messages(messages) if !messages.are_posted => &messages.ends[..],
+                _ => &[],
+            };
+            ends.iter().map(move |end| (seen, end))
+        })
+    }
+}
+
+fn messages_with(rank: &Rank, peer: &Rank, direction: Direction) -> u64 {
+    let key = (peer.rank(), direction, false);
+    let found = rank.peers.binary_search_by_key(&key, |it| (it.peer, it.direction, it.one_sided));
+    found.map_or(0, |index| rank.peers[index].traffic.messages)
+}
