@@ -2,13 +2,15 @@
 //! the generator worked out, and raise no alarm.
 
 use std::collections::BTreeSet;
+use std::env;
 use std::ops::Range;
-use std::{env, panic};
+use std::panic::{self, AssertUnwindSafe};
 
 use mpilens_bindings::operation::Operation;
 use mpilens_bindings::table::{self, Kind, Routine};
 use mpilens_fortran_tests::Mpi;
 use mpilens_fortran_tests::generator::{Dialect, Generated};
+use rayon::prelude::*;
 
 #[test]
 fn every_scene_in_c() {
@@ -39,20 +41,16 @@ fn the_scenes_call_every_routine_that_moves_data() {
 
 #[test]
 fn random_programs() {
-    let libraries = Mpi::chosen();
-    check(seeds(0..6).map(|seed| {
-        let mpi = libraries[seed as usize % libraries.len()];
-        (format!("seed {seed} on {mpi}"), Generated::random(mpi, seed))
-    }));
+    let libraries = Mpi::chosen_for_c();
+    let cases = seeds(0..6).map(|seed| (libraries[seed as usize % libraries.len()], seed));
+    check(cases.collect(), Generated::random);
 }
 
 fn every_scene(dialect: Dialect) {
     let mut libraries = Mpi::chosen_for_c();
     libraries.retain(|&mpi| Dialect::of(mpi).contains(&dialect));
-    check(seeds(0..1).flat_map(|seed| {
-        let program = move |&mpi| Generated::exhaustive(mpi, dialect, seed);
-        libraries.iter().map(move |mpi| (format!("seed {seed} on {mpi}"), program(mpi)))
-    }));
+    let cases = seeds(0..1).flat_map(|seed| libraries.iter().map(move |&mpi| (mpi, seed)));
+    check(cases.collect(), |mpi, seed| Generated::exhaustive(mpi, dialect, seed));
 }
 
 fn seeds(default: Range<u64>) -> Range<u64> {
@@ -62,17 +60,15 @@ fn seeds(default: Range<u64>) -> Range<u64> {
 }
 
 /// Goes on after a failure, so that a long sweep shows them all.
-fn check(programs: impl Iterator<Item = (String, Generated)>) {
-    let (mut count, mut failed) = (0, vec![]);
-    for (name, program) in programs {
-        let faults = panic::catch_unwind(panic::AssertUnwindSafe(|| program.faults()));
+fn check(cases: Vec<(Mpi, u64)>, generate: impl Fn(Mpi, u64) -> Generated + Sync) {
+    let check_one = |&(mpi, seed): &(Mpi, u64)| {
+        let faults = panic::catch_unwind(AssertUnwindSafe(|| generate(mpi, seed).faults()));
         let faults = faults.unwrap_or_else(|_| vec!["see the panic above".into()]);
-        if !faults.is_empty() {
-            eprintln!("{name}: {}", faults.join("\n"));
-            failed.push(name);
-        }
-        count += 1;
-    }
-    assert!(failed.is_empty(), "{} of {count} programs failed: {failed:?}", failed.len());
-    eprintln!("{count} programs match");
+        let name = (!faults.is_empty()).then(|| format!("seed {seed} on {mpi}"))?;
+        eprintln!("{name}: {}", faults.join("\n"));
+        Some(name)
+    };
+    let failed: Vec<_> = cases.par_iter().with_max_len(1).filter_map(check_one).collect();
+    assert!(failed.is_empty(), "{} of {} programs failed: {failed:?}", failed.len(), cases.len());
+    eprintln!("{} programs match", cases.len());
 }

@@ -122,10 +122,15 @@ impl Part {
         root: Option<usize>,
         in_place: bool,
     ) -> Collective {
-        let is_at_risk = name == "Alltoallw"
-            && mode != Mode::Blocking
-            && (self.suffers(Fault::DerivedTypesOutliveCall)
-                || in_place && self.suffers(Fault::MixedTypesInPlace));
+        let is_at_risk = match name {
+            _ if mode == Mode::Blocking => false,
+            "Bcast" => comm.is_inter() && self.suffers(Fault::DerivedTypesBetweenGroups),
+            "Alltoallw" => {
+                self.suffers(Fault::DerivedTypesOutliveCall)
+                    || in_place && self.suffers(Fault::MixedTypesInPlace)
+            }
+            _ => false,
+        };
         let datatype = if REDUCTIONS.contains(&name) || is_at_risk {
             self.predefined()
         } else {
@@ -150,7 +155,11 @@ impl Part {
         share: impl Fn(&mut Part, usize) -> Share,
     ) {
         let mode = plan.mode;
-        let (request, rounds) = (self.requests(1), self.rounds(mode));
+        let (request, mut rounds) = (self.requests(1), self.rounds(mode));
+        let is_at_risk = name == "Scatter" || name == "Allgather" && !plan.datatype.is_predefined();
+        if is_at_risk && self.suffers(Fault::Restarts) {
+            rounds = rounds.min(1);
+        }
         self.completes_simply = mode == Mode::Persistent && self.suffers(Fault::RarerCompletions);
         for rank in plan.comm.members() {
             let (mut args, sent, received) = share(self, rank);

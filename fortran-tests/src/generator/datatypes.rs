@@ -18,6 +18,10 @@ impl Datatype {
         count * self.elements * self.element_bytes()
     }
 
+    pub fn is_predefined(&self) -> bool {
+        matches!(self.handle, Arg::Name(_))
+    }
+
     pub fn extent_bytes(&self) -> usize {
         self.extent * self.element_bytes()
     }
@@ -67,8 +71,7 @@ impl Part {
 
     /// As [`Part::buffer`], but perhaps strided: for a blocking send or receive that fills it.
     pub fn section(&mut self, datatype: &Datatype, count: usize) -> Arg {
-        let is_predefined = matches!(datatype.handle, Arg::Name(_));
-        if self.dialect == Dialect::C || !is_predefined || count == 0 || self.one_in(2) {
+        if self.dialect == Dialect::C || !datatype.is_predefined() || count == 0 || self.one_in(2) {
             return self.buffer(datatype, count);
         }
         let (of, step) = (datatype.array, self.rng.usize(2..=3));

@@ -9,6 +9,10 @@ pub(super) enum Fault {
     /// Only Wait, Test and Waitall finish a persistent collective, a partitioned message or a file
     /// access reliably.
     RarerCompletions,
+    /// A persistent scatter, or an allgather of a derived datatype, aborts once it is restarted.
+    Restarts,
+    /// A broadcast between groups that does not block fills a derived datatype with garbage.
+    DerivedTypesBetweenGroups,
     /// A partitioned message can hang, and crashes in `mpi_f08`.
     Partitions,
     /// Isendrecv releases a derived datatype once too often, or fills its gaps with anything.
@@ -39,11 +43,12 @@ impl Part {
         let (is_open_mpi, is_mpich) = (mpi.is_open_mpi(), !mpi.is_open_mpi());
         match fault {
             Fault::RarerCompletions
+            | Fault::DerivedTypesBetweenGroups
             | Fault::DerivedTypesInIsendrecv
             | Fault::StatusOfIsendrecv
             | Fault::MixedTypesInPlace => is_mpich,
+            Fault::Restarts => mpi == Mpi::Mpich4,
             Fault::Partitions => is_open_mpi,
-
             Fault::DerivedTypesOutliveCall => is_open_mpi && is_fortran,
             Fault::TypesOfRemoteGroup => is_fortran,
             Fault::CountsOutliveCall => mpi == Mpi::OpenMpi5 && is_fortran,
