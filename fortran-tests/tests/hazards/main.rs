@@ -11,6 +11,7 @@ mod libraries;
 mod lifetime;
 mod loading;
 mod process;
+mod reuse;
 mod sources;
 mod stacks;
 mod support;

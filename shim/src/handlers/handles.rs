@@ -8,6 +8,7 @@ use crate::{
         communicators::{self, Membership, Origin},
         datatypes,
     },
+    process::epoch,
     record::Recording,
     route::Outcome,
 };
@@ -24,8 +25,13 @@ pub struct Handles;
 impl Handler for Handles {
     fn before(call: &Call) -> Option<Self> {
         let arguments = call.arguments?;
-        if arguments.route.operation == Operation::FreeDatatype {
-            datatypes::forget(arguments.datatype(Role::SendType, Some(0))?);
+        match arguments.route.operation {
+            Operation::FreeDatatype => {
+                datatypes::forget(arguments.datatype(Role::SendType, Some(0))?)
+            }
+            // Another thread may be given the Fortran handle before this call returns.
+            Operation::FreeCommunicator | Operation::FreeWindowOrFile => epoch::advance(),
+            _ => {}
         }
         Some(Self)
     }
