@@ -25,7 +25,7 @@ pub enum ReadError {
     Script,
     #[error("it is not a linked 64-bit ELF program or library")]
     Foreign,
-    #[error("it is cut or damaged ({0})")]
+    #[error("it is cut or damaged")]
     Damaged(#[from] object::Error),
     #[error("its section headers were removed: name a copy that still has them")]
     NoSections,

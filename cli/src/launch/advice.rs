@@ -2,8 +2,11 @@
 
 use super::{environment::inherited, words::Words};
 use crate::library;
-use rustix::fs::{Access, access};
-use std::{ffi::OsString, path::Path};
+use std::{
+    ffi::OsString,
+    io::{self, Write},
+    path::Path,
+};
 
 const HOST_OPTIONS: [&str; 4] = ["H", "host", "hosts", "nodelist"];
 const HOST_FILE_OPTIONS: [&str; 2] = ["hostfile", "machinefile"];
@@ -47,9 +50,10 @@ fn may_span_hosts(words: &Words) -> bool {
 /// The likely causes, when a job has left no run file in `output`.
 pub fn on_empty_run(command: &[OsString], output: &Path, status: u8) -> String {
     let folder = output.display();
-    let nearest = output.ancestors().find(|part| part.exists());
-    if !nearest.is_some_and(|part| part.is_dir() && access(part, Access::WRITE_OK).is_ok()) {
-        return format!("nothing was recorded: {folder} cannot be written; choose another with -o");
+    if let Err(error) = try_writing(output) {
+        return format!(
+            "nothing was recorded: {folder} cannot be written ({error}); choose another with -o"
+        );
     }
     let mut causes = Vec::new();
     if status != 0 {
@@ -61,6 +65,7 @@ pub fn on_empty_run(command: &[OsString], output: &Path, status: u8) -> String {
     causes.extend(
         [
             "the program never starts MPI",
+            "the run files could not be made, or were deleted, as the ranks will have said above",
             "MPI is linked statically: link it as a shared library",
             "the program calls PMPI_ names, or finds MPI with dlsym on libmpi's own handle",
             "a script, container or setuid program replaces or drops LD_PRELOAD",
@@ -73,4 +78,10 @@ pub fn on_empty_run(command: &[OsString], output: &Path, status: u8) -> String {
          is linked.",
         causes.join("\n  - ")
     )
+}
+
+/// Permissions alone do not tell: the disk may be full, and root passes every check of them.
+fn try_writing(folder: &Path) -> io::Result<()> {
+    let nearest = folder.ancestors().find(|part| part.exists()).unwrap_or(folder);
+    tempfile::tempfile_in(nearest).map_err(|error| error.kind())?.write_all(&[0])
 }

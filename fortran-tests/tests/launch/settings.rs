@@ -57,6 +57,8 @@ fn a_bad_variable_costs_one_line() {
 
 #[test]
 fn a_folder_that_cannot_be_made_is_named_as_the_cause() {
-    let output = mpilens(["run", "-o", "/dev/null/out", "--", "true"]).run();
-    assert!(output.stderr.contains("/dev/null/out cannot be written"), "{output}");
+    for folder in ["/dev/null/out", "/proc/out"] {
+        let output = mpilens(["run", "-o", folder, "--", "true"]).run();
+        assert!(output.stderr.contains(&format!("{folder} cannot be written")), "{output}");
+    }
 }
