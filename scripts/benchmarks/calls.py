@@ -32,6 +32,7 @@ BENCHMARKS = [
     Benchmark("six tags in turn", "bench/patterns.c", "neighbours", 300_000, is_empty=True),
     Benchmark("a new tag each call", "bench/patterns.c", "changing", 100_000, is_empty=True),
     Benchmark("percall self", "reference/percall.c", "self", 300_000),
+    Benchmark("a halo of six sides", "bench/patterns.c", "halo", 130_000),
     Benchmark("an empty poll", "bench/patterns.c", "poll", 300_000),
     Benchmark("set B, the same row", "bench/strided.f90", "same", 60_000, mpi="mpich"),
     Benchmark("set B, row after row", "bench/strided.f90", "moving", 60_000, mpi="mpich"),

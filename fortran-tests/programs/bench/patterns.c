@@ -2,6 +2,7 @@
  *   deep        a null send 12 frames down, from two callers in turn that differ only at the top
  *   neighbours  a null send whose tag goes round six values, as in a loop over neighbours
  *   changing    a null send whose tag never repeats
+ *   halo        Irecv and Isend for each of six tags, to the rank itself, and one Waitall
  *   poll        MPI_Test of a receive that never finishes */
 #include <mpi.h>
 #include <stdio.h>
@@ -30,6 +31,18 @@ LEVEL(level10, level9())
 LEVEL(one_caller, level10())
 LEVEL(other_caller, level10())
 
+enum { SIDES = 6 };
+
+static void halo(void) {
+    static double edges[SIDES];
+    MPI_Request requests[2 * SIDES];
+    for (int side = 0; side < SIDES; side++)
+        MPI_Irecv(&edges[side], 1, MPI_DOUBLE, 0, side, MPI_COMM_SELF, &requests[side]);
+    for (int side = 0; side < SIDES; side++)
+        MPI_Isend(&value, 1, MPI_DOUBLE, 0, side, MPI_COMM_SELF, &requests[SIDES + side]);
+    MPI_Waitall(2 * SIDES, requests, MPI_STATUSES_IGNORE);
+}
+
 int main(int argc, char **argv) {
     const char *mode = argv[1];
     long calls = atol(argv[2]);
@@ -46,6 +59,8 @@ int main(int argc, char **argv) {
             for (long i = 0; i < calls; i++) SEND(i % 6);
         else if (!strcmp(mode, "changing"))
             for (long i = 0; i < calls; i++) SEND(i);
+        else if (!strcmp(mode, "halo"))
+            for (long i = 0; i < calls; i += 2 * SIDES + 1) halo();
         else
             for (long i = 0; i < calls; i++) MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
         double each = (MPI_Wtime() - start) * 1e9 / calls;

@@ -50,9 +50,18 @@ fn known_stack(thread: &Thread, frame: Frame, symbol: Number, memo: &Memo) -> us
         return unknown_call(thread, frame, symbol, Guard::IDLE);
     }
     if !case.describes(frame) {
-        return ways::run(thread, frame, memo, Guard::IDLE);
+        return other_arguments(thread, frame, memo);
     }
     (case.way)(thread, frame, memo)
+}
+
+#[inline(never)]
+fn other_arguments(thread: &Thread, frame: Frame, memo: &Memo) -> usize {
+    if !memo.cases.advance(frame) {
+        return ways::run(thread, frame, memo, Guard::IDLE);
+    }
+    // SAFETY: whatever may change the case does not come back here.
+    (unsafe { memo.case() }.way)(thread, frame, memo)
 }
 
 #[inline(never)]

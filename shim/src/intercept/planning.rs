@@ -49,7 +49,7 @@ pub fn plan_anew(
     }
     // Until MPI starts, every call looks whether it has.
     let is_lasting = plan.is_whole && lifecycle::has_started() && !lifecycle::is_disabled();
-    memo.replace_case(thread, |case| {
+    memo.cases.replace(&thread.stacks, |case| {
         case.expect(is_lasting.then_some(&thread.reads), epoch);
         let replaced = std::mem::replace(&mut case.plan, shared);
         thread.spare_plan.set(Some(replaced).filter(|plan| Arc::strong_count(plan) == 1));

@@ -55,7 +55,7 @@ impl Ways {
 /// For a call that the memo's latest case may not describe. The guard goes back to `outer`.
 #[inline(never)]
 pub fn run(thread: &Thread, frame: Frame, memo: &Memo, outer: Guard) -> usize {
-    let is_known = memo.recall(frame);
+    let is_known = memo.cases.recall(frame);
     if !is_known && contained(thread, || plan(thread, frame, memo, Unseen::Leave)).is_none() {
         thread.set_guard(outer);
         return memo.route.pass(frame);

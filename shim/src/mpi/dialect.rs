@@ -21,6 +21,7 @@ pub enum HandleKind {
 pub struct Handle(u64);
 
 impl Handle {
+    pub const NONE: Self = Self(0);
     const KIND_SHIFT: u32 = 59;
     const NEEDS_CONVERSION: u64 = 1 << 63;
 

@@ -21,9 +21,7 @@ use std::sync::{
 const BUCKETS: usize = 256;
 const MAX_ALIASES: usize = 1 << 14;
 
-static TABLE: [Bucket; BUCKETS] = [const {
-    Bucket(CallLock::new(Requests { alone: None, queued: FxHashMap::with_hasher(FxBuildHasher) }))
-}; BUCKETS];
+static TABLE: [Bucket; BUCKETS] = [const { Bucket(CallLock::new(Requests::new())) }; BUCKETS];
 /// From the handle that a conversion gave, to the one that it was given.
 static ALIASES: CallLock<FxHashMap<Handle, Handle>> =
     CallLock::new(FxHashMap::with_hasher(FxBuildHasher));
@@ -32,11 +30,13 @@ static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
 #[repr(align(64))]
 struct Bucket(CallLock<Requests>);
 
-/// A handle is in one of the two, never in both.
+/// A handle is in only one of the three.
 struct Requests {
     /// The usual case, which takes no hashing.
     alone: Option<(Handle, Request)>,
-    queued: FxHashMap<Handle, Queue>,
+    /// Nor does the first queue, which keeps its room for the next exchange.
+    first: (Handle, Queue),
+    further: FxHashMap<Handle, Queue>,
 }
 
 pub struct Request {
@@ -113,7 +113,7 @@ impl Request {
     }
 
     #[inline(always)]
-    fn meets(&self, fate: Fate) -> bool {
+    pub(super) fn meets(&self, fate: Fate) -> bool {
         fate == Fate::Remove || fate == Fate::RemoveUnlessPersistent && !self.is_persistent
     }
 }
@@ -133,7 +133,7 @@ pub fn next_number(legs: u64) -> u64 {
 #[inline(always)]
 pub fn add(handle: Handle, request: impl FnOnce() -> Request) {
     TABLE[handle.bucket(BUCKETS)].0.with(|requests| {
-        if requests.alone.is_none() && requests.queued.is_empty() {
+        if requests.alone.is_none() && requests.first.1.is_empty() && requests.further.is_empty() {
             requests.alone = Some((handle, request()));
         } else {
             requests.enqueue(handle, request());
@@ -164,7 +164,7 @@ pub fn visit(
         .0
         .with(|requests| requests.visit_alone(handle, claim, fate, &mut look));
     if !was_alone {
-        visit_anywhere(handle, variable, claim, fate, look);
+        visit_anywhere(handle, variable, claim, fate, &mut look);
     }
 }
 
@@ -191,12 +191,12 @@ fn visit_anywhere(
     variable: usize,
     claim: Claim,
     fate: Fate,
-    mut look: impl FnMut(&mut Request),
+    look: &mut dyn FnMut(&mut Request),
 ) {
     let mut visit = |handle: Handle| {
         TABLE[handle.bucket(BUCKETS)].0.with(|requests| {
-            requests.visit_queued(handle, variable, claim, fate, &mut look)
-                || requests.visit_alone(handle, claim, fate, &mut look)
+            requests.visit_queued(handle, variable, claim, fate, look)
+                || requests.visit_alone(handle, claim, fate, look)
         })
     };
     if !visit(handle) {
@@ -205,9 +205,20 @@ fn visit_anywhere(
 }
 
 impl Requests {
+    const fn new() -> Self {
+        let further = FxHashMap::with_hasher(FxBuildHasher);
+        Self { alone: None, first: (Handle::NONE, Queue::new()), further }
+    }
+
     #[inline(never)]
     fn enqueue(&mut self, handle: Handle, request: Request) {
-        let queue = self.queued.entry(handle).or_default();
+        if self.first.1.is_empty() && !self.further.contains_key(&handle) {
+            self.first.0 = handle;
+        }
+        let queue = match &mut self.first {
+            (owner, queue) if *owner == handle => queue,
+            _ => self.further.entry(handle).or_default(),
+        };
         if let Some((_, older)) = self.alone.take_if(|(alone, _)| *alone == handle) {
             queue.push(older);
         }
@@ -221,7 +232,7 @@ impl Requests {
         handle: Handle,
         claim: Claim,
         fate: Fate,
-        look: &mut impl FnMut(&mut Request),
+        look: &mut (impl FnMut(&mut Request) + ?Sized),
     ) -> bool {
         let Some((_, request)) = self.alone.as_mut().filter(|(alone, _)| *alone == handle) else {
             return false;
@@ -236,27 +247,22 @@ impl Requests {
         true
     }
 
+    #[inline(always)]
     fn visit_queued(
         &mut self,
         handle: Handle,
         variable: usize,
         claim: Claim,
         fate: Fate,
-        look: &mut impl FnMut(&mut Request),
+        look: &mut dyn FnMut(&mut Request),
     ) -> bool {
-        let Some(queue) = self.queued.get_mut(&handle) else { return false };
-        let is_found = match queue.choose(variable, claim) {
-            Some(index) => {
-                look(&mut queue.open[index]);
-                if queue.open[index].meets(fate) {
-                    queue.open.remove(index);
-                }
-                true
-            }
-            None => fate != Fate::Keep && queue.remove_counted(),
-        };
+        if self.first.0 == handle {
+            return self.first.1.visit(variable, claim, fate, look);
+        }
+        let Some(queue) = self.further.get_mut(&handle) else { return false };
+        let is_found = queue.visit(variable, claim, fate, look);
         if queue.is_empty() {
-            self.queued.remove(&handle);
+            self.further.remove(&handle);
         }
         is_found
     }
@@ -267,8 +273,9 @@ pub fn drain_unfinished() -> Vec<(SiteId, u64)> {
     let mut unfinished = Vec::new();
     for bucket in &TABLE {
         bucket.0.with(|requests| {
-            let mut all = Vec::from_iter(requests.alone.take().map(|(_, request)| request));
-            for (_, queue) in requests.queued.drain() {
+            let Requests { alone, first, further } = std::mem::replace(requests, Requests::new());
+            let mut all = Vec::from_iter(alone.map(|(_, request)| request));
+            for queue in further.into_values().chain([first.1]) {
                 all.extend(queue.open);
                 unfinished.extend(queue.only_counted);
             }

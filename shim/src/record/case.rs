@@ -9,7 +9,7 @@ use crate::{
 };
 use mpilens_bindings::descriptor::Shape;
 use mpilens_format::SiteId;
-use std::{cell::Cell, sync::Arc};
+use std::{cell::Cell, ptr::NonNull, sync::Arc};
 
 /// Makes and records a call that meets the expectations of the memo's current case.
 pub type Way = fn(&Thread, Frame, &Memo) -> usize;
@@ -24,6 +24,8 @@ pub struct Case {
     pub partner: [u64; 2],
     /// Of a send or a posting, once one has been recorded.
     pub own: Cell<quickly::Own>,
+    /// The case of the stack's next call with other arguments, last time.
+    pub(super) successor: Cell<Option<NonNull<Case>>>,
     pub plan: Arc<Plan>,
     /// The counters of the faults that these arguments have.
     pub faults: Vec<&'static Counter>,
@@ -34,18 +36,19 @@ pub struct Case {
 }
 
 impl Case {
-    pub fn new(site: SiteId) -> Box<Self> {
-        Box::new(Self {
+    pub fn new(site: SiteId) -> Self {
+        Self {
             epoch: epoch::NEVER,
             expectations: Expectations::default(),
             way: |_, frame, memo| memo.route.pass(frame),
             partner: [0; 2],
             own: Cell::default(),
+            successor: Cell::default(),
             shapes: [None; 2],
             plan: Arc::new(Plan::empty(site)),
             faults: Vec::new(),
             is_inspected: false,
-        })
+        }
     }
 
     #[inline(always)]

@@ -5,6 +5,7 @@
 
 pub mod buffers;
 mod case;
+mod cases;
 pub mod definitions;
 pub mod findings;
 pub mod live;

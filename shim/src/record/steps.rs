@@ -11,8 +11,9 @@ use mpilens_format::{
 };
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-const INDEX_BITS: u32 = 7;
-const REMEMBERED: usize = 1 << INDEX_BITS;
+/// Enough for several exchanges with 26 neighbours, each of which takes 104.
+const REMEMBERED: usize = 512;
+const INDEX_BITS: u32 = 10;
 
 /// A transfer without its request number and ordinal, and what it counts towards.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +35,7 @@ impl Movement {
 /// A movement with its template and its counters.
 #[derive(Clone, Copy)]
 pub struct Step {
-    /// No other step of any thread has it. Its low bits are the step's place.
+    /// No other step of any thread has it. Its low bits are the step's place in the ring.
     serial: u64,
     pub defined: Defined,
     pub credits: [Option<Credit>; 4],
@@ -53,19 +54,22 @@ impl Clone for Hint {
 }
 
 pub struct Steps {
-    table: Box<[Option<Step>; REMEMBERED]>,
-    last_serial: u64,
+    /// Once it is full, each new step takes the place of the oldest.
+    ring: Vec<Step>,
+    /// By hash, the places of recent steps. One that is displaced here keeps its hints.
+    index: Box<[u16; 1 << INDEX_BITS]>,
+    next_serial: u64,
 }
 
 impl Steps {
     pub fn new(thread: u32) -> Self {
-        Self { table: Box::new([None; REMEMBERED]), last_serial: u64::from(thread) << 48 }
+        let next_serial = u64::from(thread) << 48 | REMEMBERED as u64;
+        Self { ring: Vec::new(), index: Box::new([0; _]), next_serial }
     }
 
     #[inline(always)]
     pub fn named_by(&self, hint: &Hint) -> Option<&Step> {
-        let serial = hint.0.load(Relaxed);
-        self.table[serial as usize % REMEMBERED].as_ref().filter(|step| step.serial == serial)
+        self.place_of(hint).map(|place| &self.ring[place])
     }
 
     /// The step that `hint` names if it still `fits`, or else that of `movement`.
@@ -77,39 +81,43 @@ impl Steps {
         fits: impl FnOnce(&Transfer) -> bool,
         movement: impl FnOnce() -> Movement,
     ) -> &mut Step {
-        let serial = hint.0.load(Relaxed);
-        let index = serial as usize % REMEMBERED;
-        if self.table[index]
-            .as_ref()
-            .is_some_and(|step| step.serial == serial && fits(&step.movement.transfer))
+        if let Some(place) =
+            self.place_of(hint).filter(|&at| fits(&self.ring[at].movement.transfer))
         {
-            return self.table[index].as_mut().expect("it has just been seen");
+            return &mut self.ring[place];
         }
         let step = self.find(tally, &movement());
         hint.0.store(step.serial, Relaxed);
         step
     }
 
+    #[inline(always)]
+    fn place_of(&self, hint: &Hint) -> Option<usize> {
+        let serial = hint.0.load(Relaxed);
+        let place = serial as usize % REMEMBERED;
+        (self.ring.get(place)?.serial == serial).then_some(place)
+    }
+
     #[inline(never)]
-    pub fn find(&mut self, tally: &Tally, movement: &Movement) -> &mut Step {
+    fn find(&mut self, tally: &Tally, movement: &Movement) -> &mut Step {
         let transfer = &movement.transfer;
         let mixed = (u64::from(transfer.site) << 2 | transfer.stage as u64)
             ^ u64::from(transfer.peer.rank().unwrap_or(0)) << 12
             ^ (transfer.tag as u64) << 24
             ^ (transfer.sent ^ transfer.received) << 36;
-        let index = mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - INDEX_BITS);
-        let place = &mut self.table[index as usize];
-        place.take_if(|step| step.movement != *movement);
-        place.get_or_insert_with(|| {
-            self.last_serial += 1 << INDEX_BITS;
-            let credits = credits(tally, movement);
-            Step {
-                serial: self.last_serial | index,
-                defined: Defined::default(),
-                credits,
-                movement: *movement,
+        let hash = mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - INDEX_BITS);
+        let place = &mut self.index[hash as usize];
+        if self.ring.get(usize::from(*place)).is_none_or(|step| step.movement != *movement) {
+            let (serial, credits) = (self.next_serial, credits(tally, movement));
+            let step = Step { serial, defined: Defined::default(), credits, movement: *movement };
+            *place = (serial as usize % REMEMBERED) as u16;
+            match self.ring.get_mut(usize::from(*place)) {
+                Some(oldest) => *oldest = step,
+                None => self.ring.push(step),
             }
-        })
+            self.next_serial += 1;
+        }
+        &mut self.ring[usize::from(*place)]
     }
 }
 
