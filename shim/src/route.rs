@@ -115,6 +115,22 @@ impl Route {
         unsafe { frame.forward(self.target, self.convention) }
     }
 
+    /// Whether it is a C routine whose arguments are all in registers.
+    pub fn is_short(&self) -> bool {
+        (self.convention, self.error_code) == (Convention::SHORTEST, ErrorCode::Result)
+    }
+
+    /// As [`Self::call`]. `IS_SHORT` may be true only if [`Self::is_short`] is.
+    #[inline(always)]
+    pub fn call_as<const IS_SHORT: bool>(&self, frame: Frame) -> Outcome {
+        if !IS_SHORT {
+            return self.call(frame);
+        }
+        // SAFETY: that is the routine's own convention.
+        let result = unsafe { frame.forward(self.target, Convention::SHORTEST) };
+        Outcome { result, error: result as i32 }
+    }
+
     /// Forwards a call, and lends it an `ierror` where the program has left that out.
     #[inline(always)]
     pub fn call(&self, frame: Frame) -> Outcome {

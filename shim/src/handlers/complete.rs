@@ -1,6 +1,6 @@
 //! Wait, Test and their kin: which requests a call finished, and with which status.
 
-use super::{Call, Handler, request::Given, scratch::Statuses};
+use super::{Call, Handler, Poll, request::Given, scratch::Statuses};
 use crate::{
     arguments::Arguments,
     mpi::{
@@ -56,28 +56,38 @@ impl Handler for Question {
     }
 }
 
+impl Poll for Complete {
+    const HAS_REQUESTS: bool = true;
+
+    fn made(call: &Call) -> Option<Self> {
+        let arguments = call.arguments.as_ref()?;
+        let (given, statuses) = (Given::to(arguments)?, Statuses::passed(arguments)?);
+        Some(Self { completion: completion(arguments), given, statuses })
+    }
+}
+
+#[inline(always)]
+fn completion(arguments: &Arguments) -> Completion {
+    match arguments.route.operation {
+        Operation::Complete(completion) => completion,
+        _ => WAIT,
+    }
+}
+
 impl Handler for Complete {
     #[inline(always)]
     fn before(call: &Call) -> Option<Self> {
-        Self::with(call, |given, count, before| {
-            given.copy_into(before, count);
-            look_ahead(call.thread.slot, call.arguments?.dialect.request_null, given, before);
-            Some(())
-        })
-    }
-
-    #[inline(always)]
-    fn before_again(call: &Call) -> Option<Self> {
-        Self::with(call, |given, count, before| {
-            for (index, kept) in (before.len() == count).then_some(before)?.iter_mut().enumerate() {
-                let (handle, _) = given.get(index);
-                if handle != kept.0 {
-                    // Among threads, a new request has to be claimed first.
-                    *kept = (!calls_are_concurrent()).then_some((handle, Claim::Current))?;
-                }
-            }
-            Some(())
-        })
+        let arguments = call.arguments.as_ref()?;
+        let completion = completion(arguments);
+        let count = match completion.of {
+            Quantity::One => 1,
+            _ => arguments.integer(Role::RequestCount)?.try_into().ok()?,
+        };
+        let (given, scratch) = (Given::to(arguments)?, &mut *call.memo.scratch.borrow_mut());
+        given.copy_into(&mut scratch.requests, count);
+        look_ahead(call.thread.slot, arguments.dialect.request_null, given, &mut scratch.requests);
+        let statuses = if completion.of == Quantity::Any { 1 } else { count };
+        Some(Self { completion, given, statuses: scratch.statuses(arguments, statuses)? })
     }
 
     #[inline(always)]
@@ -136,27 +146,6 @@ impl Handler for Complete {
 }
 
 impl Complete {
-    /// `keep` is given the requests and their count, and must leave them in the list.
-    #[inline(always)]
-    fn with(
-        call: &Call,
-        keep: impl FnOnce(Given, usize, &mut Vec<(Handle, Claim)>) -> Option<()>,
-    ) -> Option<Self> {
-        let arguments = call.arguments.as_ref()?;
-        let completion = match arguments.route.operation {
-            Operation::Complete(completion) => completion,
-            _ => WAIT,
-        };
-        let count = match completion.of {
-            Quantity::One => 1,
-            _ => arguments.integer(Role::RequestCount)?.try_into().ok()?,
-        };
-        let (given, scratch) = (Given::to(arguments)?, &mut *call.memo.scratch.borrow_mut());
-        keep(given, count, &mut scratch.requests)?;
-        let statuses = if completion.of == Quantity::Any { 1 } else { count };
-        Some(Self { completion, given, statuses: scratch.statuses(arguments, statuses)? })
-    }
-
     /// For an `MPI_Wait` that has been made already, on the request with that handle and number.
     #[cold]
     pub fn after_wait(

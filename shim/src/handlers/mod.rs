@@ -69,12 +69,6 @@ pub trait Handler: Sized {
     /// `None` leaves the call to be counted and timed, and nothing more.
     fn before(call: &Call) -> Option<Self>;
 
-    /// For a poll that is like the last from its stack. `None` where more is needed.
-    #[inline(always)]
-    fn before_again(call: &Call) -> Option<Self> {
-        Self::before(call)
-    }
-
     /// The answer to a call that the library is not to see.
     #[inline(always)]
     fn answer(&self, _: &Call) -> Option<Outcome> {
@@ -98,4 +92,12 @@ pub trait Handler: Sized {
     /// After the call has been recorded.
     #[inline(always)]
     fn recorded(&mut self, _: &Call) {}
+}
+
+/// A handler whose calls may take the short way for polls.
+pub trait Poll: Handler {
+    const HAS_REQUESTS: bool;
+
+    /// For a call that has been made in that way.
+    fn made(call: &Call) -> Option<Self>;
 }

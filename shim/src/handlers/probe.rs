@@ -1,6 +1,6 @@
 //! Probes, and the messages that some of them match.
 
-use super::{Call, Handler, complete::says_no, scratch::Statuses};
+use super::{Call, Handler, Poll, complete::says_no, scratch::Statuses};
 use crate::{
     mpi::{
         HandleKind,
@@ -15,6 +15,14 @@ use mpilens_format::calls::{Kind, Stage};
 use std::sync::Arc;
 
 pub struct Probe(Statuses);
+
+impl Poll for Probe {
+    const HAS_REQUESTS: bool = false;
+
+    fn made(call: &Call) -> Option<Self> {
+        Statuses::passed(call.arguments.as_ref()?).map(Self)
+    }
+}
 
 impl Handler for Probe {
     #[inline(always)]

@@ -2,7 +2,8 @@
 
 use crate::{
     arguments::Arguments,
-    mpi::{Handle, Status, requests::Claim},
+    mpi::{Handle, HandleArray, Status, requests::Claim},
+    process::threading::calls_are_concurrent,
 };
 use mpilens_bindings::signature::Role;
 
@@ -15,6 +16,7 @@ pub struct Scratch {
     pub(super) requests: Vec<(Handle, Claim)>,
     /// In words that suit any library's alignment.
     statuses: Vec<u64>,
+    status_count: usize,
 }
 
 /// Statuses that the library will fill in: the program's, or lent ones.
@@ -28,13 +30,38 @@ impl Scratch {
     pub fn statuses(&mut self, arguments: &Arguments, count: usize) -> Option<Statuses> {
         let position = arguments.route.signature.position(Role::Statuses)?;
         if arguments.dialect.ignores_status(arguments.frame.word(position)) {
-            let words = count.max(1) * arguments.dialect.library.constants.status.words;
-            if 2 * self.statuses.len() < words {
+            if self.room_for_statuses(count).is_none() {
+                self.status_count = count.max(1);
+                let words = self.status_count * arguments.dialect.library.constants.status.words;
                 self.statuses = vec![0; words.div_ceil(2)];
             }
             arguments.frame.set_word(position, self.statuses.as_mut_ptr() as usize);
         }
-        Some(Statuses(arguments.frame.word(position))).filter(|statuses| statuses.0 != 0)
+        Statuses::passed(arguments)
+    }
+
+    /// The address of so many statuses, if they have been lent before.
+    #[inline(always)]
+    pub fn room_for_statuses(&mut self, count: usize) -> Option<usize> {
+        (self.status_count >= count.max(1)).then_some(self.statuses.as_mut_ptr() as usize)
+    }
+
+    /// Brings the requests up to date, if there were as many last time.
+    ///
+    /// # Safety
+    /// `given` has `count` elements.
+    #[inline(always)]
+    pub unsafe fn keep_again(&mut self, given: HandleArray, count: usize) -> Option<()> {
+        let before = Some(&mut self.requests).filter(|before| before.len() == count)?;
+        for (index, kept) in before.iter_mut().enumerate() {
+            // SAFETY: by this function's contract.
+            let handle = unsafe { given.get(index) };
+            if handle != kept.0 {
+                // Among threads, a new request has to be claimed first.
+                *kept = (!calls_are_concurrent()).then_some((handle, Claim::Current))?;
+            }
+        }
+        Some(())
     }
 
     #[inline(always)]
@@ -46,6 +73,12 @@ impl Scratch {
 }
 
 impl Statuses {
+    /// Those that the library is given. `None` for a null pointer.
+    #[inline(always)]
+    pub(super) fn passed(arguments: &Arguments) -> Option<Self> {
+        arguments.word(Role::Statuses).filter(|&address| address != 0).map(Self)
+    }
+
     /// `index` must be below the count that they were asked for with.
     #[inline(always)]
     pub fn at(self, index: usize, arguments: &Arguments) -> Status {

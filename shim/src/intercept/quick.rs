@@ -7,18 +7,19 @@ use super::{
     contained,
     finish::{record, resume},
     general::new_call,
+    poll,
 };
 use crate::{
     arch,
-    frame::{Convention, Frame},
-    handlers::{Blocking, Complete, Handler, Post, Probe},
+    frame::Frame,
+    handlers::{Blocking, Complete, Handler, Post},
     mpi::{
         Status,
         requests::{self, Fate, Request, State},
     },
     plan::Plan,
     record::{Memo, Thread, Way, quickly, thread::Guard},
-    route::{ErrorCode, Outcome, Route},
+    route::{Outcome, Route},
 };
 use mpilens_bindings::{
     abi::MAX_STATUS_WORDS,
@@ -32,20 +33,16 @@ use std::{mem::MaybeUninit, ops::Range};
 
 /// The way for calls with this plan, if there is one.
 pub fn way(route: &Route, plan: &Plan) -> Option<Way> {
-    // A C routine whose arguments are all in registers.
-    let is_short =
-        (route.convention, route.error_code) == (Convention::SHORTEST, ErrorCode::Result);
-    let either = |short: Way, any: Way| if is_short { short } else { any };
+    let either = |short: Way, any: Way| if route.is_short() { short } else { any };
     let has_one_leg = plan.legs().count() == 1;
     Some(match (route.operation, route.mode) {
         (Operation::Plain, Mode::Blocking) => either(local::<true>, local::<false>),
         (Operation::Send, Mode::Blocking) if has_one_leg => either(send::<true>, send::<false>),
         (Operation::Send | Operation::Receive, Mode::Nonblocking) if has_one_leg => post,
-        (Operation::Complete(Completion { polls: true, .. }), _) => poll::<Complete>,
+        (operation, _) if operation.polls() => poll::way(route)?,
         (Operation::Complete(Completion { of: Quantity::One, .. }), _) => {
             either(wait::<true>, wait::<false>)
         }
-        (Operation::Probe { polls: true }, _) => poll::<Probe>,
         _ => return None,
     })
 }
@@ -166,28 +163,6 @@ fn wait<const IS_SHORT: bool>(thread: &Thread, frame: Frame, memo: &Memo) -> usi
     leave(thread, memo, outcome)
 }
 
-/// A poll that is left out of the sample.
-fn poll<H: Handler>(thread: &Thread, frame: Frame, memo: &Memo) -> usize {
-    // SAFETY: nothing here changes the case.
-    let call = new_call::<true>(thread, frame, memo, unsafe { memo.case() });
-    let sampler = memo.site.sampler.as_ref().filter(|sampler| !sampler.wants_time());
-    let Some((sampler, handler)) =
-        sampler.and_then(|sampler| Some((sampler, H::before_again(&call)?)))
-    else {
-        return (memo.ways.usual)(thread, frame, memo);
-    };
-    thread.set_guard(Guard::in_call(memo));
-    let outcome = memo.route.call(frame);
-    thread.set_guard(Guard::IN_SHIM);
-    if outcome.error != 0 || !handler.found_nothing(&call) {
-        let end = arch::cycles();
-        return resume(thread, memo, handler, sampler.estimate_start(end)..end, outcome);
-    }
-    sampler.count_untimed();
-    thread.set_guard(Guard::IDLE);
-    outcome.result
-}
-
 /// Says in the live area that the call has begun, and forwards it.
 #[inline(always)]
 fn timed<const IS_SHORT: bool>(
@@ -202,13 +177,7 @@ fn timed<const IS_SHORT: bool>(
     slot.set(word::START, start);
     slot.set_position(memo.site_id, Phase::Inside);
     thread.set_guard(Guard::in_call(memo));
-    let outcome = if IS_SHORT {
-        // SAFETY: `way` has seen that the routine is such a one.
-        let result = unsafe { frame.forward(memo.route.target, Convention::SHORTEST) };
-        Outcome { result, error: result as i32 }
-    } else {
-        memo.route.call(frame)
-    };
+    let outcome = memo.route.call_as::<IS_SHORT>(frame);
     let end = arch::cycles();
     thread.set_guard(Guard::IN_SHIM);
     (outcome, start..end)

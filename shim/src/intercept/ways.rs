@@ -1,6 +1,6 @@
 //! Chooses the code that makes a call: by its routine, by its plan, and by the state of things.
 
-use super::{contained, general::handle, planning::plan_anew, quick};
+use super::{contained, general::handle, planning::plan_anew, poll, quick};
 use crate::{
     frame::Frame,
     handlers::*,
@@ -12,20 +12,21 @@ use crate::{
 use mpilens_bindings::operation::{Mode, Operation};
 use mpilens_format::ClockSource;
 
-/// The two forms of one handler.
+/// The two forms of one handler, and what the short way needs of a poll.
 #[derive(Clone, Copy)]
 pub struct Ways {
     careful: fn(&Thread, Frame, &Memo, Guard) -> usize,
     pub usual: Way,
+    pub poll: poll::Words,
 }
 
 impl Ways {
     pub fn of(route: &Route) -> Self {
         use Operation::*;
-        match route.operation {
+        let ways = match route.operation {
             Complete(_) | FileEnd => Self::with::<self::Complete>(),
             Probe { .. } => Self::with::<self::Probe>(),
-            Poll => Self::careful::<Question>(),
+            Operation::Poll => Self::careful::<Question>(),
             MatchedReceive => Self::careful::<Matched>(),
             Start => Self::with::<self::Start>(),
             Cancel | FreeRequest => Self::with::<Withdrawal>(),
@@ -37,18 +38,17 @@ impl Ways {
             File { split: true, .. } => Self::with::<Post>(),
             _ if route.mode != Mode::Blocking => Self::with::<Post>(),
             _ => Self::with::<Blocking>(),
-        }
+        };
+        Self { poll: poll::Words::of(route).unwrap_or_default(), ..ways }
     }
 
     fn with<H: Handler>() -> Self {
-        Self {
-            careful: handle::<H, false>,
-            usual: |thread, frame, memo| handle::<H, true>(thread, frame, memo, Guard::IDLE),
-        }
+        let usual: Way = |thread, frame, memo| handle::<H, true>(thread, frame, memo, Guard::IDLE);
+        Self { usual, ..Self::careful::<H>() }
     }
 
     fn careful<H: Handler>() -> Self {
-        Self { careful: handle::<H, false>, usual: known_but_careful }
+        Self { careful: handle::<H, false>, usual: known_but_careful, poll: Default::default() }
     }
 }
 
