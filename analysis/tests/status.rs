@@ -4,7 +4,7 @@ use mpilens_analysis::{
     job::Catalog,
     profile::{Options, Profile},
     progress::SILENT,
-    status::{Life, Problem, Status},
+    status::{Life, Problem, State, Status},
     synthetic::{Run, WORLD, transfer},
 };
 use mpilens_format::{
@@ -12,7 +12,11 @@ use mpilens_format::{
     calls::{Kind, Peer},
     live::{Awaited, LatestCall, Phase, ThreadState},
 };
-use std::time::{Duration, SystemTime};
+use std::{
+    fs,
+    path::Path,
+    time::{Duration, SystemTime},
+};
 
 fn inside(site: SiteId, peer: Peer) -> LatestCall {
     let (phase, communicator, awaited) = (Phase::Inside, Some(WORLD), Vec::new());
@@ -27,13 +31,17 @@ fn enter(run: &mut Run, rank: u32, call: LatestCall) {
     threads.push(ThreadState { thread: threads.len() as u32, call });
 }
 
+fn profile_in(folder: &Path, run: Run) -> Profile {
+    run.write(folder).unwrap();
+    let job = Catalog::scan(&[folder.into()], SILENT).unwrap().choose(None).unwrap();
+    Profile::build(job, &Options::default(), SILENT)
+}
+
 /// The ranks last saved after `seconds`, and are looked at `silence` seconds later.
 fn status_after(mut run: Run, seconds: f64, silence: u64) -> Status {
     run.ranks().for_each(|rank| run.compute(rank, seconds));
     let folder = tempfile::tempdir().unwrap();
-    run.write(folder.path()).unwrap();
-    let job = Catalog::scan(&[folder.path().into()], SILENT).unwrap().choose(None).unwrap();
-    let profile = Profile::build(job, &Options::default(), SILENT);
+    let profile = profile_in(folder.path(), run);
     let saved = SystemTime::UNIX_EPOCH + Duration::from_nanos(profile.ranks[0].saved.wall_ns);
     Status::of(&profile, saved + Duration::from_secs(silence))
 }
@@ -158,4 +166,19 @@ fn one_routine_with_two_roots_is_two_collectives() {
     (0..2).for_each(|rank| enter(&mut run, rank, inside(broadcast, Peer::Rank(1 - rank))));
     let Problem::DifferentCollectives { calls, .. } = &status(run).problems[0] else { panic!() };
     assert_eq!([calls[0].root, calls[1].root], [Some(1), Some(0)]);
+}
+
+#[test]
+fn a_rank_that_finishes_after_its_file_was_read_is_in_no_call() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut earlier = profile_in(folder.path(), ring(1));
+    let header = &mut earlier.ranks[0].header;
+    [header.host, header.boot] = ["hostname", "random/boot_id"]
+        .map(|name| fs::read_to_string(format!("/proc/sys/kernel/{name}")).unwrap().trim().into());
+    header.pid = u32::MAX;
+    let mut finished = ring(1);
+    finished.totals(0).finalized = Some(1);
+    finished.write(folder.path()).unwrap();
+    let status = Status::of(&earlier, SystemTime::now());
+    assert_eq!((status.lives[0], status.groups[0].state), (Life::Finished, State::Finished));
 }

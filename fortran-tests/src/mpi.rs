@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::{env, fmt};
+use std::{env, fmt, thread};
 
 use crate::paths::{cache, required};
 use crate::{Build, Cmd, Program};
@@ -165,6 +165,16 @@ impl Mpi {
     pub fn build(self) -> Build {
         Build::new(self)
     }
+}
+
+/// Runs `test` on all of [`Mpi::chosen`] at once, for jobs that mostly sleep.
+pub fn on_each_library(test: impl Fn(Mpi) + Sync) {
+    thread::scope(|scope| {
+        for mpi in Mpi::chosen() {
+            let (named, test) = (thread::Builder::new().name(mpi.name().into()), &test);
+            named.spawn_scoped(scope, move || test(mpi)).expect("a thread");
+        }
+    });
 }
 
 impl fmt::Display for Mpi {

@@ -38,8 +38,8 @@ pub fn of(profile: &Profile, lives: &[Life], sightings: &[Sighting]) -> Vec<Grou
     let (mut group_numbers, mut waiting_numbers) = (FxHashMap::default(), FxHashMap::default());
     for seen in sightings {
         let (rank, life) = (&profile.ranks[seen.position], lives[seen.position]);
-        let thread = (rank.threads.len() > 1 && !rank.complete).then_some(seen.thread);
-        let last_seen = rank.last_seen && !rank.complete;
+        let thread = (rank.threads.len() > 1 && life != Life::Finished).then_some(seen.thread);
+        let last_seen = rank.last_seen && life != Life::Finished;
         let line = seen
             .site
             .map(|site| &profile.sites[site])

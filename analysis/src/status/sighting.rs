@@ -92,10 +92,11 @@ pub fn of_all(profile: &Profile, lives: &[Life], now: SystemTime) -> Vec<Sightin
         };
         let run = rank.in_call().and_then(|_| rank.open().ok());
         let seen = |thread| Sighting::of(profile, position, thread, run.as_ref(), age);
-        let threads = rank.threads.iter().filter(|_| !rank.complete);
+        let has_finished = lives[position] == Life::Finished;
+        let threads = rank.threads.iter().filter(|_| !has_finished);
         let mut sightings: Vec<_> = threads.filter_map(seen).collect();
         if sightings.is_empty() {
-            let state = if rank.complete { State::Finished } else { State::Computing };
+            let state = if has_finished { State::Finished } else { State::Computing };
             sightings.push(Sighting::blank(position, state));
         }
         sightings

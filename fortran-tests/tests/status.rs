@@ -1,6 +1,5 @@
-//! `mpilens status` on jobs that hang.
+//! `mpilens status` on jobs that hang. They spin, and so must not run beside the tests of waits.
 
-use crate::on_each_library;
 use mpilens_fortran_tests::*;
 use serde_json::{Value, json};
 use std::path::Path;

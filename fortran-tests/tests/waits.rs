@@ -1,6 +1,6 @@
-//! Planted delays come back with the right rank, place and length.
+//! Planted delays come back with the right rank, place and length. They are sleeps, so that they
+//! hold on a loaded machine.
 
-use crate::on_each_library;
 use mpilens_analysis::{
     job::Catalog,
     matching::{aligned_clocks, messages},
