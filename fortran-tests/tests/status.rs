@@ -22,9 +22,10 @@ fn status_once(out: &Path, condition: impl Fn(&Value) -> bool) -> Value {
     status
 }
 
+/// Whether every call has lasted long enough to count, and had done so at the last save too.
 fn has_settled(status: &Value) -> bool {
     let mut groups = status["groups"].as_array().unwrap().iter();
-    groups.all(|group| group["least_seconds"].as_f64() > Some(0.6))
+    groups.all(|group| group["least_seconds"].as_f64() > Some(1.0))
 }
 
 fn text(out: &Path) -> String {
