@@ -1,7 +1,7 @@
 //! Arguments that are easy to misread: sentinels, junk that the standard ignores, large counts and
 //! handles from another language. The expected figures are sums over two ranks.
 
-use std::fs;
+use std::{collections::BTreeMap, fs};
 
 use mpilens_fortran_tests::{Mpi, Program, Report, line_of};
 use serde_json::json;
@@ -186,6 +186,43 @@ fn a_repeated_call_follows_its_changing_arguments() {
                 let account = fs::read_to_string(run.folder().join(format!("fort.1{rank}")));
                 assert_eq!(*recorded, account.unwrap(), "rank {rank} of {program:?}");
             }
+        }
+    }
+}
+
+/// What the shim remembers is bounded, and a long walk overflows each of its tables.
+#[test]
+fn many_sets_of_arguments_in_any_order_are_told_apart() {
+    for mpi in Mpi::chosen_for_c() {
+        for program in in_each_binding(mpi, "arguments/walk.F90") {
+            let run = program.job(2).run();
+            let mut expected: Vec<_> = (0..2)
+                .map(|rank| fs::read_to_string(run.folder().join(format!("fort.1{rank}"))).unwrap())
+                .flat_map(|account| Vec::from_iter(account.lines().map(String::from)))
+                .collect();
+            let (mut recorded, mut totals) = (vec![], BTreeMap::<String, u64>::new());
+            for call in run.dump() {
+                for transfer in call["transfers"].as_array().unwrap() {
+                    let number = |field: &str| transfer[field].as_u64().unwrap();
+                    let bytes = number("bytes_sent") + number("bytes_received");
+                    if bytes > 0 {
+                        let name = transfer["function"].as_str().unwrap();
+                        let (rank, peer, tag) = (&call["rank"], number("peer"), number("tag"));
+                        recorded.push(format!("{name} {rank} {peer} {tag} {bytes}"));
+                        *totals.entry(name.into()).or_default() += bytes;
+                    }
+                }
+            }
+            recorded.sort();
+            expected.sort();
+            assert_eq!(recorded.iter().zip(&expected).find(|(a, b)| a != b), None, "{program:?}");
+            assert_eq!(recorded.len(), expected.len(), "{program:?}");
+            let report = run.report();
+            for (name, bytes) in totals {
+                let (sent, received) = report.function(&name).bytes();
+                assert_eq!(sent + received, bytes, "{name} in {program:?}");
+            }
+            assert!(report.alarms().is_empty(), "{program:?}: {:?}", report.alarms());
         }
     }
 }

@@ -52,6 +52,10 @@ fn define<'a>(routine: &'a Routine, listing: &mut Listing<'a>) {
             Statement::Assign(to, from) => {
                 listing.add(format!("  {} = {};", plain(to), plain(from)))
             }
+            Statement::Repeat(trips) => {
+                listing.add(format!("  for (int trip = 0; trip < {trips}; trip++) {{"))
+            }
+            Statement::EndRepeat => listing.add("  }"),
             Statement::Helper(name, args) => {
                 listing.add(format!("  {name}({});", join(args, plain)))
             }

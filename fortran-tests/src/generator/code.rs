@@ -61,7 +61,7 @@ impl Variable {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Arg {
     Name(String),
     Text(String),
@@ -158,6 +158,8 @@ pub(super) struct Call {
     pub args: Vec<Arg>,
     pub is_large: bool,
     pub until: Option<Until>,
+    /// How often the program comes by. The figures below are for one trip.
+    pub trips: usize,
     pub sent: usize,
     pub received: usize,
     /// Destination, source, root or target.
@@ -171,6 +173,7 @@ impl Call {
             is_large: prefers_large && args.iter().any(Arg::has_large_form),
             args,
             until: None,
+            trips: 1,
             sent: 0,
             received: 0,
             peers: vec![],
@@ -196,6 +199,9 @@ impl Call {
 pub(super) enum Statement {
     Call(Call),
     Assign(Arg, Arg),
+    /// What lies between these two is done so many times. They do not nest.
+    Repeat(usize),
+    EndRepeat,
     /// A call into `driver.c`, from C only.
     Helper(&'static str, Vec<Arg>),
 }

@@ -47,7 +47,10 @@ pub(super) fn listing<'a>(dialect: Dialect, routines: &[&'a Routine]) -> Listing
 
 fn define<'a>(routine: &'a Routine, listing: &mut Listing<'a>) {
     let is_f08 = routine.dialect == Dialect::F08;
-    listing.add(format!("subroutine {}() bind(c)\n  integer :: polls, ierror(1)", routine.name()));
+    listing.add(format!(
+        "subroutine {}() bind(c)\n  integer :: polls, trip, ierror(1)",
+        routine.name()
+    ));
     let handles = HANDLES.map(|(kind, variable)| {
         (if is_f08 { format!("type({kind})") } else { "integer".into() }, variable)
     });
@@ -71,6 +74,8 @@ fn define<'a>(routine: &'a Routine, listing: &mut Listing<'a>) {
             Statement::Call(call) => {
                 listing.add_call(routine, call, |place| line(call, is_f08, place))
             }
+            Statement::Repeat(trips) => listing.add(format!("  do trip = 1, {trips}")),
+            Statement::EndRepeat => listing.add("  end do"),
             Statement::Helper(..) => unreachable!("only C runs the parts"),
         }
     }

@@ -1,9 +1,9 @@
 //! Seeded legal MPI programs that know what each of their calls moves.
 //!
 //! A program is a row of parts, each in one binding, some side by side in threads. A part plays
-//! scenes, and a scene writes straight-line code for each rank. So every call has a line of its
-//! own, is made by one rank, and has its bytes, peer and tag worked out here from the scene alone:
-//! nothing in this folder may use the product's idea of what a routine moves.
+//! scenes, and a scene writes straight-line code for each rank, which may be repeated. So every
+//! call has a line of its own, is made by one rank, and has its bytes, peer and tag worked out here
+//! from the scene alone: nothing in this folder may use the product's idea of what a routine moves.
 
 mod blocks;
 mod c;

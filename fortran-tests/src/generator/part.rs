@@ -48,8 +48,32 @@ impl Part {
         let has_large =
             !self.mpi.is_open_mpi() && matches!(self.dialect, Dialect::C | Dialect::F08);
         self.prefers_large = has_large && self.one_in(3);
+        let starts: Vec<_> = self.routines.iter().map(|routine| routine.statements.len()).collect();
+        let kept = self.kept_handles();
         (scene.play)(self);
         self.completes_simply = false;
+        if self.kept_handles() == kept && !self.one_in(4) {
+            self.repeat_from(&starts);
+        }
+    }
+
+    fn kept_handles(&self) -> Vec<Arg> {
+        let comms = self.kept_comms.iter().map(|comm| &comm.handle);
+        comms.chain(self.kept_type.iter().map(|datatype| &datatype.handle)).cloned().collect()
+    }
+
+    /// mpilens has short ways for calls that repeat, which it takes from the second or third trip.
+    fn repeat_from(&mut self, starts: &[usize]) {
+        let trips = self.rng.usize(2..=5);
+        for (routine, &start) in self.routines.iter_mut().zip(starts) {
+            for statement in &mut routine.statements[start..] {
+                if let Statement::Call(call) = statement {
+                    call.trips = trips;
+                }
+            }
+            routine.statements.insert(start, Statement::Repeat(trips));
+            routine.statements.push(Statement::EndRepeat);
+        }
     }
 
     pub fn finish(mut self) -> Vec<Routine> {

@@ -42,13 +42,15 @@ impl Transfers {
             return Err(format!("made by rank {}, recorded on rank {rank}", routine.rank));
         }
         let mut found: Vec<_> = recorded.iter().filter_map(|(_, t)| envelope(t)).collect();
-        let mut expected = call.peers.clone();
+        let mut expected = call.peers.repeat(call.trips);
         found.sort();
         expected.sort();
         if found != expected {
             return Err(format!("expected {expected:?}\n  recorded {found:?}"));
         }
         let Some(handle) = handle(routine, call) else { return Ok(()) };
+        // On the next trip the variable may hold another communicator.
+        recorded.truncate(recorded.len() / call.trips);
         recorded.iter().try_for_each(|(_, transfer)| self.pair(handle, &transfer["communicator"]))
     }
 

@@ -47,8 +47,8 @@ impl Generated {
         let mut transfers = Transfers::of(&run);
         for (place, text, routine, call) in listings.iter().flat_map(calls) {
             let (file, line) = &place;
-            let times = polls.get(&format!("{}:{line}", routine.dialect as u8)).unwrap_or(&1);
-            let expected = self.expected(routine, call, *times);
+            let times = polls.get(&format!("{}:{line}", routine.dialect as u8));
+            let expected = self.expected(routine, call, *times.unwrap_or(&(call.trips as u64)));
             let checked = match sites.remove(&place).map(figures) {
                 Some(found) if found == expected => transfers.check(&place, routine, call),
                 found => Err(format!("expected {expected:?}\n  recorded {found:?}")),
@@ -78,7 +78,7 @@ impl Generated {
             function,
             binding: binding.into(),
             calls,
-            bytes: (call.sent as u64, call.received as u64),
+            bytes: ((call.trips * call.sent) as u64, (call.trips * call.received) as u64),
         }
     }
 }
@@ -106,6 +106,9 @@ fn figures(sites: Vec<&Value>) -> Figures {
 /// How often each loop went round, by the program's own account.
 fn polls(run: &Run) -> HashMap<String, u64> {
     let text = fs::read_to_string(run.folder().join("polls")).unwrap_or_default();
-    let pairs = text.lines().map(|line| line.split_once(' ').expect("two numbers"));
-    pairs.map(|(id, times)| (id.into(), times.parse().expect("a count"))).collect()
+    let mut polls = HashMap::new();
+    for (id, times) in text.lines().map(|line| line.split_once(' ').expect("two numbers")) {
+        *polls.entry(id.into()).or_default() += times.parse::<u64>().expect("a count");
+    }
+    polls
 }
