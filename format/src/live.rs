@@ -134,9 +134,16 @@ impl ThreadState {
     }
 }
 
-/// The states in the slots of `area`.
-pub(crate) fn thread_states(area: &[u8]) -> Vec<ThreadState> {
+/// The states in the slots of `area`, and whether every other slot is empty.
+pub(crate) fn thread_states(area: &[u8]) -> (Vec<ThreadState>, bool) {
     let words = area[..RING_START].as_chunks().0;
-    let slots = words.as_chunks::<SLOT_WORDS>().0.iter();
-    slots.filter_map(|slot| ThreadState::from_slot(&slot.map(u64::from_le_bytes))).collect()
+    let (mut states, mut are_sound) = (Vec::new(), true);
+    for (thread, slot) in (0..).zip(words.as_chunks::<SLOT_WORDS>().0) {
+        let slot = slot.map(u64::from_le_bytes);
+        match ThreadState::from_slot(&slot).filter(|state| state.thread == thread) {
+            Some(state) => states.push(state),
+            None => are_sound &= slot == [0; SLOT_WORDS],
+        }
+    }
+    (states, are_sound)
 }

@@ -17,6 +17,8 @@ use std::{
 
 const FIRST_BLOCK: u64 = 16;
 const SEARCH_BYTES: usize = 64 << 10;
+/// Nothing that is written into a room has so many zeros in a row.
+const UNUSED_BYTES: usize = 256;
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -48,6 +50,8 @@ pub struct RunFile {
     pub call_blocks: Vec<CallBlock>,
     /// Stretches of the file that could not be read. Blocks of calls are checked only when loaded.
     pub damage: Vec<Range<u64>>,
+    /// Whether the live area or a room for totals is damaged, which costs no record or definition.
+    pub has_damaged_room: bool,
     /// Whether the file ends in the middle of a block, as it may when the process was killed.
     pub ends_early: bool,
     /// How much shorter the file is than its totals say that it once was.
@@ -75,18 +79,17 @@ impl CallBlock {
 
 /// A copy of the totals that may be broken only because it was being written.
 struct TornSave {
-    room: Range<u64>,
     sequence: u64,
 }
 
 impl TornSave {
     /// A kill stops a write only between two pages, so a copy within one page was not torn by it.
-    fn of(room: Range<u64>, payload: &[u8]) -> Option<Self> {
+    fn of(payload_start: u64, payload: &[u8]) -> Option<Self> {
         let head = Head::parse(payload).filter(|head| head.kind == Kind::Totals)?;
         let (sequence, _) = postcard::take_from_bytes(&payload[HEAD_BYTES..]).ok()?;
-        let into_page = (room.start + HEAD_BYTES as u64) % live::ALIGNMENT;
+        let into_page = payload_start % live::ALIGNMENT;
         let spans_pages = into_page + HEAD_BYTES as u64 + u64::from(head.length) > live::ALIGNMENT;
-        spans_pages.then_some(Self { room, sequence })
+        spans_pages.then_some(Self { sequence })
     }
 }
 
@@ -107,6 +110,7 @@ impl RunFile {
             live_threads: None,
             call_blocks: Vec::new(),
             damage: Vec::new(),
+            has_damaged_room: false,
             ends_early: false,
             missing_bytes: 0,
         };
@@ -124,6 +128,11 @@ impl RunFile {
             late.filter(Definition::is_within_limits).for_each(|late| run.definitions.add(late));
         }
         Ok(run)
+    }
+
+    /// As far as can be told without loading its blocks of calls.
+    pub fn is_damaged(&self) -> bool {
+        self.has_damaged_room || !self.damage.is_empty()
     }
 
     /// Gives each record, with its thread, to `visit`. Returns the blocks that were damaged.
@@ -181,13 +190,13 @@ impl RunFile {
         if head.kind == Kind::TotalsRoom {
             // A running process may have been writing there just now.
             let payload = read_up_to(file, payload_start, present)?;
-            if self.take_payload(head, &payload).is_some() {
-                return Ok(end);
+            if self.take_payload(head, &payload).is_none() {
+                match (&torn, TornSave::of(payload_start, &payload)) {
+                    (None, Some(save)) => *torn = Some(save),
+                    _ => self.has_damaged_room = true,
+                }
             }
-            if let (None, Some(save)) = (&torn, TornSave::of(offset..end, &payload)) {
-                *torn = Some(save);
-                return Ok(end);
-            }
+            return Ok(end);
         }
         note_damage(&mut self.damage, offset..end);
         Ok(end)
@@ -200,18 +209,23 @@ impl RunFile {
             Some(totals) => totals.sequence.checked_add(1),
             None => Some(0),
         };
-        if let Some(save) = torn.filter(|save| Some(save.sequence) != under_way) {
-            note_damage(&mut self.damage, save.room);
-        }
+        self.has_damaged_room |= torn.is_some_and(|save| Some(save.sequence) != under_way);
     }
 
     fn take_payload(&mut self, head: Head, payload: &[u8]) -> Option<()> {
         match head.kind {
-            Kind::TotalsRoom if payload.iter().all(|&byte| byte == 0) => Some(()),
-            Kind::TotalsRoom => self.take_totals(block::payload(Kind::Totals, payload)?),
+            Kind::TotalsRoom if is_blank(payload) => Some(()),
+            Kind::TotalsRoom => {
+                let totals = block::payload(Kind::Totals, payload)?;
+                self.has_damaged_room |= has_stray_bytes(&payload[HEAD_BYTES + totals.len()..]);
+                self.take_totals(totals)
+            }
             Kind::Live if payload.len() == head.length as usize => {
-                let area = &payload[payload.len().checked_sub(live::BYTES)?..];
-                self.live_threads = Some(live::thread_states(area));
+                let (padding, area) = payload.split_at(payload.len().checked_sub(live::BYTES)?);
+                let (threads, are_sound) = live::thread_states(area);
+                self.live_threads = Some(threads);
+                self.has_damaged_room |=
+                    !are_sound || !is_blank(padding) || has_stray_bytes(&area[live::RING_START..]);
                 // Newer entries overwrite older ones anywhere, so a broken one is no damage.
                 for start in (live::RING_START..live::BYTES).filter(|&at| area[at] == MARKER[0]) {
                     if let Some(recent) = block::payload(Kind::Definitions, &area[start..]) {
@@ -244,6 +258,17 @@ impl RunFile {
         }
         Some(())
     }
+}
+
+fn is_blank(bytes: &[u8]) -> bool {
+    // Without an early end, the compiler takes many bytes at a time.
+    bytes.iter().fold(0, |all, byte| all | byte) == 0
+}
+
+/// A room is filled from its start, so nothing follows a part that was never used.
+fn has_stray_bytes(room: &[u8]) -> bool {
+    let unused = room.as_chunks::<UNUSED_BYTES>().0.iter().position(|part| is_blank(part));
+    unused.is_some_and(|parts| !is_blank(&room[parts * UNUSED_BYTES..]))
 }
 
 /// Opening a named pipe would wait for ever.

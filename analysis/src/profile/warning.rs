@@ -99,7 +99,7 @@ impl Profile {
     pub(super) fn warn_of_file(&mut self, run: &RunFile, rank: &Rank) {
         use WarningKind::*;
         let mut warn = |kind, text: &str| self.warn(kind, Some(rank.rank()), text);
-        if !run.damage.is_empty() {
+        if run.is_damaged() {
             warn(DamagedFile, DAMAGED);
         }
         if run.missing_bytes > 0 || run.ends_early {

@@ -159,7 +159,7 @@ pub fn read(bytes: &[u8]) -> Result<Read, OpenError> {
     let mut records = Vec::new();
     let lost = run.read_records(|thread, record| records.push((thread, record.into())))?;
     let is_flagged =
-        !lost.is_empty() || !run.damage.is_empty() || run.ends_early || run.missing_bytes > 0;
+        !lost.is_empty() || run.is_damaged() || run.ends_early || run.missing_bytes > 0;
     Ok(Read { run, records, is_flagged })
 }
 

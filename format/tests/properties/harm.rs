@@ -1,11 +1,13 @@
 use crate::content::*;
 use mpilens_format::{
-    OpenError, SIGNATURE, VERSION,
+    OpenError, RunWriter, SIGNATURE, VERSION,
     block::{self, Kind},
     calls::Decoder,
-    live::ALIGNMENT,
+    live::{self, ALIGNMENT, SLOT_WORDS, word},
 };
 use proptest::{collection::vec, prelude::*, sample::Index};
+use std::fs;
+use tempfile::NamedTempFile;
 
 const VERSION_BYTES: usize = 8;
 
@@ -26,7 +28,7 @@ proptest! {
         };
         let kept = whole.call_blocks.iter().take_while(|block| block.extent().end <= at as u64);
         prop_assert_eq!(&cut.records, &records_of(&batches[..kept.count()]));
-        prop_assert!(cut.run.damage.is_empty());
+        prop_assert!(!cut.run.is_damaged());
     }
 
     #[test]
@@ -97,6 +99,26 @@ fn a_broken_copy_that_no_kill_explains_is_damage() {
     bytes[before.iter().zip(after).rposition(|(old, new)| old != new).unwrap()] ^= 0x80;
     let Read { run, is_flagged, .. } = read(&bytes).unwrap();
     assert_eq!((run.totals.unwrap().sites.len(), is_flagged), (3, true));
+}
+
+#[test]
+fn stray_bytes_in_unused_room_are_noticed_and_cost_nothing() {
+    let file = NamedTempFile::new().unwrap();
+    let mut writer = RunWriter::create(file.reopen().unwrap(), &header()).unwrap();
+    let area = writer.add_live_area().unwrap() as usize;
+    writer.save_totals(&mut batch(3).totals()).unwrap();
+    let whole = fs::read(file.path()).unwrap();
+    assert!(!read(&whole).unwrap().is_flagged);
+
+    let fifth_thread = area + 8 * (4 * SLOT_WORDS + word::THREAD);
+    let after_totals = area + live::BYTES + 2000;
+    for at in [area - 1, fifth_thread, area + live::BYTES - 1, after_totals, whole.len() - 1] {
+        let mut bytes = whole.clone();
+        bytes[at] ^= 2;
+        let Read { run, is_flagged, .. } = read(&bytes).unwrap();
+        assert!(is_flagged && run.damage.is_empty(), "at {at}");
+        assert_eq!((run.live_threads, run.totals.unwrap().sites.len()), (Some(vec![]), 3));
+    }
 }
 
 #[test]
