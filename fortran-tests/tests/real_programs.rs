@@ -2,11 +2,14 @@
 //! independent counter, and raise no alarm. `scripts/real-programs` runs the ignored tests too.
 
 use std::collections::BTreeMap;
+use std::env::consts::ARCH;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use mpilens_bindings::symbol;
-use mpilens_fortran_tests::{Build, Job, Mpi, Report, Run, cache, library, scratch, source};
+use mpilens_fortran_tests::{
+    Build, Job, Mpi, Report, Run, cache, library, python, scratch, source,
+};
 use serde_json::Value;
 
 /// Runs the job bare and with the counter before mpilens. `launch` must give a fresh job each time.
@@ -103,6 +106,48 @@ fn mumps() {
     let report = check(launch, |run| lines_with(&run.stdout, &["Solution is"]));
     assert!(report.sites().with("binding", "fortran").calls() > 100);
     assert!(report.sites().0.iter().all(|site| site["line"].is_null()), "MUMPS is stripped");
+}
+
+#[test]
+#[ignore = "needs packages that scripts/real-programs installs"]
+fn lammps() {
+    let input = installed("/usr/share/lammps/examples/melt/in.melt");
+    let launch = || Job::new(Mpi::OpenMpi4, 4, installed("/usr/bin/lmp")).arg("-in").arg(&input);
+    check(launch, |run| {
+        let steps = run.stdout.lines().skip_while(|line| !line.starts_with("Step"));
+        steps.take_while(|line| !line.starts_with("Loop time")).map(Into::into).collect()
+    });
+}
+
+#[test]
+#[ignore = "needs packages that scripts/real-programs installs"]
+fn scalapack() {
+    let tests = installed(format!("/usr/lib/{ARCH}-linux-gnu/scalapack/openmpi-tests"));
+    for (program, input) in [("xdinv", "INV.dat"), ("xzqr", "QR.dat")] {
+        let launch = || {
+            let folder = scratch();
+            fs::copy(tests.join(input), folder.path().join(input)).unwrap();
+            Job::new(Mpi::OpenMpi4, 4, tests.join(program)).within(folder)
+        };
+        check(launch, |run| lines_with(&run.stdout, &["tests completed"]));
+    }
+}
+
+/// It calls nearly every routine, many of them wrongly on purpose. The counter cannot take part,
+/// since mpi4py would call the routines that it defines and the library lacks.
+#[test]
+#[ignore = "takes a minute"]
+fn mpi4pys_own_tests() {
+    let job = Job::new(Mpi::OpenMpi4, 2, python())
+        .arg(installed(cache().join("mpi4py/test/main.py")))
+        .args(["-e", "spawn|dynproc|util_pool|test_doc|test_package"])
+        .env("MPI4PY_LIBMPI", "libmpi.so.40");
+    let [bare, run] = [job.clone().bare().run(), job.run()];
+    let verdicts = |run: &Run| lines_with(&run.stderr, &["OK (skipped="]);
+    assert_eq!((verdicts(&run).len(), verdicts(&run)), (2, verdicts(&bare)));
+    let report = run.report();
+    assert!(report.alarms().iter().all(|alarm| alarm["name"] == "call-failed"));
+    println!("{} routines", report.sites().calls_by_function().len());
 }
 
 /// conda-forge's CP2K needs a newer glibc than the system may have, so it is started by its loader.
