@@ -3,7 +3,7 @@
 program walk
 #include "binding.inc"
   integer, parameter :: most = 8, pools(5) = [1, 6, 31, 40, 700]
-  integer :: rank, pool, step, sets(most), batch, at, width = 2, e
+  integer :: rank, pool, step, way, sets(most), batch, at, width = 2, e
   integer :: peer, world_peer, tag, count, bytes
   integer(8) :: seed = 1
   integer, volatile :: from(16) = 0, into(32, most)
@@ -25,7 +25,9 @@ program walk
         sets(at) = merge(mod(6 * step + at, pools(pool)), random(pools(pool)), in_turn)
       end do
       if (step == 170) call change_type()
-      call exchange(mod(step / 15, 5))
+      way = mod(step / 10, 7)
+      if (way < 5) call exchange()
+      if (way >= 5) call exchange_blocking()
     end do
   end do
   call MPI_Type_free(wide, e)
@@ -65,14 +67,33 @@ contains
     write (10 + rank, '(a, 4(1x, i0))') name, rank, world_peer, tag, bytes
   end subroutine
 
-  subroutine exchange(way)
-    integer :: way, which, total
-    logical :: done
-    ! Messages arrive in order, so one with any tag is still the one that is meant.
+  ! Messages arrive in order, so one with any tag is still the one that is meant.
+  integer function wanted_tag()
+    wanted_tag = merge(MPI_ANY_TAG, tag, mod(sets(at), 2) == 1)
+  end function
+
+  subroutine exchange_blocking()
     do at = 1, batch
       call choose(sets(at))
-      which = merge(MPI_ANY_TAG, tag, mod(sets(at), 2) == 1)
-      call MPI_Irecv(into(1, at), 8, datatype, peer, which, comm, requests(at), e)
+      if (way == 5) then
+        call MPI_Isend(from, count, datatype, peer, tag, comm, requests(1), e)
+        call MPI_Recv(into, 8, datatype, peer, wanted_tag(), comm, MPI_STATUS_IGNORE, e)
+        call MPI_Wait(requests(1), MPI_STATUS_IGNORE, e)
+      else
+        call MPI_Sendrecv(from, count, datatype, peer, tag, into, 8, datatype, peer, wanted_tag(), &
+                          comm, MPI_STATUS_IGNORE, e)
+      end if
+      call note(trim(merge('MPI_Isend   ', 'MPI_Sendrecv', way == 5)))
+      call note(trim(merge('MPI_Recv    ', 'MPI_Sendrecv', way == 5)))
+    end do
+  end subroutine
+
+  subroutine exchange()
+    integer :: which, total
+    logical :: done
+    do at = 1, batch
+      call choose(sets(at))
+      call MPI_Irecv(into(1, at), 8, datatype, peer, wanted_tag(), comm, requests(at), e)
       call note('MPI_Irecv')
     end do
     total = merge(batch, 2 * batch, way == 0)

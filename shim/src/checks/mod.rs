@@ -27,6 +27,13 @@ pub struct ThreadState {
     lent: freed::Lent,
 }
 
+impl ThreadState {
+    #[inline]
+    pub fn has_no_open_receive(&self) -> bool {
+        self.open_receives.is_empty()
+    }
+}
+
 /// Holds the counts and datatypes of a set B call against its descriptors.
 pub fn inspect(call: &Inspection) {
     let sides = || [&call.plan.send, &call.plan.receive].into_iter().flatten();

@@ -40,6 +40,11 @@ fn watch_receive(call: &Call) -> Option<ReceiveWatch> {
 }
 
 impl Blocking {
+    /// For a receive that has been made already, with nothing to check.
+    pub fn after_receive(status: usize) -> Self {
+        Self { statuses: Some(Statuses(status)), watch: None }
+    }
+
     #[inline(always)]
     fn record(
         &mut self,

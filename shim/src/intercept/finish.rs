@@ -28,22 +28,24 @@ pub fn resume<H: Handler>(
     time: Range<u64>,
     outcome: Outcome,
 ) -> usize {
-    record(thread, memo, handler, time, outcome);
+    record(thread, memo, handler, 0, time, outcome);
     thread.set_guard(Guard::IDLE);
     outcome.result
 }
 
-/// As [`resume`], but leaves the guard up.
+/// As [`resume`], but leaves the guard up. `ordinal` is that of a collective.
 #[inline(never)]
 pub fn record<H: Handler>(
     thread: &Thread,
     memo: &Memo,
     mut handler: H,
+    ordinal: u64,
     time: Range<u64>,
     outcome: Outcome,
 ) {
     // SAFETY: the usual form of `finish` does not change the case.
     let call = new_call::<true>(thread, memo.origin.frame, memo, unsafe { memo.case() });
+    let call = Call { ordinal, ..call };
     let time = time.start.min(time.end)..time.end;
     contained(thread, || finish::<H, true>(call, Some(&mut handler), time, outcome, true));
 }

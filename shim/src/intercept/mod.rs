@@ -1,14 +1,13 @@
 //! Where every call arrives, and is recognised.
 //!
 //! Once its stack and arguments are recognised, a call goes the way that [`ways`] chose for them:
-//! [`quick`] or [`poll`] for the commonest routines, or else [`general`]. A call from inside another one is
+//! [`quick`] for the commonest routines, or else [`general`]. A call from inside another one is
 //! first sorted out by [`nested`].
 
 mod finish;
 mod general;
 mod nested;
 mod planning;
-mod poll;
 mod quick;
 mod ways;
 

@@ -1,6 +1,11 @@
 //! Chooses the code that makes a call: by its routine, by its plan, and by the state of things.
 
-use super::{contained, general::handle, planning::plan_anew, poll, quick};
+use super::{
+    contained,
+    general::handle,
+    planning::plan_anew,
+    quick::{self, poll},
+};
 use crate::{
     frame::Frame,
     handlers::*,

@@ -22,7 +22,7 @@ pub struct Case {
     pub way: Way,
     /// The live area's words for the communicator and the peer, and for the tag.
     pub partner: [u64; 2],
-    /// Of a send or a posting, once one has been recorded.
+    /// Of a send, a posting or a collective, once one has been recorded.
     pub own: Cell<quickly::Own>,
     /// The case of the stack's next call with other arguments, last time.
     pub(super) successor: Cell<Option<NonNull<Case>>>,

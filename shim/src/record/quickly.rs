@@ -34,7 +34,8 @@ impl Own {
     }
 }
 
-/// A call with one message of its own. `request` gives its number, if it has one.
+/// A call with one transfer of its own. `request` gives its number, if it has one, and `ordinal`
+/// is that of a collective.
 #[inline(always)]
 pub fn own(
     thread: &Thread,
@@ -42,13 +43,15 @@ pub fn own(
     time: &Range<u64>,
     own: &Cell<Own>,
     request: impl FnOnce() -> Option<u64>,
+    ordinal: Option<u64>,
 ) -> bool {
     // SAFETY: nothing sets the cell meanwhile.
     let own = unsafe { &*own.as_ptr() };
     if begin(thread, memo, own.template, time).is_none() {
         return false;
     }
-    end(thread, &own.credits, request());
+    thread.stream.numbers(request(), ordinal);
+    end(thread, &own.credits);
     true
 }
 
@@ -66,7 +69,31 @@ pub fn further(
     let slot = thread.stream.defined_slot(step.defined)?;
     begin(thread, memo, memo.bare.get(), time)?;
     thread.stream.further(slot);
-    end(thread, &step.credits, Some(request));
+    thread.stream.numbers(Some(request), None);
+    end(thread, &step.credits);
+    Some(())
+}
+
+/// A blocking receive, which may follow a send in the same call.
+#[inline(always)]
+pub fn receive(
+    thread: &Thread,
+    memo: &Memo,
+    time: &Range<u64>,
+    send: Option<&Hint>,
+    receive: &Hint,
+    fits: impl FnOnce(&Transfer) -> bool,
+) -> Option<()> {
+    let step = hinted(thread, receive).filter(|step| fits(&step.movement.transfer))?;
+    if let Some(send) = send {
+        let (first, slot) = (hinted(thread, send)?, thread.stream.defined_slot(step.defined)?);
+        begin(thread, memo, first.defined, time)?;
+        thread.stream.further(slot);
+        credit(&first.credits);
+    } else {
+        begin(thread, memo, step.defined, time)?;
+    }
+    end(thread, &step.credits);
     Some(())
 }
 
@@ -84,9 +111,13 @@ fn begin(thread: &Thread, memo: &Memo, template: Defined, time: &Range<u64>) -> 
 }
 
 #[inline(always)]
-fn end(thread: &Thread, credits: &[Option<Credit>], request: Option<u64>) {
-    thread.stream.numbers(request, None);
+fn end(thread: &Thread, credits: &[Option<Credit>]) {
     thread.stream.publish();
+    credit(credits);
+}
+
+#[inline(always)]
+fn credit(credits: &[Option<Credit>]) {
     for credit in credits.iter().map_while(Option::as_ref) {
         credit.counter.add(1, credit.amount);
     }

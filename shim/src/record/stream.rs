@@ -52,7 +52,7 @@ impl Stream {
         }
     }
 
-    /// Starts a record of at most one transfer, if that takes nothing but one store.
+    /// Starts a record whose templates are all defined, if that takes nothing but one store.
     #[inline(always)]
     pub fn try_call(&self, template: Defined, time: &Range<u64>) -> Option<()> {
         let next = Some(self.next.get()).filter(|&next| next < self.quick_limit.get())?;

@@ -2,11 +2,11 @@
 //!
 //! It is like the last one from its stack, so its requests and statuses are kept there already.
 
-use super::{finish::resume, general::new_call};
 use crate::{
     arch,
     frame::Frame,
     handlers::{Complete, Poll, Probe},
+    intercept::{finish::resume, general::new_call},
     record::{Memo, Thread, Way, thread::Guard},
     route::{Outcome, Route},
 };
