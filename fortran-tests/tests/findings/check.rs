@@ -98,3 +98,12 @@ jsonschema.validate(json.load(sys.stdin), json.load(open(sys.argv[1])),
     sarif(Mpi::Mpich4.build().text("a #1 é.c", text).program().job(1).run());
     sarif(Mpi::Mpich4.build().file(PROGRAM).flags(["-s"]).program().job(1).run());
 }
+
+#[test]
+fn the_summary_gives_one_line_to_findings_that_read_alike() {
+    let run = Mpi::Mpich4.compile("findings/two_stacks.c").job(1).run();
+    assert_eq!(names(&run.report()), ["call-failed"; 2]);
+    let summary = run.stderr.replace("\n  ", " ");
+    assert_eq!(summary.matches("[call-failed]").count(), 1, "{summary}");
+    assert!(summary.contains("(3 times, on rank 0)"), "{summary}");
+}

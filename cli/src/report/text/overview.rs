@@ -7,12 +7,12 @@ use crate::{
 };
 use mpilens_analysis::{
     RankSet,
-    findings::Policy,
+    findings::{Finding, Policy},
     profile::{Rank, Thread},
     units::{self, percent, plural, seconds},
 };
 use mpilens_bindings::library::Release;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::{
     collections::BTreeMap,
     io::{self, Write},
@@ -54,7 +54,7 @@ impl Page<'_> {
         // One of each name comes before the second of any, and no name goes unmentioned.
         let mut seen = FxHashSet::default();
         let (firsts, repeats): (Vec<_>, Vec<_>) =
-            findings.into_iter().partition(|it| seen.insert(it.name));
+            self.merge_alike(findings).into_iter().partition(|it| seen.insert(it.name));
         let unseen = firsts.iter().skip(most).map(|finding| finding.name.to_string());
         let how = match unseen.collect::<Vec<_>>().join(", ") {
             names if names.is_empty() => "mpilens check".to_owned(),
@@ -64,6 +64,25 @@ impl Page<'_> {
             self.write_sentence("- ", &diagnostics::short(&finding, self.profile), out)?;
         }
         Ok(())
+    }
+
+    /// Those at stacks that differ only further out would give the same line twice.
+    fn merge_alike(&self, findings: Vec<Finding>) -> Vec<Finding> {
+        let (mut merged, mut positions) = (Vec::<Finding>::new(), FxHashMap::default());
+        for finding in findings {
+            let site = &self.profile.sites[finding.site];
+            let places = [site.user_frame().place(), site.call_frame().place()];
+            let key = (finding.name, finding.message.clone(), places);
+            let position = *positions.entry(key).or_insert(merged.len());
+            match merged.get_mut(position) {
+                Some(first) => {
+                    first.ranks.add_all(&finding.ranks);
+                    first.count = first.count.saturating_add(finding.count);
+                }
+                None => merged.push(finding),
+            }
+        }
+        merged
     }
 
     fn title(&self) -> String {
