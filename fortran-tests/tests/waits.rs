@@ -9,8 +9,17 @@ use mpilens_analysis::{
 };
 use mpilens_fortran_tests::*;
 use serde_json::{Value, json};
+use std::sync::Mutex;
 
 const DELAYS: &str = "waits/delays.c";
+
+/// Waiting ranks spin. Too many of them on few cores wait for the scheduler as well.
+static ONE_CASE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+fn on_each_library(test: impl Fn(Mpi) + Sync) {
+    let _turn = ONE_CASE_AT_A_TIME.lock();
+    mpilens_fortran_tests::on_each_library(test);
+}
 
 fn report(mpi: Mpi, case: &str) -> Report {
     let report = mpi.compile(DELAYS).job(4).arg(case).run().report();
@@ -109,6 +118,7 @@ fn making_a_communicator_and_finalizing_wait_like_any_collective() {
 
 #[test]
 fn on_two_hosts_no_effect_comes_before_its_cause() {
+    let _turn = ONE_CASE_AT_A_TIME.lock();
     let (mpi, folder) = (Mpi::Mpich4, scratch());
     (mpi.command(source("launch/two-hosts")).arg(binary()).args(["run", "-o", "out", "--"]))
         .arg(mpi.launcher())
