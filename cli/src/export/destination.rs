@@ -1,7 +1,7 @@
 //! Where an export goes. It is written beside its place and moved there when whole, and it
 //! replaces nothing but an earlier export.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use std::{
     fs::{self, File, Permissions},
     io::{self, BufWriter, Read, Write},
@@ -57,8 +57,11 @@ pub fn staged_folder(folder: &Path) -> Result<TempDir> {
 
 fn make_folder(folder: &Path) -> Result<()> {
     ensure!(folder != Path::new("-"), "this format is a folder, and cannot go to standard output");
-    ensure!(folder.is_dir() || !folder.exists(), "{} is not a folder", folder.display());
-    Ok(fs::create_dir_all(folder)?)
+    // Other threads make it too, so a look beforehand would be out of date.
+    fs::create_dir_all(folder).map_err(|error| match error.kind() {
+        io::ErrorKind::AlreadyExists => anyhow!("{} is not a folder", folder.display()),
+        _ => error.into(),
+    })
 }
 
 pub fn first_bytes(path: &Path, count: usize) -> io::Result<Vec<u8>> {
@@ -68,8 +71,35 @@ pub fn first_bytes(path: &Path, count: usize) -> io::Result<Vec<u8>> {
 }
 
 pub fn in_the_way(path: &Path) -> anyhow::Error {
-    anyhow::anyhow!(
+    anyhow!(
         "{} is not from an earlier export in this format: remove it, or choose another path",
         path.display()
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::{sync::Barrier, thread};
+
+    #[test]
+    fn threads_may_make_one_folder_at_once() {
+        let (root, start) = (TempDir::new().unwrap(), Barrier::new(4));
+        let make = |number: usize| {
+            start.wait();
+            make_folder(&root.path().join(number.to_string())).is_ok()
+        };
+        let count_failures = || (0..500).filter(|&number| !make(number)).count();
+        let failures = thread::scope(|scope| {
+            [(); 4].map(|()| scope.spawn(count_failures)).map(|it| it.join().unwrap())
+        });
+        assert_eq!(failures, [0; 4]);
+    }
+
+    #[test]
+    fn a_file_in_place_of_the_folder_is_named() {
+        let file = NamedTempFile::new().unwrap();
+        let expected = format!("{} is not a folder", file.path().display());
+        assert_eq!(make_folder(file.path()).unwrap_err().to_string(), expected);
+    }
 }
