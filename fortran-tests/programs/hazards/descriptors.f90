@@ -14,6 +14,9 @@ program descriptors
   call MPI_Bcast(shifted, 8, MPI_INTEGER, 0, MPI_COMM_WORLD)
   print '(a, 3(1x, i0))', 'bounds and sum', lbound(shifted), ubound(shifted), sum(shifted)
 
+  ! Leaves bounds that are too small behind. With the stack's own junk, MPICH 5 fails at random.
+  allocate (gathered(-7:-7))
+  deallocate (gathered)
   if (rank == 0) allocate (gathered(4))
   call MPI_Gather(shifted(4:5), 2, MPI_INTEGER, gathered, 2, MPI_INTEGER, 0, MPI_COMM_WORLD)
   if (rank == 0) print '(a, 4(1x, i0))', 'gathered', gathered
