@@ -52,6 +52,14 @@ pub struct Awaited {
     pub peer: Peer,
 }
 
+impl Awaited {
+    /// The reverse of [`awaited`].
+    pub fn from_word(word: u64) -> Self {
+        let (site, peer) = halves(word);
+        Self { site, peer: Peer::from_code(peer).unwrap_or(Peer::None) }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ThreadState {
     /// Threads are numbered from 0 in the order of their first calls. In a program that keeps
@@ -75,7 +83,8 @@ pub struct LatestCall {
     pub tag: i32,
     /// How many collective calls on the communicator came before. In Sendrecv, the send's tag.
     pub ordinal: u64,
-    /// The first open requests of a completion call, or the send of a Sendrecv.
+    /// The first open requests of a completion call, or the send of a Sendrecv. The totals may
+    /// list more than a slot holds.
     pub awaited: Vec<Awaited>,
     pub awaited_count: u64,
 }
@@ -85,6 +94,14 @@ impl LatestCall {
     pub fn other_half(&self) -> Option<(Peer, i32)> {
         let own = self.awaited.first().filter(|first| first.site == self.site)?;
         Some((own.peer, self.ordinal as i32))
+    }
+
+    /// Takes the longer list of requests from `saved`, if that is the same call.
+    pub fn complete_from(&mut self, saved: &Self) {
+        let identity = |call: &Self| (call.site, call.start, call.awaited_count);
+        if identity(self) == identity(saved) && saved.awaited.starts_with(&self.awaited) {
+            self.awaited.clone_from(&saved.awaited);
+        }
     }
 }
 
@@ -103,21 +120,21 @@ pub fn awaited(request: Awaited) -> u64 {
     u64::from(request.site) << 32 | u64::from(request.peer.code())
 }
 
+fn halves(word: u64) -> (u32, u32) {
+    ((word >> 32) as u32, word as u32)
+}
+
 impl ThreadState {
     /// `None` for a slot that is not in use, or that holds what no thread wrote.
     pub fn from_slot(slot: &[u64; SLOT_WORDS]) -> Option<Self> {
         let thread = u32::try_from(slot[word::THREAD].checked_sub(1)?).ok()?;
-        let halves = |word: u64| ((word >> 32) as u32, word as u32);
         let (phase, site) = halves(slot[word::POSITION]);
         let phase = [Phase::Left, Phase::Inside, Phase::Polling]
             .into_iter()
             .find(|&candidate| candidate as u32 == phase);
         let (communicator, peer) = halves(slot[word::COMMUNICATOR_AND_PEER]);
         let awaited_count = slot[word::AWAITED_COUNT];
-        let awaited = slot[word::AWAITED..].iter().take(awaited_count as usize).map(|&word| {
-            let (site, peer) = halves(word);
-            Awaited { site, peer: Peer::from_code(peer).unwrap_or(Peer::None) }
-        });
+        let awaited = slot[word::AWAITED..].iter().take(awaited_count as usize);
         let peer = Peer::from_code(peer)?;
         let call = phase.map(|phase| LatestCall {
             site,
@@ -127,7 +144,7 @@ impl ThreadState {
             peer,
             tag: slot[word::TAG] as i32,
             ordinal: slot[word::ORDINAL],
-            awaited: awaited.collect(),
+            awaited: awaited.copied().map(Awaited::from_word).collect(),
             awaited_count,
         });
         (thread < limits::THREADS).then_some(Self { thread, call })

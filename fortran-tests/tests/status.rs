@@ -2,7 +2,7 @@
 
 use mpilens_fortran_tests::*;
 use serde_json::{Value, json};
-use std::path::Path;
+use std::{fs, path::Path};
 
 const HANGS: &str = "waits/hangs.c";
 
@@ -134,6 +134,13 @@ fn a_waitall_waits_on_the_neighbour_that_has_not_sent() {
 }
 
 #[test]
+fn one_missing_message_among_many_requests_is_traced_to_its_sender() {
+    let groups = ["0 in-call MPI_Waitall 3", "1-3 in-call MPI_Barrier 0"];
+    let cycle = json!([{"kind": "cycle", "cycle": [0, 3]}]);
+    on_each_library(|mpi| assert_eq!(problems_of(mpi, "fields", &groups), cycle));
+}
+
+#[test]
 fn a_master_that_polls_its_workers_in_turn_is_no_deadlock() {
     let job = hang(Mpi::Mpich4, "master");
     let polls_rank_1 = |it: &Value| summary(it)[0] == "0 polling MPI_Iprobe 1";
@@ -156,9 +163,11 @@ fn waits_for_nonblocking_collectives_are_followed() {
 
 #[test]
 fn watching_refreshes_until_the_job_has_finished() {
-    let job = hang(Mpi::Mpich4, "briefly");
+    let job = hang(Mpi::Mpich4, "until-told");
     status_once(&job.out(), |_| true);
-    let shown = mpilens(["status", "--watch", "--interval", "0.1"]).arg(job.out()).run().stdout;
-    assert!(shown.matches("4 ranks: 4 running").count() > 1, "{shown}");
+    let watch = mpilens(["status", "--watch", "--interval", "0.1"]).arg(job.out()).spawn();
+    wait_until("a refresh", || watch.stdout().matches("4 ranks: 4 running").count() > 1);
+    fs::write(job.folder().join("go"), "").unwrap();
+    let shown = watch.wait().exits(0).stdout;
     assert!(shown.ends_with("4 finished\n\nranks 0-3: finished MPI\n"), "{shown}");
 }

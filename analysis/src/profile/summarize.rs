@@ -178,9 +178,15 @@ fn add_regions(profile: &mut Profile, rank: &Rank, totals: &Totals) {
 
 fn threads(rank: &Rank, run: &RunFile, totals: &Totals) -> Vec<Thread> {
     // The live area is newer, and holds only the first threads.
-    let states = totals.threads.iter().chain(run.live_threads.iter().flatten());
-    let states: BTreeMap<u32, &ThreadState> = states.map(|state| (state.thread, state)).collect();
-    let thread = |state: &ThreadState| {
+    let mut states = BTreeMap::<u32, ThreadState>::new();
+    for mut state in totals.threads.iter().chain(run.live_threads.iter().flatten()).cloned() {
+        let saved = states.get(&state.thread).and_then(|saved| saved.call.as_ref());
+        if let Some((call, saved)) = state.call.as_mut().zip(saved) {
+            call.complete_from(saved);
+        }
+        states.insert(state.thread, state);
+    }
+    let thread = |state: ThreadState| {
         let open = state.call.as_ref().filter(|call| call.phase != Phase::Left && !rank.complete);
         let in_call = open.and_then(|call| {
             Some(InCall {
@@ -190,7 +196,7 @@ fn threads(rank: &Rank, run: &RunFile, totals: &Totals) -> Vec<Thread> {
                 seconds: rank.seconds(totals.saved.ticks.saturating_sub(call.start)),
             })
         });
-        Thread { thread: state.thread, in_call, latest: state.call.clone() }
+        Thread { thread: state.thread, in_call, latest: state.call }
     };
     states.into_values().map(thread).collect()
 }

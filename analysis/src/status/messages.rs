@@ -1,7 +1,7 @@
 //! On whom a send, a receive or a wait for several of them still waits.
 //!
 //! MPI does not tell which of a call's messages are done. The other ranks' files tell part of it:
-//! a rank that has sent no more than was received from it still owes its message.
+//! a rank that has sent fewer than were received or are awaited from it still owes one.
 
 use super::{
     Awaiting,
@@ -114,13 +114,21 @@ impl<'a> Evidence<'a> {
 
     fn progress(&self, seen: &Sighting) -> Vec<Progress> {
         let Part::Messages(messages) = &seen.part else { return Vec::new() };
+        let mut awaited = FxHashMap::<u32, u64>::default();
+        let receives = messages.ends.iter().filter(|end| end.direction == Direction::Received);
+        receives
+            .filter_map(|end| end.peer.rank())
+            .for_each(|it| *awaited.entry(it).or_default() += 1);
         let of_end = |end: &End| {
-            let peer = self.profile.position(end.peer.rank().filter(|_| messages.needs_all)?)?;
+            let rank = end.peer.rank().filter(|_| messages.needs_all)?;
+            let peer = self.profile.position(rank)?;
             match end.direction {
-                Direction::Sent if self.has_received_all(peer, seen.position) => {
+                Direction::Sent if self.has_fewer_under_way(1, seen.position, peer) => {
                     Some(Progress::Met)
                 }
-                Direction::Received if self.has_received_all(seen.position, peer) => {
+                Direction::Received
+                    if self.has_fewer_under_way(awaited[&rank], peer, seen.position) =>
+                {
                     Some(Progress::Owed)
                 }
                 _ => (!messages.are_posted && self.is_matched(seen, end, peer))
@@ -130,17 +138,19 @@ impl<'a> Evidence<'a> {
         messages.ends.iter().map(|end| of_end(end).unwrap_or(Progress::Unknown)).collect()
     }
 
-    /// Whether it is certain that no message is on its way between these positions.
-    fn has_received_all(&self, receiver: usize, sender: usize) -> bool {
+    /// Whether it is certain that fewer than `count` messages between these positions have been
+    /// sent and not yet received.
+    fn has_fewer_under_way(&self, count: u64, sender: usize, receiver: usize) -> bool {
         let [to, from] = [receiver, sender].map(|position| &self.profile.ranks[position]);
         let is_uncounted = |(_, end): &(_, &End)| {
             // A send whose destination is unknown may be for anyone.
             end.direction == Direction::Sent
                 && [Peer::Rank(to.rank()), Peer::None].contains(&end.peer)
         };
-        let sent = messages_with(from, to, Direction::Sent)
-            + self.blocking_ends(sender).filter(is_uncounted).count() as u64;
-        self.counts_all[sender] && sent <= messages_with(to, from, Direction::Received)
+        let uncounted = self.blocking_ends(sender).filter(is_uncounted).count() as u64;
+        let sent = messages_with(from, to, Direction::Sent).saturating_add(uncounted);
+        let received = messages_with(to, from, Direction::Received);
+        self.counts_all[sender] && sent.saturating_sub(received) < count
     }
 
     /// Whether a thread of `peer` is inside the other end of a blocking call's message.

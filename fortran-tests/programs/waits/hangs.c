@@ -62,6 +62,20 @@ static void halo(void) {
   MPI_Barrier(WORLD);
 }
 
+/* All ranks exchange ten fields in 60 requests, but rank 3 does not send the last one to rank 0. */
+static void fields(void) {
+  MPI_Request requests[60];
+  int count = 0;
+  for (int field = 0; field < 10; field++)
+    for (int peer = 0; peer < 4; peer++) {
+      if (peer == rank) continue;
+      MPI_Irecv(&in[0][4 * field + peer], 1, MPI_INT, peer, field, WORLD, &requests[count++]);
+      if (rank != 3 || peer != 0 || field != 9) MPI_Isend(out, 1, MPI_INT, peer, field, WORLD, &requests[count++]);
+    }
+  MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+  MPI_Barrier(WORLD);
+}
+
 /* Rank 1 waits for rank 0, which polls it in turn with rank 2, which computes. */
 static void master(void) {
   int found = 0;
@@ -90,9 +104,10 @@ int main(int argc, char **argv) {
   if (!strcmp(argv[1], "straggler")) straggler();
   if (!strcmp(argv[1], "shift")) shift();
   if (!strcmp(argv[1], "halo")) halo();
+  if (!strcmp(argv[1], "fields")) fields();
   if (!strcmp(argv[1], "master")) master();
   if (!strcmp(argv[1], "nonblocking")) nonblocking();
-  if (!strcmp(argv[1], "briefly")) sleep(rank == 0 ? 2 : 0);
+  while (!strcmp(argv[1], "until-told") && access("go", F_OK)) usleep(10000);
   MPI_Finalize();
   return EXIT_SUCCESS;
 }

@@ -8,7 +8,7 @@ use crate::{
         requests::{self, Claim, Fate, State},
     },
     process::threading::calls_are_concurrent,
-    record::{Memo, Recording, live::Slot},
+    record::{Memo, Recording, live::MAX_DESCRIBED},
     route::Outcome,
 };
 use mpilens_bindings::{
@@ -85,7 +85,8 @@ impl Handler for Complete {
         };
         let (given, scratch) = (Given::to(arguments)?, &mut *call.memo.scratch.borrow_mut());
         given.copy_into(&mut scratch.requests, count);
-        look_ahead(call.thread.slot, arguments.dialect.request_null, given, &mut scratch.requests);
+        let null = arguments.dialect.request_null;
+        look_ahead(call, completion.of, null, given, &mut scratch.requests);
         let statuses = if completion.of == Quantity::Any { 1 } else { count };
         Some(Self { completion, given, statuses: scratch.statuses(arguments, statuses)? })
     }
@@ -207,14 +208,22 @@ impl Complete {
 /// Says in the live area whom the call waits for. Where another thread could be given a handle
 /// the moment that the library frees it, also claims each request.
 #[inline(always)]
-fn look_ahead(slot: Slot, null: Handle, given: Given, before: &mut [(Handle, Claim)]) {
-    let must_claim = calls_are_concurrent();
+fn look_ahead(
+    call: &Call,
+    quantity: Quantity,
+    null: Handle,
+    given: Given,
+    before: &mut [(Handle, Claim)],
+) {
+    let (slot, must_claim) = (call.thread.slot, calls_are_concurrent());
+    // A call that finishes only some is given the others again and again.
+    let described = if quantity == Quantity::All { MAX_DESCRIBED } else { MAX_AWAITED };
     let mut open = 0;
     for (index, (handle, claim)) in before.iter_mut().enumerate() {
         if *handle == null {
             continue;
         }
-        if open >= MAX_AWAITED && !must_claim {
+        if open >= described && !must_claim {
             open += 1;
             continue;
         }
@@ -235,6 +244,9 @@ fn look_ahead(slot: Slot, null: Handle, given: Given, before: &mut [(Handle, Cla
         });
     }
     slot.set(word::AWAITED_COUNT, open as u64);
+    if open > MAX_AWAITED && (must_claim || quantity == Quantity::All) {
+        slot.own_overflow(call.memo.site_id, open as u64);
+    }
 }
 
 /// What the call's indices count from. Fortran's count from 1, but not in every release of

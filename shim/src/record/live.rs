@@ -3,7 +3,7 @@
 use mpilens_format::{
     SiteId,
     calls::Peer,
-    live::{self, Awaited, Phase, SLOT_WORDS, ThreadState, word},
+    live::{self, Awaited, MAX_AWAITED, Phase, SLOT_WORDS, ThreadState, word},
 };
 use parking_lot::Mutex;
 use std::{
@@ -17,6 +17,8 @@ use std::{
     },
 };
 
+/// How many of a call's requests are described. An exchange with 26 neighbours has 52.
+pub const MAX_DESCRIBED: usize = 256;
 /// The file is mapped from its start, which suits any page size.
 pub const AREA_START: u64 = live::ALIGNMENT;
 const LARGEST_PAGE: usize = 64 << 10;
@@ -35,27 +37,40 @@ static IN_USE: Mutex<(Vec<Slot>, usize)> = Mutex::new((Vec::new(), 0));
 
 type Words = [AtomicU64; SLOT_WORDS];
 
+/// The requests that a slot has no room for. Only the writer saves them, which is soon enough
+/// for a call that hangs.
+struct Overflow {
+    /// The call that they belong to, as [`owner`] gives it.
+    owner: AtomicU64,
+    awaited: [AtomicU64; MAX_DESCRIBED - MAX_AWAITED],
+}
+
 #[derive(Clone, Copy)]
-pub struct Slot(&'static Words);
+pub struct Slot {
+    words: &'static Words,
+    overflow: &'static Overflow,
+}
 
 impl Slot {
     /// Threads past those that the area holds are saved by the writer alone.
     pub fn new(thread: u32) -> Self {
-        let slot = Self(if (thread as usize) < live::SLOTS {
+        let words = if (thread as usize) < live::SLOTS {
             // SAFETY: the area is never unmapped, and this lies within its slots.
             unsafe { &*area().cast::<Words>().add(thread as usize) }
         } else {
             Box::leak(Box::default())
-        });
+        };
+        let overflow = Overflow { owner: 0.into(), awaited: [const { AtomicU64::new(0) }; _] };
+        let slot = Self { words, overflow: Box::leak(Box::new(overflow)) };
         let mut in_use = IN_USE.lock();
-        slot.0[word::THREAD].store(u64::from(thread) + 1, Relaxed);
+        slot.set(word::THREAD, u64::from(thread) + 1);
         in_use.0.push(slot);
         slot
     }
 
     #[inline(always)]
     pub fn set(self, word: usize, value: u64) {
-        self.0[word].store(value, Relaxed);
+        self.words[word].store(value, Relaxed);
     }
 
     /// The words for the communicator and the peer, and for the tag.
@@ -68,14 +83,21 @@ impl Slot {
     /// Set this last, since it makes the other words count.
     #[inline(always)]
     pub fn set_position(self, site: SiteId, phase: Phase) {
-        self.0[word::POSITION].store(live::position(site, phase), Release);
+        self.words[word::POSITION].store(live::position(site, phase), Release);
     }
 
     #[inline]
     pub fn set_awaited(self, index: usize, request: Awaited) {
-        if let Some(word) = self.0.get(word::AWAITED + index) {
+        let further = || self.overflow.awaited.get(index - MAX_AWAITED);
+        if let Some(word) = self.words.get(word::AWAITED + index).or_else(further) {
             word.store(live::awaited(request), Relaxed);
         }
+    }
+
+    /// Says that the call at `site` has described its `count` requests, as far as there is room.
+    #[inline]
+    pub fn own_overflow(self, site: SiteId, count: u64) {
+        self.overflow.owner.store(owner(site, count), Release);
     }
 
     /// The send of the Sendrecv at `site`.
@@ -87,16 +109,32 @@ impl Slot {
     }
 
     pub fn words(self) -> [u64; SLOT_WORDS] {
-        self.0.each_ref().map(|word| word.load(Acquire))
+        self.words.each_ref().map(|word| word.load(Acquire))
     }
 
     pub fn restore(self, words: [u64; SLOT_WORDS]) {
-        self.0.iter().zip(words).rev().for_each(|(word, value)| word.store(value, Release));
+        self.words.iter().zip(words).rev().for_each(|(word, value)| word.store(value, Release));
+    }
+
+    fn state(self) -> Option<ThreadState> {
+        let mut state = ThreadState::from_slot(&self.words())?;
+        if let Some(call) = &mut state.call
+            && self.overflow.owner.load(Acquire) == owner(call.site, call.awaited_count)
+        {
+            let further = call.awaited_count as usize - call.awaited.len();
+            let words = self.overflow.awaited.iter().take(further);
+            call.awaited.extend(words.map(|word| Awaited::from_word(word.load(Relaxed))));
+        }
+        Some(state)
     }
 }
 
+fn owner(site: SiteId, count: u64) -> u64 {
+    count << 32 | u64::from(site)
+}
+
 pub fn thread_states() -> Vec<ThreadState> {
-    IN_USE.lock().0.iter().filter_map(|slot| ThreadState::from_slot(&slot.words())).collect()
+    IN_USE.lock().0.iter().filter_map(|slot| slot.state()).collect()
 }
 
 /// Puts a block of definitions where it outlives a crash.
