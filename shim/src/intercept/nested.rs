@@ -6,7 +6,7 @@ use crate::{
     frame::Frame,
     loader,
     process::clock,
-    record::{Memo, Thread, tally::Key, thread::Guard},
+    record::{Memo, Thread, inner_callers::InnerCaller, tally::Key, thread::Guard},
     route::Route,
     unwind,
 };
@@ -26,26 +26,12 @@ enum Caller {
 pub fn enter(thread: &Thread, frame: Frame, symbol: Number) -> usize {
     // Without a memo, our own code is running: this is a signal handler's call, or the library's.
     let Some(outer) = thread.guard().memo() else { return pass(frame, symbol) };
-    let (remembered, mark) = library_caller(thread, frame, symbol);
-    if remembered.get() == mark && frame.address() < outer.origin.frame.address() {
+    if thread.inner_callers.was_lately_mpi(InnerCaller::of(frame, symbol))
+        && frame.address() < outer.origin.frame.address()
+    {
         return pass(frame, symbol);
     }
     sort_out(thread, frame, symbol, outer)
-}
-
-/// Where the thread would remember that the library makes this call, and what it would keep there.
-#[inline(always)]
-fn library_caller(
-    thread: &Thread,
-    frame: Frame,
-    symbol: Number,
-) -> (&std::cell::Cell<usize>, usize) {
-    let mark = frame.return_address() ^ (symbol.0 as usize) << 48;
-    (
-        &thread.library_callers[mark.wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            >> (usize::BITS - Thread::LIBRARY_CALLER_BITS)],
-        mark,
-    )
 }
 
 #[cold]
@@ -53,8 +39,6 @@ fn sort_out(thread: &Thread, frame: Frame, symbol: Number, outer: &Memo) -> usiz
     thread.set_guard(Guard::IN_SHIM);
     match contained(thread, || caller(thread, frame, symbol, outer)).unwrap_or(Caller::Library) {
         Caller::Library => {
-            let (remembered, mark) = library_caller(thread, frame, symbol);
-            remembered.set(mark);
             thread.set_guard(Guard::in_call(outer));
             pass(frame, symbol)
         }
@@ -87,12 +71,11 @@ fn caller(thread: &Thread, frame: Frame, symbol: Number, outer: &Memo) -> Caller
             return Caller::Escaped;
         }
     }
-    // A callback that ends in a jump to the routine leaves the library's return address.
-    let is_imported = || {
+    let is_made_by_mpi = || {
         let name = Route::of(symbol).and_then(|route| CString::new(&*route.symbol.name).ok());
-        name.is_some_and(|name| loader::mpi_code_imports(&name))
+        name.is_some_and(|name| loader::is_call_by_mpi(frame.return_address(), &name))
     };
-    if loader::is_mpi_code(frame.return_address()) && is_imported() {
+    if thread.inner_callers.is_mpi(InnerCaller::of(frame, symbol), is_made_by_mpi) {
         return Caller::Library;
     }
     // The outer frame looks whole, but may only be what is left of it.

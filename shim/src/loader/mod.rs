@@ -19,7 +19,7 @@ pub use compiler::compiler_of;
 pub use definitions::{first_definition, next_definition};
 pub use image::{Image, is_loaded, with_image_at};
 pub use object::{Object, object_at};
-pub use role::{is_mpi_code, keep_mpi_loaded, mpi_code_imports, mpi_library_before_shim};
+pub use role::{is_call_by_mpi, keep_mpi_loaded, mpi_library_before_shim};
 pub use weak::zero_weak_references;
 
 #[cfg(test)]

@@ -57,20 +57,21 @@ fn holds_mpi_code(image: &Image) -> bool {
         && (image.is_named(&COMPONENTS) || ROUTINE_NAMES.iter().any(|name| dynamic.defines(name)))
 }
 
-/// Whether `address` lies in the shim, an MPI library, one of its components or a chained tool.
-pub fn is_mpi_code(address: usize) -> bool {
-    with_image_at(address, |image| Some(holds_mpi_code(image))).unwrap_or(false)
-}
-
-/// Whether an MPI library, a component or a chained tool refers to `name` through the loader.
-pub fn mpi_code_imports(name: &CStr) -> bool {
+/// Whether the shim, an MPI library, one of its components or a chained tool has called `name`.
+pub fn is_call_by_mpi(return_address: usize, name: &CStr) -> bool {
     let imports = |image: &Image| {
         let dynamic = Dynamic::of(image);
         let mut references = dynamic.call_references().chain(dynamic.data_references());
         !is_any_shim(&dynamic) && references.any(|reference| reference.name() == name.to_bytes())
     };
-    with_images(|images| images.iter().position(|image| holds_mpi_code(image) && imports(image)))
-        .is_some()
+    // A callback that ends in a jump to the routine leaves the library's return address too, so
+    // some part of MPI must refer to the routine. Nearly always it is the one that is returned to.
+    let is_imported_elsewhere = || {
+        let is_importer = |image: &Image| holds_mpi_code(image) && imports(image);
+        with_images(|images| images.iter().position(is_importer)).is_some()
+    };
+    with_image_at(return_address, |image| holds_mpi_code(image).then(|| imports(image)))
+        .is_some_and(|is_imported| is_imported || is_imported_elsewhere())
 }
 
 /// The path of an MPI library that the loader searches before the shim, which then sees no call.

@@ -59,9 +59,8 @@ fn the_program_has_an_absolute_path_and_a_build_id() {
 
 #[test]
 fn neither_the_program_nor_the_c_library_is_mpi() {
-    assert!(!is_mpi_code(address_in_program()));
-    assert!(!is_mpi_code(first_definition(c"qsort").unwrap()));
-    assert!(!mpi_code_imports(c"malloc"));
+    assert!(!is_call_by_mpi(address_in_program(), c"malloc"));
+    assert!(!is_call_by_mpi(first_definition(c"qsort").unwrap(), c"malloc"));
     assert_eq!(mpi_library_before_shim(), None);
 }
 

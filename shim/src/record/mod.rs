@@ -8,6 +8,7 @@ mod case;
 mod cases;
 pub mod definitions;
 pub mod findings;
+pub mod inner_callers;
 pub mod live;
 mod memo;
 pub mod polls;

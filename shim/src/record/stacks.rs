@@ -66,6 +66,10 @@ impl Default for Stacks {
     }
 }
 
+pub fn unloads() -> u64 {
+    UNLOADS.load(Ordering::Acquire)
+}
+
 pub fn note_unload() {
     unwind::forget_rules();
     UNLOADS.fetch_add(1, Ordering::Release);
@@ -95,7 +99,7 @@ impl Stacks {
         route: &'static Route,
         is_nested: bool,
     ) -> &Memo {
-        let unloads = UNLOADS.load(Ordering::Acquire);
+        let unloads = unloads();
         if self.unloads.replace(unloads) != unloads || self.memos.get() >= MAX_MEMOS && !is_nested {
             self.forget(is_nested);
         }

@@ -5,6 +5,7 @@
 
 use super::{
     Memo,
+    inner_callers::InnerCallers,
     live::Slot,
     polls::Polls,
     regions::OpenRegions,
@@ -70,8 +71,7 @@ pub struct Thread {
     pub errno: Cell<Errno>,
     /// Of the latest send buffer and the latest receive buffer.
     pub last_shapes: [Cell<Option<&'static Shape>>; 2],
-    /// Return addresses from which the library itself has called.
-    pub library_callers: [Cell<usize>; 1 << Self::LIBRARY_CALLER_BITS],
+    pub inner_callers: InnerCallers,
     pub tally: Tally,
     pub steps: RefCell<Steps>,
     pub polls: Polls,
@@ -88,8 +88,6 @@ pub struct Thread {
 }
 
 impl Thread {
-    pub const LIBRARY_CALLER_BITS: u32 = 9;
-
     #[inline(always)]
     pub fn current() -> Option<&'static Self> {
         // SAFETY: the word is 0, or the address of a state that is never freed.
@@ -148,7 +146,7 @@ impl Thread {
             stacks: Stacks::default(),
             errno: Cell::new(Errno::of_this_thread()),
             last_shapes: Default::default(),
-            library_callers: [const { Cell::new(0) }; _],
+            inner_callers: InnerCallers::default(),
             tally: Tally::default(),
             steps: RefCell::new(Steps::new(number)),
             polls: Polls::default(),
