@@ -70,7 +70,7 @@ impl Reads {
     }
 
     /// The 4 or 8 `bytes` at `address` were `value`.
-    #[inline(never)]
+    #[inline(always)]
     pub fn note(&self, frame: Frame, address: usize, bytes: usize, value: u64) {
         let shift = 8 * (address % WORD_BYTES);
         let (mask, value) =
@@ -79,16 +79,17 @@ impl Reads {
         if position < FIRST_WORDS {
             let known = &mut self.noted.borrow_mut().first_words[position];
             *known = (known.0 | mask, known.1 | value);
-        } else if address & (bytes - 1) == 0 {
-            self.add(Other {
-                address: address - address % WORD_BYTES,
-                mask,
-                value,
-                is_equal: true,
-            });
         } else {
-            self.unrepeatable.set(true);
+            self.note_elsewhere(address, bytes, mask, value);
         }
+    }
+
+    #[inline(never)]
+    fn note_elsewhere(&self, address: usize, bytes: usize, mask: u64, value: u64) {
+        if address & (bytes - 1) != 0 {
+            return self.unrepeatable.set(true);
+        }
+        self.add(Other { address: address - address % WORD_BYTES, mask, value, is_equal: true });
     }
 
     /// The word at `address` was compared with `value`, and nothing else about it mattered.

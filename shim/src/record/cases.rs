@@ -73,7 +73,9 @@ impl Cases {
             self.go_to(self.spare(stacks));
         }
         // SAFETY: by the contract of `latest`, nothing else refers to it.
-        fill(unsafe { self.latest.get().as_mut() });
+        let case = unsafe { self.latest.get().as_mut() };
+        case.successor.take();
+        fill(case);
     }
 
     fn spare(&self, stacks: &Stacks) -> NonNull<Case> {
