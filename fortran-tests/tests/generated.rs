@@ -1,6 +1,7 @@
 //! Generated legal programs print the same with and without mpilens, are recorded call by call as
 //! the generator worked out, and raise no alarm.
 
+use std::any::Any;
 use std::collections::BTreeSet;
 use std::env;
 use std::ops::Range;
@@ -63,12 +64,14 @@ fn seeds(default: Range<u64>) -> Range<u64> {
 fn check(cases: Vec<(Mpi, u64)>, generate: impl Fn(Mpi, u64) -> Generated + Sync) {
     let check_one = |&(mpi, seed): &(Mpi, u64)| {
         let faults = panic::catch_unwind(AssertUnwindSafe(|| generate(mpi, seed).faults()));
-        let faults = faults.unwrap_or_else(|_| vec!["see the panic above".into()]);
-        let name = (!faults.is_empty()).then(|| format!("seed {seed} on {mpi}"))?;
-        eprintln!("{name}: {}", faults.join("\n"));
-        Some(name)
+        // What the pool's threads print is captured for whichever test started them.
+        let message =
+            |panic: Box<dyn Any + Send>| panic.downcast().map_or("a panic".into(), |it| *it);
+        let faults = faults.unwrap_or_else(|panic| vec![message(panic)]);
+        (!faults.is_empty()).then(|| format!("seed {seed} on {mpi}: {}", faults.join("\n")))
     };
     let failed: Vec<_> = cases.par_iter().with_max_len(1).filter_map(check_one).collect();
-    assert!(failed.is_empty(), "{} of {} programs failed: {failed:?}", failed.len(), cases.len());
+    let (count, all) = (failed.len(), cases.len());
+    assert!(failed.is_empty(), "{count} of {all} programs failed:\n{}", failed.join("\n"));
     eprintln!("{} programs match", cases.len());
 }

@@ -6,6 +6,7 @@ use super::datatypes::Datatype;
 use super::faults::Fault;
 use super::part::Part;
 use super::requests::Mode;
+use super::topologies::Layout;
 
 /// How a routine describes one direction.
 #[derive(Clone, Copy)]
@@ -59,8 +60,13 @@ impl Part {
         if self.breaks(name, mode, false) || has_types && self.suffers(Fault::TypesOfNeighbours) {
             return;
         }
-        let topology =
-            self.topology(name.ends_with(['v', 'w']) && self.suffers(Fault::UnevenNeighbours));
+        let layout = if has_types && self.suffers(Fault::SwappedDegrees) {
+            Some(Layout::Star)
+        } else {
+            let is_uneven = name.ends_with(['v', 'w']);
+            (is_uneven && self.suffers(Fault::UnevenNeighbours)).then_some(Layout::Downhill)
+        };
+        let topology = self.topology(layout);
         let plan = self.plan(name, mode, topology.comm, None, false);
         let (sending, receiving) = forms(name, Width::Long);
         self.play_collective(&plan, &format!("Neighbor_{}", name.to_lowercase()), |part, rank| {

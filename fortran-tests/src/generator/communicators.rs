@@ -42,7 +42,7 @@ const INTRACOMMUNICATORS: [fn(&mut Part) -> Comm; 7] = [
     |part| part.subgroup("Comm_create_group"),
     |part| part.derive_from(Part::split, Part::duplicate),
     |part| part.derive_from(Part::bridge, Part::merge),
-    |part| part.topology(false).comm,
+    |part| part.topology(None).comm,
 ];
 
 const INTERCOMMUNICATORS: [fn(&mut Part) -> Comm; 2] =

@@ -31,6 +31,8 @@ pub(super) enum Fault {
     UnevenNeighbours,
     /// The result of a neighbourhood all-to-all-w differs now and then, just past its blocks.
     TypesOfNeighbours,
+    /// A neighbourhood all-to-all-w reads past its counts unless the degrees in and out are equal.
+    SwappedDegrees,
     /// Large-count file access is missing, or gives an invalid request.
     LargeCountFiles,
     /// Waiting for a one-sided request can hang.
@@ -47,7 +49,7 @@ impl Part {
             | Fault::DerivedTypesInIsendrecv
             | Fault::StatusOfIsendrecv
             | Fault::MixedTypesInPlace => is_mpich,
-            Fault::Restarts => mpi == Mpi::Mpich4,
+            Fault::Restarts | Fault::SwappedDegrees => mpi == Mpi::Mpich4,
             Fault::Partitions => is_open_mpi,
             Fault::DerivedTypesOutliveCall => is_open_mpi && is_fortran,
             Fault::TypesOfRemoteGroup => is_fortran,

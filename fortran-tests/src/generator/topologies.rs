@@ -15,20 +15,28 @@ pub(super) struct Topology {
 /// A routine, its arguments between the parent and `reorder`, and a rank's sources and destinations.
 type Shape = (&'static str, Vec<Arg>, Vec<Option<usize>>, Vec<Option<usize>>);
 
+#[derive(Clone, Copy)]
+pub enum Layout {
+    Line,
+    Star,
+    Downhill,
+}
+
 impl Part {
-    pub fn topology(&mut self, only_distributed: bool) -> Topology {
+    pub fn topology(&mut self, only: Option<Layout>) -> Topology {
         let parent = self.split();
         let (order, handle, ranks) =
             (parent.members(), self.fresh(Variable::Comm), self.routines.len());
         let (mut sources, mut destinations) = (vec![vec![]; ranks], vec![vec![]; ranks]);
-        let kind = if only_distributed { 2 } else { self.rng.u8(..3) };
+        let any = [Layout::Line, Layout::Star, Layout::Downhill];
+        let layout = only.unwrap_or_else(|| any[usize::from(self.rng.u8(..3))]);
         // On a ring of two, libraries disagree about which of the two messages goes where.
         let is_periodic = order.len() > 2 && self.one_in(2);
         for (at, &rank) in order.iter().enumerate() {
-            let (name, shape, from, to) = match kind {
-                0 => line(order.len(), at, is_periodic),
-                1 => star(order.len(), at),
-                _ => downhill(order.len(), at),
+            let (name, shape, from, to) = match layout {
+                Layout::Line => line(order.len(), at, is_periodic),
+                Layout::Star => star(order.len(), at),
+                Layout::Downhill => downhill(order.len(), at),
             };
             let last = args![Arg::Logical(false), handle.out()];
             self.call(rank, name, [args![parent.handle], shape, last].concat());
