@@ -20,8 +20,19 @@ use std::{
 
 fn inside(site: SiteId, peer: Peer) -> LatestCall {
     let (phase, communicator, awaited) = (Phase::Inside, Some(WORLD), Vec::new());
-    let (start, tag, ordinal, awaited_count) = (0, 0, 0, 0);
-    LatestCall { site, phase, start, communicator, peer, tag, ordinal, awaited, awaited_count }
+    let (start, tag, ordinal, awaited_count, last_poll) = (0, 0, 0, 0, None);
+    LatestCall {
+        site,
+        phase,
+        start,
+        communicator,
+        peer,
+        tag,
+        ordinal,
+        awaited,
+        awaited_count,
+        last_poll,
+    }
 }
 
 /// Gives the rank a further thread, which entered `call` at the job's start.

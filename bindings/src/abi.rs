@@ -1,15 +1,19 @@
 //! The three C ABIs of MPI: their constants, and the layout of a status.
 
-use serde::{Deserialize, Serialize};
+use minicbor::{Decode, Encode};
+use serde::Serialize;
 
-/// Run files store the variant's position: add new ones at the end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Encode, Decode)]
 #[serde(rename_all = "kebab-case")]
+#[cbor(index_only)]
 pub enum Abi {
+    #[n(0)]
     OpenMpi,
     /// MPICH and its derivatives, Intel MPI among them.
+    #[n(1)]
     Mpich,
     /// The standard ABI of MPI 5.
+    #[n(2)]
     Standard,
 }
 

@@ -1,22 +1,27 @@
 //! The names under which libraries export a routine.
 
 use crate::table::{self, Kind, Routine, forms};
-use serde::{Deserialize, Serialize};
+use minicbor::{Decode, Encode};
+use serde::Serialize;
 
 /// The family of symbols through which a program called a routine.
-///
-/// Run files store the variant's position: add new ones at the end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Encode, Decode)]
 #[serde(rename_all = "lowercase")]
+#[cbor(index_only)]
 pub enum Binding {
+    #[n(0)]
     C,
     /// mpif.h and `use mpi`, set A.
+    #[n(1)]
     Fortran,
     /// mpi_f08, set A or without a buffer.
+    #[n(2)]
     F08,
     /// mpi_f08, set B.
+    #[n(3)]
     F08ts,
     /// mpif.h and `use mpi`, set B.
+    #[n(4)]
     Fts,
 }
 

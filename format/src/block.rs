@@ -1,7 +1,7 @@
 //! The frame around every part of a run file.
 
 use crate::limits;
-use serde::Serialize;
+use minicbor::Encode;
 
 /// Starts every block, so that a reader can find the next one after damage.
 pub(crate) const MARKER: [u8; 4] = *b"\xf7MLB";
@@ -11,6 +11,8 @@ pub const HEAD_BYTES: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// Of a later release. The reader skips it.
+    Unknown = 0,
     Header = 1,
     Definitions = 2,
     Calls = 3,
@@ -52,7 +54,7 @@ impl Head {
         let bytes = bytes.get(..HEAD_BYTES).filter(|bytes| bytes.starts_with(&MARKER))?;
         let word = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
         let kinds = [Header, Definitions, Calls, Totals, TotalsRoom, Live];
-        let kind = kinds.into_iter().find(|&kind| kind as u32 == word(1))?;
+        let kind = kinds.into_iter().find(|&kind| kind as u32 == word(1)).unwrap_or(Unknown);
         let is_sound =
             word(4) == crc32fast::hash(&bytes[..16]) && word(2) as usize <= limits::BLOCK_BYTES;
         is_sound.then_some(Self { kind, length: word(2), checksum: word(3) })
@@ -64,11 +66,17 @@ impl Head {
 }
 
 /// A whole block with `value` as its payload.
-pub fn encode(kind: Kind, value: &(impl Serialize + ?Sized)) -> Vec<u8> {
-    let mut block = postcard::to_extend(value, vec![0; HEAD_BYTES]).expect("a Vec takes any value");
+pub fn encode(kind: Kind, value: &(impl Encode<()> + ?Sized)) -> Vec<u8> {
+    let mut block = vec![0; HEAD_BYTES];
+    minicbor::encode(value, &mut block).expect("a Vec takes any value");
     let head = Head::over(kind, &[&block[HEAD_BYTES..]]);
     block[..HEAD_BYTES].copy_from_slice(&head.to_bytes());
     block
+}
+
+/// A whole block around a payload that is already encoded.
+pub fn frame(kind: Kind, payload: &[u8]) -> Vec<u8> {
+    [&Head::over(kind, &[payload]).to_bytes(), payload].concat()
 }
 
 /// The payload of the block that `bytes` starts with, if it is whole and of that kind.

@@ -1,8 +1,8 @@
 //! The things that records and totals refer to by number. Numbers are local to one process.
 
 use crate::limits;
+use minicbor::{Decode, Encode};
 use mpilens_bindings::{descriptor, descriptor::Shape, symbol::Binding};
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 pub type ModuleId = u32;
@@ -13,130 +13,184 @@ pub type FindingId = u32;
 pub type CommunicatorId = u32;
 
 /// A definition may be saved more than once, always with the same content.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+#[cbor(flat)]
 pub enum Definition {
-    Module(ModuleId, Module),
-    Site(SiteId, Site),
-    Buffer(BufferId, Buffer),
-    Region(RegionId, Region),
-    Finding(FindingId, Finding),
-    Communicator(CommunicatorId, Communicator),
+    #[n(0)]
+    Module(#[n(0)] ModuleId, #[n(1)] Module),
+    #[n(1)]
+    Site(#[n(0)] SiteId, #[n(1)] Site),
+    #[n(2)]
+    Buffer(#[n(0)] BufferId, #[n(1)] Buffer),
+    #[n(3)]
+    Region(#[n(0)] RegionId, #[n(1)] Region),
+    #[n(4)]
+    Finding(#[n(0)] FindingId, #[n(1)] Finding),
+    #[n(5)]
+    Communicator(#[n(0)] CommunicatorId, #[n(1)] Communicator),
 }
 
 /// The program, or a shared library.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode)]
 pub struct Module {
     /// Absolute. The bytes need not be UTF-8.
+    #[cbor(n(0), with = "minicbor::bytes")]
     pub path: Vec<u8>,
     /// Empty where the linker wrote none.
+    #[cbor(n(1), with = "minicbor::bytes")]
     pub build_id: Vec<u8>,
     /// The file's length and its time of change in seconds since 1970, or 0 if unknown.
+    #[n(2)]
     pub file_bytes: u64,
+    #[n(3)]
     pub modified: u64,
 }
 
 /// One routine reached by one stack, inside one region.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
 pub struct Site {
     /// The C name, without the large-count `_c`.
+    #[n(0)]
     pub routine: String,
+    #[n(1)]
     pub binding: Binding,
+    #[n(2)]
     pub large_count: bool,
+    #[n(3)]
     pub region: Option<RegionId>,
     /// Innermost first, and never empty.
+    #[n(4)]
     pub stack: Vec<Frame>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode)]
 pub struct Frame {
     /// `None` for code that no file holds.
+    #[n(0)]
     pub module: Option<ModuleId>,
     /// A return address, as the module's own headers count addresses. The call ends just before.
+    #[n(1)]
     pub address: u64,
 }
 
 /// A buffer argument in one shape.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
 pub struct Buffer {
     /// The standard's name for the argument, such as `sendbuf`.
+    #[n(0)]
     pub argument: String,
+    #[n(1)]
     pub shape: BufferShape,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Encode, Decode)]
+#[cbor(flat)]
 pub enum BufferShape {
     /// A naked pointer, or a descriptor of unknown layout.
+    #[n(0)]
     Unknown,
-    Described(Shape),
+    #[n(1)]
+    Described(#[n(0)] Shape),
     /// Stands for all further shapes at a site that had too many.
+    #[n(2)]
     Others,
 }
 
 /// A region that the program marked. One name under two parents is two regions.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
 pub struct Region {
+    #[n(0)]
     pub name: String,
     /// Always a lower number.
+    #[n(1)]
     pub parent: Option<RegionId>,
 }
 
 /// The first occurrence of a fault at a site. The totals count the occurrences.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
 pub struct Finding {
+    #[n(0)]
     pub site: SiteId,
     /// Such as `section-mistransfer`.
+    #[n(1)]
     pub name: String,
+    #[n(2)]
     pub buffer: Option<BufferId>,
+    #[n(3)]
     pub repaired: bool,
     /// What the check saw, under keys of its own.
+    #[n(4)]
     pub facts: Vec<(String, Fact)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+#[cbor(flat)]
 pub enum Fact {
-    Number(i64),
-    Numbers(Vec<i64>),
-    Text(String),
-    Site(SiteId),
+    #[n(0)]
+    Number(#[n(0)] i64),
+    #[n(1)]
+    Numbers(#[n(0)] Vec<i64>),
+    #[n(2)]
+    Text(#[n(0)] String),
+    #[n(3)]
+    Site(#[n(0)] SiteId),
 }
 
 /// A communicator, or a window or file, which has the members of the one that made it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct Communicator {
     /// The same on all members, and different for every other communicator of the job.
+    #[n(0)]
     pub identity: u64,
+    #[n(1)]
     pub kind: CommunicatorKind,
+    #[n(2)]
     pub parent: Option<CommunicatorId>,
     /// How many were made from the same parent before it.
+    #[n(3)]
     pub ordinal: u64,
     /// The call that made it.
+    #[n(4)]
     pub site: Option<SiteId>,
+    #[n(5)]
     pub members: Members,
     /// The other side of an intercommunicator.
+    #[n(6)]
     pub remote: Option<Members>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode)]
+#[cbor(index_only)]
 pub enum CommunicatorKind {
+    #[n(0)]
     World,
     /// `MPI_COMM_SELF`.
+    #[n(1)]
     Alone,
+    #[n(2)]
     Made,
+    #[n(3)]
     Window,
+    #[n(4)]
     File,
     /// Made where the shim could not see it: its identity follows from its members alone.
+    #[n(5)]
     Unseen,
 }
 
 /// World ranks in the order of a group, as runs, so that a regular group is small.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode)]
+#[cbor(transparent)]
 pub struct Members(pub Vec<MemberRun>);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode)]
 pub struct MemberRun {
     /// `None` for processes of another job.
+    #[n(0)]
     pub first: Option<u32>,
+    #[n(1)]
     pub step: i32,
+    #[n(2)]
     pub count: u32,
 }
 

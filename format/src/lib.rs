@@ -2,8 +2,10 @@
 //!
 //! A file is a signature followed by checksummed blocks, each of which can be decoded without
 //! its neighbours. The process may die at any byte, and the reader trusts nothing it reads.
-//! Every released version must stay readable, and the structures here are stored by position:
-//! to change one, raise [`VERSION`] and keep a reader for the old shape.
+//!
+//! Fields and variants are stored under their numbers, which never change. A reader skips the
+//! fields, kinds of definition and kinds of block that it does not know. To add a field, give it
+//! the next number, and make it an `Option` or mark it `#[cbor(default)]`.
 
 #![forbid(unsafe_code)]
 
@@ -13,9 +15,11 @@ mod definitions;
 mod header;
 pub mod limits;
 pub mod live;
+mod payload;
 mod reader;
 pub mod settings;
 mod totals;
+mod v1;
 mod writer;
 
 pub use definitions::*;
@@ -27,5 +31,5 @@ pub use writer::*;
 
 /// The first bytes of a run file. The version follows, then its complement, as 32-bit words.
 pub const SIGNATURE: [u8; 8] = *b"MPILENS\0";
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 pub const EXTENSION: &str = "mpilens";

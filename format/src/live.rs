@@ -5,7 +5,7 @@
 //! newest definitions, which the writer may not have saved yet.
 
 use crate::{CommunicatorId, SiteId, calls::Peer, limits};
-use serde::{Deserialize, Serialize};
+use minicbor::{Decode, Decoder, Encode, Encoder, decode, encode};
 
 /// The area starts at a multiple of this in the file.
 pub const ALIGNMENT: u64 = 4096;
@@ -28,28 +28,52 @@ pub mod word {
     pub const THREAD: usize = 5;
     /// How many entries follow. Means nothing outside completion calls and Sendrecv.
     pub const AWAITED_COUNT: usize = 6;
+    /// Means nothing outside a run of polls.
+    pub const LAST_POLL: usize = 7;
     /// See [`awaited`](super::awaited).
-    pub const AWAITED: usize = 7;
+    pub const AWAITED: usize = 8;
 }
 
 /// How many of a completion call's requests a slot describes.
 pub const MAX_AWAITED: usize = SLOT_WORDS - word::AWAITED;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+#[cbor(index_only)]
 pub enum Phase {
     /// The call has returned.
+    #[n(0)]
     Left = 1,
+    #[n(1)]
     Inside = 2,
     /// In a run of polls that have found nothing, inside one or between two.
+    #[n(2)]
     Polling = 3,
 }
 
 /// What a request that is waited for will do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct Awaited {
     /// The call that posted it.
+    #[n(0)]
     pub site: SiteId,
+    #[n(1)]
     pub peer: Peer,
+}
+
+impl<C> Encode<C> for Peer {
+    fn encode<W: encode::Write>(
+        &self,
+        out: &mut Encoder<W>,
+        _: &mut C,
+    ) -> Result<(), encode::Error<W::Error>> {
+        out.u32(self.code())?.ok()
+    }
+}
+
+impl<C> Decode<'_, C> for Peer {
+    fn decode(input: &mut Decoder, _: &mut C) -> Result<Self, decode::Error> {
+        Self::from_code(input.u32()?).ok_or_else(|| decode::Error::message("no such rank"))
+    }
 }
 
 impl Awaited {
@@ -60,33 +84,47 @@ impl Awaited {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct ThreadState {
     /// Threads are numbered from 0 in the order of their first calls. In a program that keeps
     /// making threads, a new one may take the number of one that has ended.
+    #[n(0)]
     pub thread: u32,
     /// The thread's latest call.
+    #[n(1)]
     pub call: Option<LatestCall>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct LatestCall {
+    #[n(0)]
     pub site: SiteId,
+    #[n(1)]
     pub phase: Phase,
     /// When the call, or the run of polls, began.
+    #[n(2)]
     pub start: u64,
     /// In a completion call, this, `peer` and `ordinal` are those of a collective request.
+    #[n(3)]
     pub communicator: Option<CommunicatorId>,
     /// The source of a receive or Sendrecv, the destination of a send, or a collective's root.
+    #[n(4)]
     pub peer: Peer,
     /// Negative for `MPI_ANY_TAG`. Means nothing outside point-to-point calls.
+    #[n(5)]
     pub tag: i32,
     /// How many collective calls on the communicator came before. In Sendrecv, the send's tag.
+    #[n(6)]
     pub ordinal: u64,
     /// The first open requests of a completion call, or the send of a Sendrecv. The totals may
     /// list more than a slot holds.
+    #[n(7)]
     pub awaited: Vec<Awaited>,
+    #[n(8)]
     pub awaited_count: u64,
+    /// In a run of polls, the tick at which the latest timed one ended.
+    #[n(9)]
+    pub last_poll: Option<u64>,
 }
 
 impl LatestCall {
@@ -126,7 +164,8 @@ fn halves(word: u64) -> (u32, u32) {
 
 impl ThreadState {
     /// `None` for a slot that is not in use, or that holds what no thread wrote.
-    pub fn from_slot(slot: &[u64; SLOT_WORDS]) -> Option<Self> {
+    pub fn from_slot(slot: &[u64]) -> Option<Self> {
+        let (slot, awaited) = slot.split_first_chunk::<{ word::AWAITED }>()?;
         let thread = u32::try_from(slot[word::THREAD].checked_sub(1)?).ok()?;
         let (phase, site) = halves(slot[word::POSITION]);
         let phase = [Phase::Left, Phase::Inside, Phase::Polling]
@@ -134,7 +173,7 @@ impl ThreadState {
             .find(|&candidate| candidate as u32 == phase);
         let (communicator, peer) = halves(slot[word::COMMUNICATOR_AND_PEER]);
         let awaited_count = slot[word::AWAITED_COUNT];
-        let awaited = slot[word::AWAITED..].iter().take(awaited_count as usize);
+        let awaited = awaited.iter().take(awaited_count as usize);
         let peer = Peer::from_code(peer)?;
         let call = phase.map(|phase| LatestCall {
             site,
@@ -146,18 +185,20 @@ impl ThreadState {
             ordinal: slot[word::ORDINAL],
             awaited: awaited.copied().map(Awaited::from_word).collect(),
             awaited_count,
+            last_poll: Some(slot[word::LAST_POLL]).filter(|&at| at > 0 && phase == Phase::Polling),
         });
         (thread < limits::THREADS).then_some(Self { thread, call })
     }
 }
 
 /// The states in the slots of `area`, and whether every other slot is empty.
-pub(crate) fn thread_states(area: &[u8]) -> (Vec<ThreadState>, bool) {
+pub(crate) fn thread_states(area: &[u8], version: u32) -> (Vec<ThreadState>, bool) {
     let words = area[..RING_START].as_chunks().0;
     let (mut states, mut are_sound) = (Vec::new(), true);
     for (thread, slot) in (0..).zip(words.as_chunks::<SLOT_WORDS>().0) {
         let slot = slot.map(u64::from_le_bytes);
-        match ThreadState::from_slot(&slot).filter(|state| state.thread == thread) {
+        let current = if version == 1 { crate::v1::slot(&slot) } else { slot.to_vec() };
+        match ThreadState::from_slot(&current).filter(|state| state.thread == thread) {
             Some(state) => states.push(state),
             None => are_sound &= slot == [0; SLOT_WORDS],
         }

@@ -6,6 +6,7 @@ use crate::{
     calls::{Decoder, Record},
     limits,
     live::{self, ThreadState},
+    payload,
 };
 use std::{
     fs::File,
@@ -39,6 +40,7 @@ pub enum OpenError {
 #[derive(Clone, Debug)]
 pub struct RunFile {
     pub path: PathBuf,
+    pub version: u32,
     pub header: Header,
     pub definitions: Definitions,
     /// The newest whole copy.
@@ -62,12 +64,18 @@ pub struct RunFile {
 pub struct CallBlock {
     payload_start: u64,
     head: Head,
+    /// Of its file.
+    version: u32,
 }
 
 impl CallBlock {
     /// Where the block lies in its file.
     pub fn extent(&self) -> Range<u64> {
         self.payload_start - HEAD_BYTES as u64..self.payload_start + u64::from(self.head.length)
+    }
+
+    pub fn version(&self) -> u32 {
+        self.version
     }
 
     /// `None` if the block is damaged.
@@ -84,9 +92,9 @@ struct TornSave {
 
 impl TornSave {
     /// A kill stops a write only between two pages, so a copy within one page was not torn by it.
-    fn of(payload_start: u64, payload: &[u8]) -> Option<Self> {
+    fn of(version: u32, payload_start: u64, payload: &[u8]) -> Option<Self> {
         let head = Head::parse(payload).filter(|head| head.kind == Kind::Totals)?;
-        let (sequence, _) = postcard::take_from_bytes(&payload[HEAD_BYTES..]).ok()?;
+        let sequence = payload::sequence(version, &payload[HEAD_BYTES..])?;
         let into_page = payload_start % live::ALIGNMENT;
         let spans_pages = into_page + HEAD_BYTES as u64 + u64::from(head.length) > live::ALIGNMENT;
         spans_pages.then_some(Self { sequence })
@@ -95,15 +103,16 @@ impl TornSave {
 
 /// Reads no more than the header.
 pub fn read_header(path: &Path) -> Result<Header, OpenError> {
-    header_of(&open_regular(path)?).map(|(header, _)| header)
+    header_of(&open_regular(path)?).map(|(_, header, _)| header)
 }
 
 impl RunFile {
     pub fn open(path: &Path) -> Result<Self, OpenError> {
         let file = open_regular(path)?;
-        let (header, mut offset) = header_of(&file)?;
+        let (version, header, mut offset) = header_of(&file)?;
         let mut run = Self {
             path: path.to_owned(),
+            version,
             header,
             definitions: Definitions::default(),
             totals: None,
@@ -177,8 +186,8 @@ impl RunFile {
         let end = payload_start + u64::from(head.length);
         self.ends_early = end > length;
         if head.kind == Kind::Calls {
-            self.call_blocks
-                .extend((!self.ends_early).then_some(CallBlock { payload_start, head }));
+            let block = CallBlock { payload_start, head, version: self.version };
+            self.call_blocks.extend((!self.ends_early).then_some(block));
             return Ok(end);
         }
         let present = end.min(length).saturating_sub(payload_start) as usize;
@@ -191,7 +200,7 @@ impl RunFile {
             // A running process may have been writing there just now.
             let payload = read_up_to(file, payload_start, present)?;
             if self.take_payload(head, &payload).is_none() {
-                match (&torn, TornSave::of(payload_start, &payload)) {
+                match (&torn, TornSave::of(self.version, payload_start, &payload)) {
                     (None, Some(save)) => *torn = Some(save),
                     _ => self.has_damaged_room = true,
                 }
@@ -222,7 +231,7 @@ impl RunFile {
             }
             Kind::Live if payload.len() == head.length as usize => {
                 let (padding, area) = payload.split_at(payload.len().checked_sub(live::BYTES)?);
-                let (threads, are_sound) = live::thread_states(area);
+                let (threads, are_sound) = live::thread_states(area, self.version);
                 self.live_threads = Some(threads);
                 self.has_damaged_room |=
                     !are_sound || !is_blank(padding) || has_stray_bytes(&area[live::RING_START..]);
@@ -236,12 +245,13 @@ impl RunFile {
             }
             Kind::Totals if head.holds(payload) => self.take_totals(payload),
             Kind::Definitions if head.holds(payload) => self.take_definitions(payload),
+            Kind::Unknown => Some(()),
             _ => None,
         }
     }
 
     fn take_totals(&mut self, payload: &[u8]) -> Option<()> {
-        let totals = postcard::from_bytes(payload).ok().filter(Totals::is_within_limits)?;
+        let totals = payload::totals(self.version, payload)?;
         if self.totals.as_ref().is_none_or(|known| known.sequence < totals.sequence) {
             self.totals = Some(totals);
         }
@@ -249,14 +259,7 @@ impl RunFile {
     }
 
     fn take_definitions(&mut self, payload: &[u8]) -> Option<()> {
-        // One at a time, so that a false count takes no memory.
-        let (count, mut rest) = postcard::take_from_bytes::<usize>(payload).ok()?;
-        for _ in 0..count {
-            let definition;
-            (definition, rest) = postcard::take_from_bytes(rest).ok()?;
-            self.definitions.add(Some(definition).filter(Definition::is_within_limits)?);
-        }
-        Some(())
+        payload::definitions(self.version, payload, |one| self.definitions.add(one))
     }
 }
 
@@ -276,25 +279,24 @@ fn open_regular(path: &Path) -> Result<File, OpenError> {
     if path.metadata()?.is_file() { Ok(File::open(path)?) } else { Err(OpenError::Foreign) }
 }
 
-/// The header, and where it ends.
-fn header_of(file: &File) -> Result<(Header, u64), OpenError> {
+/// The version, the header, and where that ends.
+fn header_of(file: &File) -> Result<(u32, Header, u64), OpenError> {
     let start = read_up_to(file, 0, FIRST_BLOCK as usize + HEAD_BYTES)?;
     if start.iter().zip(SIGNATURE).any(|(&found, expected)| found != expected) {
         return Err(OpenError::Foreign);
     }
     let word = |index: usize| start.as_chunks().0.get(index).copied().map(u32::from_le_bytes);
-    match word(2).filter(|&version| Some(!version) == word(3)) {
-        Some(VERSION) => {}
+    let version = match word(2).filter(|&version| Some(!version) == word(3)) {
+        Some(version @ 1..=VERSION) => version,
         Some(version) if version > VERSION => return Err(OpenError::Newer(version)),
         _ => return Err(OpenError::HeaderDamaged),
-    }
+    };
     let head = Head::parse(&start[FIRST_BLOCK as usize..]).ok_or(OpenError::HeaderDamaged)?;
     let block = read_up_to(file, FIRST_BLOCK, HEAD_BYTES + head.length as usize)?;
     let header = block::payload(Kind::Header, &block)
-        .and_then(|payload| postcard::from_bytes::<Header>(payload).ok())
-        .filter(|header| header.rank < header.world_size && header.world_size <= limits::RANKS)
+        .and_then(|payload| payload::header(version, payload))
         .ok_or(OpenError::HeaderDamaged)?;
-    Ok((header, FIRST_BLOCK + block.len() as u64))
+    Ok((version, header, FIRST_BLOCK + block.len() as u64))
 }
 
 fn find_block(file: &File, mut offset: u64) -> io::Result<Option<u64>> {

@@ -1,7 +1,7 @@
 //! The environment variables that steer a recording, which `run` sets and the shim reads.
 
 use crate::limits;
-use serde::{Deserialize, Serialize};
+use minicbor::{Decode, Encode};
 
 pub const OUTPUT: &str = "MPILENS_OUTPUT";
 pub const JOB: &str = "MPILENS_JOB";
@@ -12,12 +12,16 @@ pub const CHECK_UNINITIALIZED: &str = "MPILENS_CHECK_UNINITIALIZED";
 
 pub const DEFAULT_OUTPUT: &str = "mpilens-out";
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct Settings {
     /// The budget for single records, in bytes.
+    #[n(0)]
     pub max_size: u64,
+    #[n(1)]
     pub depth: u32,
+    #[n(2)]
     pub repair: bool,
+    #[n(3)]
     pub check_uninitialized: bool,
 }
 

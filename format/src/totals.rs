@@ -4,64 +4,126 @@ use crate::{
     BufferId, ClockReading, Communicator, CommunicatorId, FindingId, RegionId, SiteId, limits,
     live::ThreadState,
 };
-use serde::{Deserialize, Serialize};
+use minicbor::{Decode, Encode};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
 pub struct Totals {
     /// Rises with each save. The writer sets it.
+    #[n(0)]
     pub sequence: u64,
     /// The file's length at this save, which tells whether it was cut. The writer sets it.
+    #[n(1)]
     pub file_bytes: u64,
+    #[n(2)]
     pub saved: ClockReading,
     /// The tick at which the process finished MPI.
+    #[n(3)]
     pub finalized: Option<u64>,
     /// Whether the process had reached `exit`.
+    #[n(4)]
     pub exited: bool,
+    #[n(5)]
     pub threads: Vec<ThreadState>,
+    #[n(6)]
     pub sites: Vec<SiteTotals>,
+    #[n(7)]
     pub peers: Vec<PeerTotals>,
+    #[n(8)]
     pub regions: Vec<RegionTotals>,
+    #[n(9)]
     pub unbalanced_marks: Vec<UnbalancedMark>,
+    #[n(10)]
     pub findings: Vec<(FindingId, u64)>,
     /// Communicators in use whose definitions came after the budget had run out.
+    #[n(11)]
     pub communicators: Vec<(CommunicatorId, Communicator)>,
     /// Set once single records have been left out.
+    #[n(12)]
     pub records_end: Option<RecordsEnd>,
     /// What else went wrong while recording, each a sentence for the user.
+    #[n(13)]
     pub troubles: Vec<String>,
+    /// The level that the library provides. `None` without `MPI_COMM_WORLD`.
+    #[n(14)]
+    pub thread_level: Option<ThreadLevel>,
+    /// Live threads that have made no MPI call, and that neither `MPI_Init` nor mpilens started.
+    #[n(15)]
+    pub other_threads: Option<u32>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
+#[cbor(index_only)]
+pub enum ThreadLevel {
+    #[n(0)]
+    Single,
+    #[n(1)]
+    Funneled,
+    #[n(2)]
+    Serialized,
+    #[n(3)]
+    Multiple,
+}
+
+impl ThreadLevel {
+    /// From the value of `MPI_THREAD_*`. Open MPI and MPICH count from 0 to 3, and the standard
+    /// ABI has values of its own, which its drafts gave as 0, 1, 2 and 7.
+    pub fn from_constant(value: i32) -> Option<Self> {
+        match value {
+            0 => Some(Self::Single),
+            1 | 1024 => Some(Self::Funneled),
+            2 | 2048 => Some(Self::Serialized),
+            3 | 7 | 4096 => Some(Self::Multiple),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode)]
 pub struct SiteTotals {
+    #[n(0)]
     pub site: SiteId,
+    #[n(1)]
     pub calls: u64,
     /// Inside the calls, without the program's own calls from callbacks.
+    #[n(2)]
     pub ticks: u64,
     /// How many of the calls were polls that found nothing.
+    #[n(3)]
     pub empty_polls: u64,
     /// How many of those were counted but not timed. `ticks` holds an estimate for them.
+    #[n(4)]
     pub untimed_polls: u64,
+    #[n(5)]
     pub flows: Vec<Flow>,
 }
 
 /// The data that a site moved one way, through one buffer, in messages of one size class.
 /// A buffer that was passed and moved nothing has a flow with no messages.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct Flow {
+    #[n(0)]
     pub direction: Direction,
+    #[n(1)]
     pub buffer: BufferId,
     /// See [`size_class`].
+    #[n(2)]
     pub size_class: u8,
     /// A collective, one-sided or file call counts as one message each way that it moves data.
+    #[n(3)]
     pub messages: u64,
+    #[n(4)]
     pub bytes: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Encode, Decode)]
+#[cbor(index_only)]
 pub enum Direction {
+    #[n(0)]
     Sent,
+    #[n(1)]
     Received,
     /// The buffer of a local call, such as `MPI_Pack`.
+    #[n(2)]
     Neither,
 }
 
@@ -72,45 +134,63 @@ pub fn size_class(bytes: u64) -> u8 {
 }
 
 /// Point-to-point and one-sided traffic with one world rank, as this process's calls saw it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct PeerTotals {
+    #[n(0)]
     pub region: Option<RegionId>,
+    #[n(1)]
     pub peer: u32,
+    #[n(2)]
     pub direction: Direction,
     /// The peer has no totals of its own for one-sided traffic.
+    #[n(3)]
     pub one_sided: bool,
+    #[n(4)]
     pub messages: u64,
+    #[n(5)]
     pub bytes: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct RegionTotals {
+    #[n(0)]
     pub region: RegionId,
     /// Finished trips, and the time inside them, summed over threads.
+    #[n(1)]
     pub trips: u64,
+    #[n(2)]
     pub ticks: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct UnbalancedMark {
+    #[n(0)]
     pub name: String,
     /// Whether a begin had no end, rather than an end no begin.
+    #[n(1)]
     pub left_open: bool,
+    #[n(2)]
     pub count: u64,
 }
 
 /// Every single record that ends by `ticks` is saved. Of the later ones, few or none are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct RecordsEnd {
+    #[n(0)]
     pub ticks: u64,
+    #[n(1)]
     pub cause: RecordsEndCause,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+#[cbor(index_only)]
 pub enum RecordsEndCause {
+    #[n(0)]
     Budget,
     /// The file system did not keep up.
+    #[n(1)]
     Stall,
+    #[n(2)]
     WriteFailed,
 }
 

@@ -1,39 +1,54 @@
 //! The shape of an array, whichever compiler described it.
 
-use serde::{Deserialize, Serialize};
+use minicbor::{Decode, Encode};
+use serde::Serialize;
 
 /// The highest rank that Fortran allows.
 pub const MAX_RANK: usize = 15;
 
-/// Run files store the variant's position: add new ones at the end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Encode, Decode)]
 #[serde(rename_all = "lowercase")]
+#[cbor(index_only)]
 pub enum ElementType {
+    #[n(0)]
     Unknown,
+    #[n(1)]
     Integer,
+    #[n(2)]
     Logical,
+    #[n(3)]
     Real,
+    #[n(4)]
     Complex,
+    #[n(5)]
     Character,
+    #[n(6)]
     Derived,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Encode, Decode)]
 pub struct Dimension {
     /// As the descriptor gives it. Compilers rebase sections, some to 0 and some to 1.
+    #[n(0)]
     pub lower_bound: i64,
     /// `None` for the last dimension of an assumed-size array.
+    #[n(1)]
     pub extent: Option<u64>,
+    #[n(2)]
     pub byte_stride: i64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Encode, Decode)]
 pub struct Shape {
+    #[n(0)]
     pub element_bytes: u64,
+    #[n(1)]
     pub element_type: ElementType,
     /// Fastest first. Empty for a scalar, and where the array is not allocated.
+    #[n(2)]
     pub dimensions: Vec<Dimension>,
     /// When false, the descriptor's base is null and its bounds mean nothing.
+    #[n(3)]
     pub allocated: bool,
 }
 

@@ -54,11 +54,14 @@ fn blocks(bytes: &[u8]) -> Vec<(Kind, Range<usize>)> {
 fn mutate(payload: &mut Vec<u8>, random: &mut Random) {
     let at = random.below(payload.len());
     let number = at..=(at..payload.len()).find(|&end| payload[end] < 0x80).unwrap_or(at);
-    match random.below(5) {
+    match random.below(7) {
         0 => payload[at] ^= 1 << random.below(7),
         1 => payload[at] = random.below(256) as u8,
         2 => drop(payload.splice(number, [random.below(6) as u8])),
         3 => drop(payload.splice(number, [0xff, 0xff, 0xff, random.below(16) as u8])),
+        // The same in CBOR, where the byte was a small number.
+        4 => drop(payload.splice(at..=at, [0x1a, random.below(2) as u8, 0xff, 0xff, 0xff])),
+        5 => drop(payload.splice(at..=at, [0x1b].into_iter().chain([0xff; 8]))),
         _ => drop(payload.splice(number, [0xff; 9].into_iter().chain([random.below(2) as u8]))),
     }
 }
@@ -73,20 +76,8 @@ fn mutated(bytes: &[u8], random: &mut Random) -> Vec<u8> {
     }
     // The totals would otherwise show the file to be cut, and hide the usual paths.
     blocks.push((Kind::TotalsRoom, vec![0; bytes.len()]));
-    let framed = blocks.iter().flat_map(|(kind, payload)| block::encode(*kind, &Verbatim(payload)));
+    let framed = blocks.iter().flat_map(|(kind, payload)| block::frame(*kind, payload));
     bytes[..SIGNATURE.len() + 8].iter().copied().chain(framed).collect()
-}
-
-/// Bytes that are stored as they are, with no length before them.
-struct Verbatim<'a>(&'a [u8]);
-
-impl serde::Serialize for Verbatim<'_> {
-    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        use serde::ser::SerializeTuple;
-        let mut tuple = out.serialize_tuple(self.0.len())?;
-        self.0.iter().try_for_each(|byte| tuple.serialize_element(byte))?;
-        tuple.end()
-    }
 }
 
 #[test]

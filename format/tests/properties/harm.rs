@@ -131,9 +131,11 @@ fn a_newer_file_names_its_version() {
 #[test]
 fn a_false_count_is_refused_without_the_memory_for_it() {
     let mut bytes = written(&[batch(1)]).remove(0);
-    bytes.extend(block::encode(Kind::Definitions, &u64::MAX));
-    // The fields of the totals that come before their first list, and then its length.
-    bytes.extend(block::encode(Kind::Totals, &([0u8; 7], u64::MAX >> 8)));
+    let endless_list = [0x9b, 0, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff];
+    bytes.extend(block::frame(Kind::Definitions, &endless_list));
+    // The fields of the totals that come before their first list.
+    let start = [0x8e, 0, 0, 0x83, 0, 0, 0, 0xf6, 0xf4];
+    bytes.extend(block::frame(Kind::Totals, &[start, endless_list].concat()));
     let Read { run, .. } = read(&bytes).unwrap();
     assert_eq!((run.damage.len(), run.totals.unwrap().sites.len()), (1, 1));
 }

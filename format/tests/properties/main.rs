@@ -3,6 +3,7 @@
 //! The cases are seeded. `PROPTEST_CASES` asks for more of them.
 
 mod content;
+mod growth;
 mod harm;
 mod round_trip;
 

@@ -14,5 +14,6 @@ mod process;
 mod reuse;
 mod sources;
 mod stacks;
+mod storage;
 mod support;
 mod threads;

@@ -138,5 +138,6 @@ fn count_poll(thread: &Thread, memo: &Memo, time: Range<u64>, is_counted: bool) 
     if is_counted {
         contained(thread, || thread.polls.count_timed(thread, &memo.site, time.start, time.end));
     }
+    thread.slot.set(word::LAST_POLL, time.end);
     thread.slot.set_position(memo.site_id, Phase::Polling);
 }

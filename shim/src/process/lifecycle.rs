@@ -74,6 +74,9 @@ pub fn disable() {
 
 /// Brackets a call that starts MPI, during which `MPI_Initialized` cannot be trusted.
 pub fn set_starting(is_starting: bool) {
+    if is_starting {
+        writer::threads::before_init();
+    }
     STARTING_CALLS.fetch_add(if is_starting { 1 } else { u32::MAX }, Ordering::AcqRel);
 }
 
@@ -112,6 +115,7 @@ fn open_model(open: &mut u32, model: Model) {
         }
     }
     threading::learn_level(model);
+    writer::threads::after_init();
     IS_RUNNING.store(true, Ordering::Release);
     if has_started() {
         writer::set_finalized(None);

@@ -1,7 +1,8 @@
 //! Whether two threads may be in MPI at once, and a lock that costs nothing where they may not.
 
 use super::lifecycle::Model;
-use crate::mpi::pmpi;
+use crate::{mpi::pmpi, writer};
+use mpilens_format::ThreadLevel;
 use parking_lot::Mutex;
 use std::{
     cell::UnsafeCell,
@@ -28,7 +29,8 @@ pub(super) fn learn_level(model: Model) {
     let mut level = LEAST_MULTIPLE;
     if model == Model::World {
         // SAFETY: MPI has been initialized.
-        unsafe { pmpi!(ok Query_thread(&raw mut level)) };
+        let answered = unsafe { pmpi!(ok Query_thread(&raw mut level)) };
+        writer::threads::set_level(answered.and(ThreadLevel::from_constant(level)));
     }
     if level >= LEAST_MULTIPLE {
         expect_concurrent_calls();

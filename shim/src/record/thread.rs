@@ -21,6 +21,7 @@ use crate::{
     process::{Errno, threading},
     repair::Copies,
     unwind,
+    writer::threads::{self, has_ended},
 };
 use mpilens_bindings::descriptor::Shape;
 use mpilens_format::{RegionId, limits, live};
@@ -125,6 +126,7 @@ impl Thread {
             }
         };
         drop(all);
+        threads::note_current();
         // SAFETY: the state is never freed, and no other thread has it.
         let thread = unsafe { &*(address as *const Self) };
         thread.set_guard(Guard::IDLE);
@@ -190,10 +192,4 @@ impl Thread {
     pub fn stack(&self) -> Range<usize> {
         self.stack.borrow().clone()
     }
-}
-
-fn has_ended(thread: libc::pid_t) -> bool {
-    // SAFETY: signal 0 only asks whether the thread exists.
-    let result = unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), thread, 0) };
-    result != 0 && std::io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH)
 }

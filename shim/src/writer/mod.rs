@@ -8,6 +8,7 @@ mod calls;
 mod chunks;
 mod file;
 mod saver;
+pub mod threads;
 mod totals;
 
 pub use chunks::{Chunk, next_chunk};
@@ -152,6 +153,7 @@ fn wake() -> bool {
 }
 
 fn serve() {
+    threads::note_current();
     let mut interval = FIRST_INTERVAL;
     let mut next_save = Instant::now() + interval;
     loop {

@@ -1,6 +1,6 @@
 //! Gathers the totals from the threads' counters.
 
-use super::{Ending, chunks};
+use super::{Ending, chunks, threads};
 use crate::{
     mpi::communicators,
     process::{clock, troubles},
@@ -84,6 +84,8 @@ pub fn collect(
         totals.communicators = communicators::in_use_from(first, MAX_LATE_COMMUNICATORS);
     }
     totals.threads = live::thread_states();
+    totals.thread_level = threads::level();
+    totals.other_threads = threads::count_others();
     totals.records_end = chunks::records_end();
     totals.troubles = troubles();
     totals.saved = clock::reading();
