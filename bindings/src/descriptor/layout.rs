@@ -49,7 +49,9 @@ pub enum Layout {
 }
 
 const GFORTRAN_CFI_VERSION: u32 = 1;
-const FLANG_CFI_VERSION: u32 = 20_180_515;
+const FLANG_19_CFI_VERSION: u32 = 20_180_515;
+/// The last byte of the header now also names an allocator.
+const FLANG_20_CFI_VERSION: u32 = 20_240_719;
 
 fn byte(word: u64, index: u32) -> u8 {
     (word >> (8 * index)) as u8
@@ -70,7 +72,7 @@ impl Layout {
                 match (third >> 40, third as u32) {
                     (0, _) => (compiler == Compiler::Gfortran).then_some(Self::Gfortran),
                     (_, GFORTRAN_CFI_VERSION) => Some(Self::GfortranCfi),
-                    (_, FLANG_CFI_VERSION) => Some(Self::Flang),
+                    (_, FLANG_19_CFI_VERSION | FLANG_20_CFI_VERSION) => Some(Self::Flang),
                     _ => None,
                 }
             }
@@ -126,7 +128,7 @@ impl Layout {
                 let element_type = match byte(word(2), 5) {
                     // flang writes LOGICAL of 2, 4 and 8 bytes as int_least16_t and its kin.
                     13..=15 | 39 => Logical,
-                    1..=24 => Integer,
+                    1..=24 | 45..=49 => Integer,
                     25..=31 => Real,
                     32..=38 => Complex,
                     40 | 43 | 44 => Character,
@@ -185,7 +187,7 @@ impl Layout {
                 [base, offset, bytes, with_byte(word(3), 4, 1), bytes, 1, 1, elements, 0]
             }
             Self::GfortranCfi => cfi(word(2)),
-            // The last byte announces an addendum after the dimensions, which is not copied.
+            // The last byte announces an addendum or an allocator, and the copy has neither.
             Self::Flang => cfi(with_byte(word(2), 7, 0)),
             Self::Intel => {
                 let (offset, flags) = (bytes.wrapping_neg(), word(3) | INTEL_CONTIGUOUS);
