@@ -9,6 +9,7 @@ pub enum Family {
     OpenMpi,
     Mpich,
     Intel,
+    Mvapich,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -19,12 +20,13 @@ pub struct Release {
 }
 
 impl Release {
-    /// Parses what `MPI_Get_library_version` returns. Derivatives such as MVAPICH give `None`.
+    /// Parses what `MPI_Get_library_version` returns. Other derivatives give `None`.
     pub fn parse(text: &str) -> Option<Self> {
         let (family, rest) = [
             (Family::OpenMpi, "Open MPI"),
             (Family::Mpich, "MPICH Version"),
             (Family::Intel, "Intel(R) MPI Library"),
+            (Family::Mvapich, "MVAPICH Version"),
         ]
         .into_iter()
         .find_map(|(family, start)| Some((family, text.trim_start().strip_prefix(start)?)))?;
@@ -47,6 +49,7 @@ impl fmt::Display for Family {
             Self::OpenMpi => "Open MPI",
             Self::Mpich => "MPICH",
             Self::Intel => "Intel MPI",
+            Self::Mvapich => "MVAPICH",
         })
     }
 }
@@ -68,6 +71,7 @@ mod tests {
         assert_eq!(parse("Open MPI v6.0.0a1, package: x").unwrap(), "Open MPI 6.0.0");
         assert_eq!(parse("MPICH Version:\t4.0.2\nMPICH Release").unwrap(), "MPICH 4.0.2");
         assert_eq!(parse("Intel(R) MPI Library 2021.18 for Linux").unwrap(), "Intel MPI 2021.18.0");
-        assert_eq!(parse("MVAPICH Version: 3.0"), None);
+        assert_eq!(parse("MVAPICH Version:        4.1\nMVAPICH").unwrap(), "MVAPICH 4.1.0");
+        assert_eq!(parse("MPI VERSION : CRAY MPICH version 8.1.28"), None);
     }
 }

@@ -64,6 +64,11 @@ impl Reads {
         !self.unrepeatable.get()
     }
 
+    /// Something besides the arguments decides the call, so the next one is planned anew.
+    pub fn mark_unrepeatable(&self) {
+        self.unrepeatable.set(true);
+    }
+
     /// Puts what was noted in the place of `expectations`.
     pub fn hand_over(&self, expectations: &mut Expectations) {
         std::mem::swap(&mut *self.noted.borrow_mut(), expectations);

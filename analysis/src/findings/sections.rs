@@ -43,7 +43,7 @@ pub(super) fn describe(evidence: &Evidence) -> Description {
             .label(format!("{label} on {library}")),
         false => Description::new(format!("{subject} {failure}")).label(label),
     };
-    description.notes.extend(first_wrong_element(evidence));
+    description.notes.extend(first_wrong_element(evidence, cause));
     description = description.note(reason(cause));
     if !is_measured && !is_elsewhere {
         description.severity = Some(Severity::Warning);
@@ -56,11 +56,14 @@ pub(super) fn describe(evidence: &Evidence) -> Description {
     description.help(format!("{}{or_repair}", remedy(cause)))
 }
 
-fn first_wrong_element(evidence: &Evidence) -> Option<String> {
+fn first_wrong_element(evidence: &Evidence, cause: Cause) -> Option<String> {
     let position = u64::try_from(evidence.number("position")?).ok()?;
     let shape =
         evidence.shape.filter(|shape| shape.bytes().is_some_and(|bytes| position < bytes))?;
     let element = subscripts(shape, position / shape.element_bytes);
+    if cause == Cause::PastEndOfFile {
+        return Some(format!("element {element} of the section and all after it are overwritten"));
+    }
     let Some(used) = evidence.number("offset") else {
         let left_out = format!("element {element} of the section and all after it are left out");
         // From the very start, it is the whole call that misfires.
@@ -150,11 +153,16 @@ fn reason(cause: Cause) -> &'static str {
              message"
         }
         Cause::FreedDatatype => {
-            "the library releases the datatype that it builds for the section once too often"
+            "the library frees the datatype that it builds for the section while it is still needed"
         }
         Cause::EarlyCompletion => {
             "for a section with gaps the request completes at once, and the data arrive only when the window is flushed or unlocked"
         }
+        Cause::PastEndOfFile => {
+            "the read reaches past the end of the file, and for a section with gaps the library \
+             then stores junk and reports the full count"
+        }
+        Cause::OneItemPerPartition => "the library moves only one item of each partition",
         Cause::ContiguousOnly => "the library accepts only contiguous arrays for this argument",
     }
 }

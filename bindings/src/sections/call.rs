@@ -1,6 +1,7 @@
 //! A call, reduced to what decides the fate of its sections.
 
 use crate::descriptor::Descriptor;
+use crate::operation::{Collective, Operation};
 use crate::table::Routine;
 use std::ops::Range;
 
@@ -9,11 +10,15 @@ pub struct Call {
     pub routine: &'static Routine,
     /// Whether this rank is the root, where the routine has one.
     pub is_root: bool,
+    /// Whether it gives `MPI_PROC_NULL` for the root, and so takes no part.
+    pub is_bystander: bool,
     /// Whether its communicator is an intercommunicator.
     pub is_between_groups: bool,
     /// The buffers that have a descriptor: not `MPI_IN_PLACE` or `MPI_BOTTOM`.
     pub operands: Vec<Operand>,
     pub reduction: Option<Reduction>,
+    /// The bytes that a read finds, where it is known to reach past the end of its file.
+    pub short_read: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +109,21 @@ impl Block {
         let last = first.checked_add(i128::from(self.count - 1) * i128::from(extent))?;
         let end = first.max(last).checked_add(true_extent.into())?;
         Some(first.min(last).try_into().ok()?..end.try_into().ok()?)
+    }
+}
+
+impl Call {
+    /// Whether `operand` belongs to the other end of a gather or scatter.
+    pub(super) fn ignores(&self, operand: &Operand) -> bool {
+        let belongs_to_root = match self.routine.operation() {
+            Operation::Collective(Collective::Gather) => operand.is_written,
+            Operation::Collective(Collective::Scatter) => !operand.is_written,
+            _ => return false,
+        };
+        match belongs_to_root {
+            true => !self.is_root,
+            false => self.is_bystander || self.is_root && self.is_between_groups,
+        }
     }
 }
 

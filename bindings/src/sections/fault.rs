@@ -20,6 +20,8 @@ pub enum Effect {
     Misplaced { position: u64, offset: i64 },
     /// The call succeeds, but leaves out all from `position` on.
     Omitted { position: u64 },
+    /// The call succeeds, but stores junk from `position` on, where it should store nothing.
+    Overwritten { position: u64 },
 }
 
 /// Run files store the variant's position: add new ones at the end, and to `ALL`.
@@ -51,10 +53,14 @@ pub enum Cause {
     ContiguousOnly,
     /// The request completes before the data have arrived.
     EarlyCompletion,
+    /// A read that reaches past the end of its file fills the whole section all the same.
+    PastEndOfFile,
+    /// Each partition is cut down to one item.
+    OneItemPerPartition,
 }
 
 impl Cause {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 15] = [
         Self::Tiled,
         Self::PartialCount,
         Self::ItemIsNotElement,
@@ -68,6 +74,8 @@ impl Cause {
         Self::FreedDatatype,
         Self::ContiguousOnly,
         Self::EarlyCompletion,
+        Self::PastEndOfFile,
+        Self::OneItemPerPartition,
     ];
 }
 
@@ -76,7 +84,9 @@ impl Effect {
     pub fn position(self) -> Option<u64> {
         match self {
             Self::Refused => None,
-            Self::Misplaced { position, .. } | Self::Omitted { position } => Some(position),
+            Self::Misplaced { position, .. }
+            | Self::Omitted { position }
+            | Self::Overwritten { position } => Some(position),
         }
     }
 }

@@ -23,8 +23,12 @@ impl Rules {
     }
 
     fn outcome(&self, call: &Call, operand: &Operand) -> Outcome {
-        if operand.blocks.is_empty() && !self.looks_at_ignored_buffers {
+        if call.ignores(operand) && !self.looks_at_ignored_buffers {
             return None;
+        }
+        if self.cuts_partitions && operand.form == Form::Partitioned && is_cut_to_one(operand) {
+            let position = item_extent(operand)?;
+            return Some((Cause::OneItemPerPartition, Effect::Omitted { position }));
         }
         if self.converts(operand) {
             return self.converted(call, operand);
@@ -58,7 +62,7 @@ impl Rules {
         if call.reduction == Some(Reduction::Predefined) {
             return Some((Cause::DerivedReduction, Effect::Refused));
         }
-        if !operand.is_written && self.frees_early.contains(&call.routine.name) {
+        if self.frees_datatype_early(call, operand) {
             return Some((Cause::FreedDatatype, Effect::Refused));
         }
         let calls_operation = call.reduction == Some(Reduction::User { is_called: true });
@@ -79,7 +83,15 @@ impl Rules {
         {
             return Some((Cause::EarlyCompletion, Effect::Omitted { position: 0 }));
         }
-        let effect = misplacement(operand, &walk)?;
+        let is_dense = operand.blocks.iter().all(|block| block.datatype.is_dense());
+        let has_gaps = walk.run_bytes() < operand.reach()?;
+        let padded = call.short_read.filter(|_| self.uses_romio && is_dense && has_gaps);
+        let is_reached = |effect: &Effect| {
+            call.short_read.zip(effect.position()).is_none_or(|(end, position)| position < end)
+        };
+        let Some(effect) = misplacement(operand, &walk).filter(is_reached) else {
+            return Some((Cause::PastEndOfFile, Effect::Overwritten { position: padded? }));
+        };
         let is_element = |block: &Block| {
             block.datatype.is_dense() && item_extent == operand.descriptor.shape.element_bytes
         };
@@ -91,6 +103,18 @@ impl Rules {
             Cause::Tiled
         };
         Some((cause, effect))
+    }
+
+    fn frees_datatype_early(&self, call: &Call, operand: &Operand) -> bool {
+        let name = call.routine.name;
+        match call.routine.operation() {
+            Operation::File { .. } => {
+                self.uses_romio
+                    && call.routine.mode() == Mode::Nonblocking
+                    && name.ends_with("_all")
+            }
+            _ => self.isendrecv_frees_early && name == "MPI_Isendrecv" && !operand.is_written,
+        }
     }
 
     /// Whether the library counts one empty item where the program counts none, and other ranks
@@ -155,6 +179,12 @@ impl Rules {
         let walk = conversion.walk(self, item_extent(input)?);
         Some((Cause::SharedDatatype, misplacement(input, &walk)?))
     }
+}
+
+/// Whether a conversion replaces a count of several items by 1.
+fn is_cut_to_one(operand: &Operand) -> bool {
+    let converts = |count| count > 1 && Conversion::new(&operand.descriptor, count).is_ok();
+    !operand.descriptor.passes_as_contiguous() && operand.count.is_some_and(converts)
 }
 
 fn is_varying(call: &Call) -> bool {

@@ -15,7 +15,7 @@ pub struct Rules {
     pub(super) converts: &'static [Form],
     /// The buffers that it refuses unless contiguous. For all others it ignores the strides.
     pub(super) refuses: &'static [Form],
-    /// Whether it also looks at buffers that do not matter on this rank.
+    /// Whether it also looks at the buffers that a gather or scatter ignores on this rank.
     pub(super) looks_at_ignored_buffers: bool,
     /// Whether it takes an outer dimension for contiguous by its stride alone.
     pub(super) merges_tiles: bool,
@@ -23,8 +23,13 @@ pub struct Rules {
     pub(super) ignores_failure: bool,
     /// Whether a gather or scatter skips a peer by its count, rather than by its bytes.
     pub(super) skips_by_count: bool,
-    /// The routines that free a sent section's datatype too soon.
-    pub(super) frees_early: &'static [&'static str],
+    /// Whether `MPI_Isendrecv` frees the datatype of its sent section too soon.
+    pub(super) isendrecv_frees_early: bool,
+    /// Whether ROMIO does its file access. That pads a short read into memory with gaps, and keeps
+    /// no hold on the datatype of a nonblocking collective.
+    pub(super) uses_romio: bool,
+    /// Whether it counts one item in each partition of a section, and ignores the strides.
+    pub(super) cuts_partitions: bool,
     /// Whether the request of a one-sided call completes at once if a datatype has gaps.
     pub completes_early: bool,
 }
@@ -38,17 +43,25 @@ const MPICH_4: Rules = Rules {
     merges_tiles: true,
     ignores_failure: true,
     skips_by_count: true,
-    frees_early: &["MPI_Isendrecv"],
+    isendrecv_frees_early: true,
+    uses_romio: true,
+    cuts_partitions: false,
     completes_early: true,
 };
 
-const MPICH_5: Rules = Rules {
-    release: Release { family: Family::Mpich, version: [5, 0, 2] },
+const MPICH_4_3: Rules = Rules {
+    release: Release { family: Family::Mpich, version: [4, 3, 2] },
     ignores_failure: false,
-    frees_early: &[],
+    isendrecv_frees_early: false,
     completes_early: false,
     ..MPICH_4
 };
+
+const MPICH_5: Rules =
+    Rules { release: Release { family: Family::Mpich, version: [5, 0, 2] }, ..MPICH_4_3 };
+
+const MVAPICH_4: Rules =
+    Rules { release: Release { family: Family::Mvapich, version: [4, 1, 0] }, ..MPICH_4_3 };
 
 const INTEL: Rules = Rules {
     release: Release { family: Family::Intel, version: [2021, 18, 0] },
@@ -60,19 +73,21 @@ const INTEL: Rules = Rules {
 
 const OPEN_MPI_6: Rules = Rules {
     release: Release { family: Family::OpenMpi, version: [6, 0, 0] },
-    is_measured: false,
+    is_measured: true,
     converts: &[Single, Unpacked],
     refuses: &[PerPeer, Varying, ReductionInput, ReductionResult, ScatteredReduction, Packed],
     looks_at_ignored_buffers: false,
     merges_tiles: true,
     ignores_failure: false,
     skips_by_count: false,
-    frees_early: &[],
+    isendrecv_frees_early: false,
+    uses_romio: false,
+    cuts_partitions: true,
     completes_early: false,
 };
 
-/// Each family's releases in rising order.
-static KNOWN: [Rules; 4] = [MPICH_4, MPICH_5, INTEL, OPEN_MPI_6];
+/// The measured ones first.
+static KNOWN: [&Rules; 6] = [&MPICH_4, &MPICH_4_3, &MPICH_5, &MVAPICH_4, &OPEN_MPI_6, &INTEL];
 
 /// The rules that apply to the library in use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,12 +100,18 @@ pub struct Library {
 impl Library {
     /// A derivative, whose `release` is `None`, is taken for the newest library with its `abi`.
     pub fn identify(release: Option<Release>, abi: Abi, layout: Layout) -> Self {
-        let of_abi = if abi == Abi::OpenMpi { Family::OpenMpi } else { Family::Mpich };
-        let family = release.map_or(of_abi, |release| release.family);
-        let major = release.map_or(u32::MAX, |release| release.version[0]);
-        let relatives = || KNOWN.iter().filter(|rules| rules.release.family == family);
-        let nearest = relatives().rfind(|rules| rules.release.version[0] <= major);
-        let rules = nearest.or_else(|| relatives().next()).unwrap_or(&KNOWN[0]);
+        let rules = match release.map(|release| (release.family, release.version)) {
+            // MPICH 4.1.3 and 4.2.1 began to report a failed conversion.
+            Some((Family::Mpich, [0..4, ..] | [4, 0, _] | [4, 1, 0..3] | [4, 2, 0])) => &MPICH_4,
+            Some((Family::Mpich, [4, ..])) => &MPICH_4_3,
+            // MVAPICH 3 descends from MPICH 3.4.
+            Some((Family::Mvapich, [0..4, ..])) => &MPICH_4,
+            Some((Family::Mvapich, _)) => &MVAPICH_4,
+            Some((Family::Intel, _)) => &INTEL,
+            _ if abi == Abi::OpenMpi => &OPEN_MPI_6,
+            Some((Family::OpenMpi, _)) => &OPEN_MPI_6,
+            Some((Family::Mpich, _)) | None => &MPICH_5,
+        };
         // Another compiler brings its own test of contiguity.
         let is_same_build = release == Some(rules.release) && layout == Layout::Gfortran;
         Self { rules, is_measured: rules.is_measured && is_same_build }
@@ -98,7 +119,7 @@ impl Library {
 
     /// The other libraries whose behaviour is known, the measured ones first.
     pub fn others(self) -> impl Iterator<Item = Self> {
-        let others = KNOWN.iter().filter(move |rules| rules.release != self.rules.release);
+        let others = KNOWN.into_iter().filter(move |rules| rules.release != self.rules.release);
         others.map(|rules| Self { rules, is_measured: rules.is_measured })
     }
 }
@@ -117,10 +138,14 @@ mod tests {
         assert_eq!(identify("MPICH Version: 5.0.2", Abi::Mpich), (&MPICH_5, true));
         assert_eq!(identify("MPICH Version: 3.4.1", Abi::Mpich), (&MPICH_4, false));
         assert_eq!(identify("MPICH Version: 4.2.0", Abi::Mpich), (&MPICH_4, false));
+        assert_eq!(identify("MPICH Version: 4.1.3", Abi::Mpich), (&MPICH_4_3, false));
+        assert_eq!(identify("MPICH Version: 4.3.2", Abi::Mpich), (&MPICH_4_3, true));
         assert_eq!(identify("MPICH Version: 6.1.0", Abi::Mpich), (&MPICH_5, false));
-        assert_eq!(identify("MVAPICH Version: 3.0", Abi::Mpich), (&MPICH_5, false));
+        assert_eq!(identify("MVAPICH Version: 3.0", Abi::Mpich), (&MPICH_4, false));
+        assert_eq!(identify("MVAPICH Version: 4.1", Abi::Mpich), (&MVAPICH_4, true));
+        assert_eq!(identify("A vendor's MPI 2.0", Abi::Mpich), (&MPICH_5, false));
         assert_eq!(identify("Intel(R) MPI Library 2021.18", Abi::Mpich), (&INTEL, false));
-        assert_eq!(identify("Open MPI v6.0.0a1", Abi::OpenMpi), (&OPEN_MPI_6, false));
+        assert_eq!(identify("Open MPI v6.0.0a1", Abi::OpenMpi), (&OPEN_MPI_6, true));
         assert!(!Library::identify(Some(MPICH_4.release), Abi::Mpich, Layout::Flang).is_measured);
     }
 }

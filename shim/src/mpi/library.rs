@@ -41,7 +41,7 @@ const LAST_COMMON_OPEN_MPI_ERROR: i32 = 70;
 pub struct Library {
     pub abi: Abi,
     pub constants: &'static Constants,
-    /// `None` for a derivative, such as MVAPICH.
+    /// `None` for a derivative, such as Cray MPICH.
     pub release: Option<Release>,
     pub comm_world: usize,
     pub comm_self: usize,

@@ -57,7 +57,7 @@ fn repair(call: &Inspection, diagnosis: Arc<Diagnosis>, forward: Forward) -> Out
     if outcome.error != 0 {
         copies.finish(None);
     } else if makes_request {
-        if diagnosis.rules.completes_early {
+        if diagnosis.completes_early {
             windows::complete_now(arguments);
         }
         call.thread.posted_copies.set(Some(Box::new(copies)));

@@ -2,7 +2,7 @@
 
 use super::{
     copies::{Recipe, tells_arrival},
-    operands,
+    files, operands,
 };
 use crate::{
     inspection::Inspection,
@@ -17,7 +17,7 @@ use crate::{
 };
 use mpilens_bindings::{
     operation::Operation,
-    sections::{self, Call, Effect, Library, Rules, SPARED},
+    sections::{self, Call, Effect, Library, SPARED},
 };
 use mpilens_format::{Direction, Fact};
 use std::sync::Arc;
@@ -27,7 +27,8 @@ pub struct Diagnosis {
     finding: Option<Finding>,
     /// Empty unless the call is to be repaired.
     pub(super) recipes: Vec<Recipe>,
-    pub(super) rules: &'static Rules,
+    /// Whether the request of a one-sided call may complete while its copy is still in use.
+    pub(super) completes_early: bool,
 }
 
 struct Finding {
@@ -39,7 +40,7 @@ struct Finding {
 
 /// Comes before the call, unless a handle was `unseen`: then the call has been made as it was.
 pub fn inspect(call: &Inspection, site: &Site, unseen: Unseen) -> Option<Arc<Diagnosis>> {
-    let diagnosis = diagnose(call, site)?;
+    let diagnosis = diagnose(call, site, unseen)?;
     if let Some(finding) = &diagnosis.finding {
         if unseen == Unseen::Ask && finding.fault.repaired {
             diagnosis.report_unrepaired(call);
@@ -69,8 +70,11 @@ impl Diagnosis {
     }
 }
 
-fn diagnose(inspection: &Inspection, site: &Site) -> Option<Diagnosis> {
-    let (call, positions) = operands::read(inspection)?;
+fn diagnose(inspection: &Inspection, site: &Site, unseen: Unseen) -> Option<Diagnosis> {
+    let (mut call, positions) = operands::read(inspection)?;
+    if unseen != Unseen::Ask {
+        call.short_read = files::short_read(inspection);
+    }
     let (arguments, mpi) = (&inspection.arguments, inspection.arguments.dialect.library);
     let own = Library::identify(mpi.release, mpi.abi, call.operands.first()?.descriptor.layout);
     let mut libraries = [own].into_iter().chain(own.others());
@@ -83,7 +87,7 @@ fn diagnose(inspection: &Inspection, site: &Site) -> Option<Diagnosis> {
         let name = match fault.effect {
             _ if !is_own => "section-portability",
             Effect::Refused => "section-unsupported",
-            Effect::Misplaced { .. } | Effect::Omitted { .. } => "section-mistransfer",
+            _ => "section-mistransfer",
         };
         let buffer = site.buffers.at(arguments, positions[fault.operand], Direction::Neither, drop);
         Finding {
@@ -105,7 +109,8 @@ fn diagnose(inspection: &Inspection, site: &Site) -> Option<Diagnosis> {
     let recipes = copied
         .map(|(operand, position)| Recipe::new(&call, operand, position))
         .collect::<Option<_>>()?;
-    (repaired || finding.is_some()).then_some(Diagnosis { finding, recipes, rules: own.rules })
+    let completes_early = own.rules.completes_early || !own.is_measured;
+    (repaired || finding.is_some()).then_some(Diagnosis { finding, recipes, completes_early })
 }
 
 fn facts(call: &Call, library: Library, fault: sections::Fault) -> Facts {

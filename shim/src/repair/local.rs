@@ -51,7 +51,8 @@ fn position(arguments: &Arguments, name: &str) -> Option<usize> {
     arguments.route.signature.parameters().iter().position(|parameter| parameter.name == name)
 }
 
-fn number(arguments: &Arguments, name: &str, is_wide: bool) -> Option<i64> {
+/// The integer argument of this name.
+pub fn number(arguments: &Arguments, name: &str, is_wide: bool) -> Option<i64> {
     let position = position(arguments, name)?;
     if is_wide {
         Some(arguments.load(arguments.word_at(position), size_of::<i64>()) as i64)

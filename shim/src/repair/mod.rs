@@ -8,6 +8,7 @@
 mod around;
 mod copies;
 mod diagnosis;
+mod files;
 mod local;
 mod operands;
 mod packer;

@@ -72,9 +72,12 @@ pub fn read(call: &Inspection) -> Option<(Call, Vec<usize>)> {
         Call {
             routine: route.symbol.routine,
             is_root: is_root(call),
+            is_bystander: arguments.integer(Role::Root)
+                == Some(arguments.dialect.library.constants.proc_null),
             is_between_groups,
             operands,
             reduction,
+            short_read: None,
         },
         positions,
     ))
