@@ -5,6 +5,8 @@ use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
+use mpilens_bindings::library::Family;
+
 use crate::{Job, Language, Mpi, paths};
 
 /// Sources in any mix of C, C++ and Fortran, compiled in order with `-g -O0` and linked together.
@@ -79,7 +81,7 @@ impl Build {
     /// Links an executable named after the last source.
     pub fn program(self) -> Program {
         let (mpi, name) = (self.mpi, self.name());
-        let spins = matches!(mpi, Mpi::Mpich4 | Mpi::Mpich5 | Mpi::StandardAbi);
+        let spins = matches!(mpi.features().family, Family::Mpich | Family::Mvapich);
         let yields = spins.then(|| mpi.yield_object());
         Program { mpi, path: self.link(yields).finish(&name) }
     }

@@ -57,7 +57,12 @@ pub fn scratch() -> TempDir {
 
 /// Where compiled test programs are kept between runs.
 pub(crate) fn compiled() -> PathBuf {
-    profile().with_file_name("test-programs")
+    target().join("test-programs")
+}
+
+/// Cargo's build directory.
+pub(crate) fn target() -> PathBuf {
+    profile().with_file_name("")
 }
 
 pub(crate) fn required(path: PathBuf, remedy: &str) -> PathBuf {

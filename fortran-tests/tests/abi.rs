@@ -53,9 +53,9 @@ fn signatures_are_the_headers_prototypes() {
 
 fn abi_of(mpi: Mpi) -> Abi {
     match mpi {
-        Mpi::OpenMpi4 | Mpi::OpenMpi5 => Abi::OpenMpi,
-        Mpi::Mpich4 | Mpi::Mpich5 | Mpi::Intel => Abi::Mpich,
         Mpi::StandardAbi => Abi::Standard,
+        _ if mpi.is_open_mpi() => Abi::OpenMpi,
+        _ => Abi::Mpich,
     }
 }
 

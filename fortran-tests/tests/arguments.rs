@@ -10,11 +10,7 @@ const GIBIBYTE: u64 = 1 << 30;
 
 /// The program in `mpif.h`, `use mpi` and `mpi_f08`, as far as gfortran can use them.
 fn in_each_binding(mpi: Mpi, name: &str) -> Vec<Program> {
-    let count = match mpi {
-        Mpi::StandardAbi => 0,
-        Mpi::Intel => 2,
-        _ => 3,
-    };
+    let count = mpi.features().fortran_bindings;
     let build = |binding| {
         let flags = [binding, "-w", "-fallow-argument-mismatch"];
         mpi.build().file(name).flags(flags).program()
@@ -54,7 +50,7 @@ fn sentinels_keep_their_meaning() {
 #[test]
 fn ignored_arguments_are_not_read() {
     // MPICH's layer for the standard ABI crashes on them by itself.
-    for mpi in Mpi::chosen_for_c().into_iter().filter(|&mpi| mpi != Mpi::StandardAbi) {
+    for mpi in Mpi::chosen_for_c_if(|mpi| mpi != Mpi::StandardAbi) {
         let program = mpi.compile("arguments/ignored.c");
         let report = program.job(2).run_same_as_bare().report();
         let expected = [
@@ -106,7 +102,7 @@ fn more_than_four_gibibytes_are_counted_in_full() {
 
 #[test]
 fn large_counts_are_read_from_mpi_f08() {
-    for mpi in Mpi::chosen().into_iter().filter(|mpi| !mpi.is_open_mpi()) {
+    for mpi in Mpi::chosen_if(|mpi| mpi.features().has_large_counts) {
         let program = mpi.compile("arguments/large.f90");
         let expected = ["MPI_Bcast", "MPI_Allgatherv"].map(|name| (name, (5 * GIBIBYTE, 0)));
         assert_bytes(&program, &program.job(1).run().report(), &expected);
@@ -115,7 +111,7 @@ fn large_counts_are_read_from_mpi_f08() {
 
 #[test]
 fn the_librarys_own_calls_are_not_counted() {
-    for mpi in Mpi::chosen_for_c() {
+    for mpi in Mpi::chosen_for_c_if(Mpi::has_fortran) {
         for program in in_each_binding(mpi, "arguments/inner_calls.F90") {
             // Open MPI 4 has two I/O layers, and ROMIO is the one that calls MPI.
             let io = if mpi == Mpi::OpenMpi4 { "romio321" } else { "ompio" };
@@ -193,7 +189,7 @@ fn a_repeated_call_follows_its_changing_arguments() {
 /// What the shim remembers is bounded, and a long walk overflows each of its tables.
 #[test]
 fn many_sets_of_arguments_in_any_order_are_told_apart() {
-    for mpi in Mpi::chosen_for_c() {
+    for mpi in Mpi::chosen_for_c_if(Mpi::has_fortran) {
         for program in in_each_binding(mpi, "arguments/walk.F90") {
             let run = program.job(2).run();
             let mut expected: Vec<_> = (0..2)

@@ -41,12 +41,10 @@ fn exported_functions(path: &Path) -> BTreeSet<String> {
 /// Its C and Fortran libraries, as `-l` names them.
 fn libraries_of(mpi: Mpi) -> &'static [&'static str] {
     match mpi {
-        Mpi::OpenMpi4 | Mpi::OpenMpi5 => {
-            &["mpi", "mpi_mpifh", "mpi_usempi_ignore_tkr", "mpi_usempif08"]
-        }
         Mpi::Mpich4 => &["mpich", "mpichfort"],
-        Mpi::Mpich5 | Mpi::Intel => &["mpi", "mpifort"],
         Mpi::StandardAbi => &["mpi_abi"],
+        _ if mpi.is_open_mpi() => &["mpi", "mpi_mpifh", "mpi_usempi_ignore_tkr", "mpi_usempif08"],
+        _ => &["mpi", "mpifort"],
     }
 }
 
@@ -156,7 +154,7 @@ fn every_spelling_is_forwarded_and_counted_once() {
 
 #[test]
 fn every_spelling_of_a_real_library_is_counted_once() {
-    for mpi in Mpi::chosen().into_iter().chain(Mpi::Intel.is_chosen().then_some(Mpi::Intel)) {
+    for mpi in Mpi::chosen_for_c_if(Mpi::has_fortran) {
         let theirs = routines_of(mpi);
         let symbols: Vec<_> = symbol::exported()
             .filter(|symbol| symbol.routine.name == "MPI_Bcast" && theirs.contains(&symbol.name))

@@ -48,8 +48,7 @@ fn random_programs() {
 }
 
 fn every_scene(dialect: Dialect) {
-    let mut libraries = Mpi::chosen_for_c();
-    libraries.retain(|&mpi| Dialect::of(mpi).contains(&dialect));
+    let libraries = Mpi::chosen_for_c_if(|mpi| Dialect::of(mpi).contains(&dialect));
     let cases = seeds(0..1).flat_map(|seed| libraries.iter().map(move |&mpi| (mpi, seed)));
     check(cases.collect(), |mpi, seed| Generated::exhaustive(mpi, dialect, seed));
 }
@@ -57,7 +56,7 @@ fn every_scene(dialect: Dialect) {
 fn seeds(default: Range<u64>) -> Range<u64> {
     let Ok(text) = env::var("MPILENS_TEST_SEEDS") else { return default };
     let range = text.split_once("..").and_then(|(a, b)| Some(a.parse().ok()?..b.parse().ok()?));
-    range.expect("MPILENS_TEST_SEEDS is a range such as 0..1000")
+    range.filter(|it| !it.is_empty()).expect("MPILENS_TEST_SEEDS is a range such as 0..1000")
 }
 
 /// Goes on after a failure, so that a long sweep shows them all.

@@ -48,7 +48,7 @@ fn halo_has_the_counts_bytes_and_shapes_in_its_header() {
 
 #[test]
 fn descriptors_are_read_over_open_mpis_abi() {
-    for mpi in Mpi::chosen().into_iter().filter(|mpi| mpi.is_open_mpi()) {
+    for mpi in Mpi::chosen_if(|mpi| mpi.is_open_mpi() && !mpi.passes_descriptors()) {
         // As in a real Fortran layer, the runtime library tells whose descriptors these are.
         let runtime = ["-Wl,--no-as-needed", "-lgfortran"];
         let layer = mpi.build().file("set_b/layer.c").link(runtime).shared_library();

@@ -96,12 +96,16 @@ need_venv() {
 }
 
 # need_conda NAME PACKAGES...
+# Starts afresh unless an installation of these very packages has finished.
 need_conda() {
     local prefix=$cache/$1
+    local record=$prefix/mpilens-packages
     shift
-    [[ -d $prefix/conda-meta ]] && return
+    [[ -f $record && $(<"$record") = "$*" ]] && return
     has micromamba || fail "micromamba is needed for $*: install it and put it on the PATH"
+    rm -rf "$prefix"
     micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@"
+    echo "$*" >"$record"
 }
 
 need_web_tools() {

@@ -16,7 +16,7 @@ module case_state
     integer :: number
     character(len=32) :: family, routine
     ! in_place names the buffer that MPI_IN_PLACE replaces on each rank, or is 0.
-    integer :: element, datatype, root, in_place(0:1)
+    integer :: element, datatype, root, file_items, in_place(0:1)
     logical :: user_operation, between_groups, no_peer, passive
     type(section) :: sections(2)
   end type

@@ -33,7 +33,7 @@ program cases
   do
     read (input, *, iostat=io) c
     if (io /= 0) exit
-    call die_after_a_second()
+    call die_if_it_hangs()
     call say('copies')
     call prepare()
     call fill()
@@ -51,7 +51,10 @@ program cases
     else
       call say(merge('right', 'wrong', is_same(got, expected)))
     end if
-    call MPI_Allreduce(err /= MPI_SUCCESS .or. is_empty_collective(), is_spoilt, 1, MPI_LOGICAL, MPI_LOR, MPI_COMM_WORLD)
+    is_spoilt = err /= MPI_SUCCESS .or. is_empty_collective()
+    ! A Fortran layer refuses a section before any message. Joining in now spares the other rank a hang.
+    if (c%family == 'Collective' .and. any(err == [MPI_ERR_INTERN, MPI_ERR_ARG])) call perform_on_copies()
+    call MPI_Allreduce(MPI_IN_PLACE, is_spoilt, 1, MPI_LOGICAL, MPI_LOR, MPI_COMM_WORLD)
     if (is_spoilt) call make_communicators()
   end do
   call MPI_File_close(file)
@@ -159,9 +162,9 @@ contains
   end subroutine
 
   ! A rank that hangs spins, so a limit on processor time finds it on a loaded machine too.
-  subroutine die_after_a_second()
+  subroutine die_if_it_hangs()
     integer(c_int), parameter :: itimer_prof = 2
     integer(c_long) :: old(4)
-    call setitimer(itimer_prof, [integer(c_long) :: 0, 0, 1, 0], old)
+    call setitimer(itimer_prof, [integer(c_long) :: 0, 0, 0, 400000], old)
   end subroutine
 end program

@@ -14,11 +14,7 @@ impl Dialect {
     /// Those that GCC can use with this library.
     pub fn of(mpi: Mpi) -> &'static [Dialect] {
         let all = &[Dialect::C, Dialect::MpifH, Dialect::UseMpi, Dialect::F08];
-        match mpi {
-            Mpi::StandardAbi => &all[..1],
-            Mpi::Intel => &all[..3],
-            _ => all,
-        }
+        &all[..=mpi.features().fortran_bindings]
     }
 }
 

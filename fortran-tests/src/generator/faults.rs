@@ -1,8 +1,9 @@
 //! Legal things that a library gets wrong on its own, and that programs for it must leave out.
 
+use mpilens_bindings::library::Family;
+
 use super::code::Dialect;
 use super::part::Part;
-use crate::Mpi;
 
 #[derive(Clone, Copy)]
 pub(super) enum Fault {
@@ -49,15 +50,15 @@ impl Part {
             | Fault::DerivedTypesInIsendrecv
             | Fault::StatusOfIsendrecv
             | Fault::MixedTypesInPlace => is_mpich,
-            Fault::Restarts | Fault::SwappedDegrees => mpi == Mpi::Mpich4,
+            Fault::Restarts | Fault::SwappedDegrees => mpi.is(Family::Mpich, &[4, 0]),
             Fault::Partitions => is_open_mpi,
             Fault::DerivedTypesOutliveCall => is_open_mpi && is_fortran,
             Fault::TypesOfRemoteGroup => is_fortran,
-            Fault::CountsOutliveCall => mpi == Mpi::OpenMpi5 && is_fortran,
+            Fault::CountsOutliveCall => mpi.is(Family::OpenMpi, &[5]) && is_fortran,
             Fault::UnevenNeighbours | Fault::TypesOfNeighbours | Fault::LargeCountFiles => {
                 is_mpich && self.dialect == Dialect::F08
             }
-            Fault::OneSidedRequests => mpi == Mpi::Intel,
+            Fault::OneSidedRequests => mpi.is(Family::Intel, &[]),
         }
     }
 }

@@ -32,6 +32,8 @@ pub use code::Dialect;
 use code::{Arg, Listing, Routine, Statement, Variable, args};
 use part::Part;
 
+use mpilens_bindings::library::Family;
+
 use crate::Mpi;
 
 /// A few calls that belong together, such as a send, its receive and their waits.
@@ -65,7 +67,7 @@ fn scenes(mpi: Mpi) -> Vec<Scene> {
 
 /// Whether the persistent collectives and the point-to-point calls of MPI 4 exist and work.
 fn has_mpi_4(mpi: Mpi) -> bool {
-    !matches!(mpi, Mpi::OpenMpi4 | Mpi::Intel)
+    mpi.features().has_sessions && !mpi.is(Family::Intel, &[])
 }
 
 pub struct Generated {

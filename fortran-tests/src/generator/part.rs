@@ -45,8 +45,8 @@ impl Part {
     }
 
     pub fn play(&mut self, scene: &Scene) {
-        let has_large =
-            !self.mpi.is_open_mpi() && matches!(self.dialect, Dialect::C | Dialect::F08);
+        let has_large = self.mpi.features().has_large_counts
+            && matches!(self.dialect, Dialect::C | Dialect::F08);
         self.prefers_large = has_large && self.one_in(3);
         let starts: Vec<_> = self.routines.iter().map(|routine| routine.statements.len()).collect();
         let kept = self.kept_handles();

@@ -150,7 +150,7 @@ fn descriptors(toolchain: &Toolchain, program: &str) -> Vec<(i64, Descriptor)> {
     let own_header_words = if toolchain.layouts[0] == Layout::Gfortran { 5 } else { 3 };
     let printer = Cmd::new("gcc").arg(format!("-DOWN_HEADER_WORDS={own_header_words}"));
     printer.arg("-c").arg(source("descriptors/show.c")).current_dir(&folder).run();
-    toolchain.command().args(["main.f90", "show.o", "-o", "main"]).current_dir(&folder).run();
+    toolchain.build(folder.path(), "main.f90".as_ref()).args(["show.o", "-o", "main"]).run();
     let parse = |line: &str| {
         let numbers: Vec<i64> = line.split(' ').map(|number| number.parse().unwrap()).collect();
         let word = |index: usize| numbers[1 + index] as u64;
@@ -170,10 +170,20 @@ fn descriptors(toolchain: &Toolchain, program: &str) -> Vec<(i64, Descriptor)> {
 
 #[test]
 fn decoded_shapes_are_those_of_the_source_text() {
+    check_shapes(Toolchain::all());
+}
+
+#[test]
+#[ignore = "needs a current flang: scripts/test --all-libraries runs it"]
+fn current_flang_gives_the_shapes_of_the_source_text() {
+    check_shapes(vec![Toolchain::current_flang()]);
+}
+
+fn check_shapes(toolchains: Vec<Toolchain>) {
     let mut rng = Rng::with_seed(1);
     let ranks = (0..=MAX_RANK).flat_map(|rank| [rank; SECTIONS_PER_RANK]);
     let cases: Vec<_> = ranks.map(|rank| random(&mut rng, rank)).chain(special_cases()).collect();
-    for toolchain in Toolchain::all() {
+    for toolchain in toolchains {
         let shown = descriptors(&toolchain, &program(&cases));
         let (unallocated, shown) = shown.as_chunks::<2>().0.split_last().unwrap();
         assert_eq!(shown.len(), cases.len());

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use mpilens_bindings::descriptor::{Compiler, Dimension, ElementType, MAX_RANK, decode};
+use mpilens_fortran_tests::Cmd;
 
-use crate::{FLANG_PREFIX, Toolchain};
+use crate::Toolchain;
 
 const TYPES: [(ElementType, &str); 6] = [
     (
@@ -21,8 +22,15 @@ const TYPES: [(ElementType, &str); 6] = [
 /// What the header says, as bindgen evaluates it.
 fn constants(toolchain: &Toolchain) -> BTreeMap<String, i64> {
     let header = match toolchain.compiler {
-        Compiler::Flang => format!("{FLANG_PREFIX}/include/flang/ISO_Fortran_binding.h"),
-        _ => toolchain.command().arg("-print-file-name=include/ISO_Fortran_binding.h").run().stdout,
+        Compiler::Flang => {
+            format!("{}/flang/ISO_Fortran_binding.h", toolchain.flang_headers().display())
+        }
+        _ => {
+            Cmd::new(&toolchain.path)
+                .arg("-print-file-name=include/ISO_Fortran_binding.h")
+                .run()
+                .stdout
+        }
     };
     let mut text = format!("#include \"{}\"\nenum {{\n", header.trim());
     let fields =
@@ -50,7 +58,17 @@ fn constants(toolchain: &Toolchain) -> BTreeMap<String, i64> {
 
 #[test]
 fn a_descriptor_laid_out_by_the_header_decodes_to_its_fields() {
-    for toolchain in Toolchain::all() {
+    check_headers(Toolchain::all());
+}
+
+#[test]
+#[ignore = "needs a current flang: scripts/test --all-libraries runs it"]
+fn current_flang_lays_a_descriptor_out_as_it_is_decoded() {
+    check_headers(vec![Toolchain::current_flang()]);
+}
+
+fn check_headers(toolchains: Vec<Toolchain>) {
+    for toolchain in toolchains {
         let header = constants(&toolchain);
         assert_eq!(header["max_rank"], MAX_RANK as i64);
         let names =

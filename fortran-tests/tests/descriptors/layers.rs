@@ -3,7 +3,7 @@
 use mpilens_fortran_tests::{Job, Mpi, scratch, source};
 use serde_json::json;
 
-use crate::{FLANG_PREFIX, Toolchain};
+use crate::Toolchain;
 
 /// The job sums elements 18, 10 and 2 of an array through a library that ignores their stride.
 fn is_read_and_repaired(job: Job) {
@@ -23,26 +23,29 @@ fn is_read_and_repaired(job: Job) {
 
 #[test]
 fn a_layer_that_flang_built() {
+    check_layer(&Toolchain::debians_flang());
+}
+
+#[test]
+#[ignore = "needs a current flang: scripts/test --all-libraries runs it"]
+fn current_flang_builds_a_layer_that_is_read_and_repaired() {
+    check_layer(&Toolchain::current_flang());
+}
+
+fn check_layer(flang: &Toolchain) {
     let (mpi, folder) = (Mpi::Mpich4, scratch());
-    let headers = format!("-I{FLANG_PREFIX}/include");
+    let headers = format!("-I{}", flang.flang_headers().display());
     let in_c = mpi.build().file("descriptors/flang_layer.c").flags([headers]).shared_library();
     let (layer, caller) = (folder.path().join("liblayer.so"), folder.path().join("caller"));
-    let flang = |name| {
-        Toolchain::flang()
-            .command()
-            .arg(source("descriptors").join(name))
-            .arg(&in_c)
-            .current_dir(&folder)
-    };
-    flang("flang_layer.f90").args(["-shared", "-fPIC", "-o"]).arg(&layer).run();
-    flang("flang_caller.f90").arg(&layer).arg("-o").arg(&caller).run();
+    let build = |name| flang.build(folder.path(), &source("descriptors").join(name)).arg(&in_c);
+    build("flang_layer.f90").args(["-shared", "-o"]).arg(&layer).run();
+    build("flang_caller.f90").arg(&layer).arg("-o").arg(&caller).run();
     is_read_and_repaired(Job::new(mpi, 1, caller));
 }
 
 #[test]
-fn intel_mpis_own_layer() {
-    if Mpi::Intel.is_chosen() {
-        let build = Mpi::Intel.build().file("descriptors/intel_caller.c").link(["-lmpifort"]);
-        is_read_and_repaired(build.program().job(1));
-    }
+#[ignore = "needs Intel MPI: scripts/test --all-libraries runs it"]
+fn intel_mpi_with_its_own_layer() {
+    let build = Mpi::Intel.build().file("descriptors/intel_caller.c").link(["-lmpifort"]);
+    is_read_and_repaired(build.program().job(1));
 }

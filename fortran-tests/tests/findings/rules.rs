@@ -62,7 +62,7 @@ fn receives_overlap_only_where_they_share_bytes() {
         const PROGRAM: &str = "findings/overlaps.c";
         assert_finds_the_marked_lines(mpi, PROGRAM, &mpi.compile(PROGRAM).job(1).run());
     }
-    for mpi in Mpi::chosen().into_iter().filter(|mpi| mpi.passes_descriptors()) {
+    for mpi in Mpi::chosen_if(Mpi::passes_descriptors) {
         const PROGRAM: &str = "findings/halo_corners.f90";
         let checked =
             assert_finds_the_marked_lines(mpi, PROGRAM, &mpi.compile(PROGRAM).job(1).run());

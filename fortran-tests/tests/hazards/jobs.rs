@@ -64,7 +64,7 @@ fn a_forked_child_records_nothing() {
 #[test]
 fn a_spawned_world_is_a_job_of_its_own() {
     // Debian's MPICH is built on UCX, with which it cannot spawn.
-    for mpi in Mpi::chosen().into_iter().filter(|&mpi| mpi != Mpi::Mpich4) {
+    for mpi in Mpi::chosen_if(|mpi| mpi != Mpi::Mpich4) {
         let run = scenario(mpi, 1, "jobs.c", "spawns").env("OMPI_MCA_btl", "self,tcp");
         let run = run.env("OMPI_MCA_btl_tcp_if_include", "lo").run();
         let report = clean_report(&run);

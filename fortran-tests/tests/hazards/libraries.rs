@@ -31,7 +31,7 @@ fn a_cxx_program_gives_the_same_figures_on_every_abi() {
 
 #[test]
 fn the_mpi4py_wheel_loads_mpi_late_and_tests_weak_symbols() {
-    for mpi in Mpi::chosen_for_c().into_iter().filter(|&mpi| mpi != Mpi::StandardAbi) {
+    for mpi in Mpi::chosen_for_c_if(|mpi| mpi != Mpi::StandardAbi) {
         let folder = scratch();
         let libmpi = match mpi {
             Mpi::OpenMpi4 => "libmpi.so.40".into(),
@@ -81,13 +81,10 @@ fn an_unknown_mpi_gets_counts_and_times_only() {
     assert_eq!(report["ranks"][0]["complete"], true);
 }
 
-fn intel_if_chosen() -> Option<Mpi> {
-    Some(Mpi::Intel).filter(|mpi| mpi.is_chosen())
-}
-
 #[test]
-fn intel_descriptors_reach_intels_own_routine() {
-    let Some(mpi) = intel_if_chosen() else { return };
+#[ignore = "needs Intel MPI: scripts/test --all-libraries runs it"]
+fn intel_mpi_receives_intels_descriptors() {
+    let mpi = Mpi::Intel;
     let program = mpi.build().file("libraries/intel_descriptors.c").link(["-lmpifort"]).program();
     let run = program.job(1).run();
     assert_eq!(run.stdout, "0: 1 5 9 13 17\n");
@@ -103,8 +100,9 @@ fn intel_descriptors_reach_intels_own_routine() {
 }
 
 #[test]
-fn intels_benchmarks_raise_no_alarm() {
-    let Some(mpi) = intel_if_chosen() else { return };
+#[ignore = "needs Intel MPI: scripts/test --all-libraries runs it"]
+fn intel_mpi_benchmarks_raise_no_alarm() {
+    let mpi = Mpi::Intel;
     for suite in ["IMB-MPI1", "IMB-NBC", "IMB-RMA"] {
         let run = Job::new(mpi, 2, mpi.tool(suite)).args(["-msglog", "2:3", "-iter", "3"]).run();
         assert!(run.stdout.contains("All processes entering MPI_Finalize"), "{}", *run);

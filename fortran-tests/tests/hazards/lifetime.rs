@@ -39,7 +39,7 @@ fn the_writer_does_not_outlive_the_programs_last_thread() {
 
 #[test]
 fn a_session_needs_no_init() {
-    for mpi in Mpi::chosen_for_c().into_iter().filter(|&mpi| mpi != Mpi::OpenMpi4) {
+    for mpi in Mpi::chosen_for_c_if(|mpi| mpi.features().has_sessions) {
         let run = scenario(mpi, 2, "lifetime.c", "session").run();
         assert_eq!(run.stdout, "sum 2\nsum 2\n", "{mpi}");
         let report = clean_report(&run);

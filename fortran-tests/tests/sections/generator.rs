@@ -33,8 +33,8 @@ const ROUTINES: [(Family, &str); 5] = [
     (Family::OneSided, "Put Rput Get Rget Accumulate Raccumulate Get_accumulate Rget_accumulate"),
     (
         Family::File,
-        "File_write File_write_at_all File_iwrite_at File_write_all_begin File_read_at \
-         File_read_all File_iread File_read_at_all_begin",
+        "File_write File_write_at_all File_iwrite_at File_iwrite_at_all File_write_all_begin \
+         File_read_at File_read_all File_iread File_iread_all File_read_at_all_begin",
     ),
     (Family::Local, "Pack Unpack Reduce_local"),
 ];
@@ -78,6 +78,8 @@ pub struct Case {
     no_peer: bool,
     /// Whether a window is locked rather than fenced, as calls with a request need.
     passive: bool,
+    /// The items in the file, which may be fewer than a read asks for.
+    file_items: usize,
     sections: [Section; 2],
 }
 
@@ -145,6 +147,7 @@ impl Case {
             between_groups,
             no_peer,
             passive: stem.starts_with('R') || rng.bool(),
+            file_items: 0,
             sections: [(); 2].map(|()| Section::random(rng)),
         };
         case.choose_counts(rng, stem);
@@ -178,7 +181,7 @@ impl Case {
         let most = (room[0] / blocks[0]).min(room[1] / blocks[1]);
         let slice = self.sections[leader].slice(rng.usize(1..4)).max(1);
         let count = match rng.u32(..10) {
-            _ if most == 0 => 0,
+            _ if most == 0 || one_in(rng, 40) => 0,
             0..5 => most,
             5..8 if slice <= most => slice * rng.usize(1..=most / slice),
             _ => rng.usize(1..=most),
@@ -193,6 +196,10 @@ impl Case {
                 section.displacements.reverse();
             }
         }
+        // ROMIO pads a short read in a datatype with gaps, with or without sections.
+        let is_dense = ![Datatype::Gapped, Datatype::Padded].contains(&self.datatype);
+        let ends_early = has(&["read"]) && is_dense && count > 0 && one_in(rng, 3);
+        self.file_items = if ends_early { rng.usize(..count) } else { count };
         let may_be_short = self.family == Family::PointToPoint && !has(&["replace"]);
         if may_be_short && count > 2 && one_in(rng, 4) {
             self.sections[0].count = rng.usize(2..count);
@@ -213,7 +220,7 @@ impl Case {
     /// The record that the Fortran program reads.
     pub fn line(&self) -> String {
         let Self { number, family, routine, root, .. } = self;
-        let codes = [self.element + 1, self.datatype as usize, *root];
+        let codes = [self.element + 1, self.datatype as usize, *root, self.file_items];
         let numbers = codes.into_iter().chain(self.in_place.map(|side| side as usize));
         let flags = [self.user_operation, self.between_groups, self.no_peer, self.passive];
         let mut words = vec![format!("{number} {family:?} {routine}")];
@@ -234,6 +241,7 @@ impl fmt::Display for Case {
             (self.user_operation, "user operation"),
             (self.between_groups, "between groups"),
             (self.no_peer, "no peer"),
+            (self.file_items < self.sections[1].count, "short file"),
         ];
         for (_, flag) in flags.iter().filter(|(is_set, _)| *is_set) {
             write!(f, ", {flag}")?;

@@ -10,6 +10,6 @@ mod section;
 use mpilens_fortran_tests::Mpi;
 
 /// The chosen libraries whose rules claim to be measured.
-fn measured_libraries() -> impl Iterator<Item = Mpi> {
-    Mpi::chosen().into_iter().filter(|mpi| mpi.passes_descriptors())
+fn measured_libraries() -> Vec<Mpi> {
+    Mpi::chosen_if(Mpi::passes_descriptors)
 }

@@ -2,38 +2,40 @@
 
 use std::collections::BTreeMap;
 
+use mpilens_bindings::library::Family;
 use mpilens_fortran_tests::{Mpi, Run, binary, scratch};
 
 use crate::measured_libraries;
 
-/// Each case, and what MPICH 4 and MPICH 5 make of it.
-const CASES: [(&str, [&str; 2]); 18] = [
-    ("row", ["right"; 2]),
-    ("block", ["right"; 2]),
-    ("reversed", ["right"; 2]),
-    ("tiled", ["wrong"; 2]),
-    ("tiled_recv", ["wrong"; 2]),
-    ("partial", ["wrong", "error"]),
-    ("bytes", ["wrong", "error"]),
-    ("short_recv", ["right"; 2]),
-    ("isend_row", ["right"; 2]),
-    ("bcast_row", ["right"; 2]),
-    ("reduce_from", ["wrong"; 2]),
-    ("reduce_into", ["error"; 2]),
-    ("reduce_both", ["error"; 2]),
-    ("reduce_in_place", ["error"; 2]),
-    ("gather_into", ["wrong"; 2]),
-    ("scatter_from", ["wrong"; 2]),
-    ("alltoall", ["wrong"; 2]),
-    ("put_row", ["right"; 2]),
+/// Each case, and what MPICH 4.0, later MPICH and MVAPICH, and Open MPI 6 make of it.
+const CASES: [(&str, [&str; 3]); 18] = [
+    ("row", ["right"; 3]),
+    ("block", ["right"; 3]),
+    ("reversed", ["right"; 3]),
+    ("tiled", ["wrong"; 3]),
+    ("tiled_recv", ["wrong"; 3]),
+    ("partial", ["wrong", "error", "error"]),
+    ("bytes", ["wrong", "error", "error"]),
+    ("short_recv", ["right"; 3]),
+    ("isend_row", ["right"; 3]),
+    ("bcast_row", ["right"; 3]),
+    ("reduce_from", ["wrong", "wrong", "error"]),
+    ("reduce_into", ["error"; 3]),
+    ("reduce_both", ["error"; 3]),
+    ("reduce_in_place", ["error"; 3]),
+    ("gather_into", ["wrong", "wrong", "error"]),
+    ("scatter_from", ["wrong", "wrong", "error"]),
+    ("alltoall", ["wrong", "wrong", "error"]),
+    ("put_row", ["right"; 3]),
 ];
 
 fn known_verdicts(mpi: Mpi) -> BTreeMap<&'static str, &'static str> {
-    let verdict = |name, verdicts: [_; 2]| match mpi {
-        Mpi::Mpich4 => verdicts[0],
-        Mpi::Mpich5 => verdicts[1],
-        _ if ["isend_row", "put_row"].contains(&name) => "not-legal",
-        _ => "right",
+    let verdict = |name, verdicts: [_; 3]| match mpi.passes_descriptors() {
+        true if mpi.is(Family::Mpich, &[4, 0]) => verdicts[0],
+        true if mpi.is_open_mpi() => verdicts[2],
+        true => verdicts[1],
+        false if ["isend_row", "put_row"].contains(&name) => "not-legal",
+        false => "right",
     };
     CASES.into_iter().map(|(name, verdicts)| (name, verdict(name, verdicts))).collect()
 }
