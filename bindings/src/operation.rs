@@ -133,6 +133,29 @@ impl Routine {
         }
     }
 
+    /// Whether the library may still use a buffer when the call has returned.
+    pub fn outlives_call(&self) -> bool {
+        self.mode() != Mode::Blocking
+            || self.keeps_buffer()
+            || matches!(
+                self.operation(),
+                Operation::OneSided(_) | Operation::File { split: true, .. }
+            )
+    }
+
+    /// Whether it makes its buffer part of a window, or attaches it for buffered sends.
+    #[inline]
+    pub fn keeps_buffer(&self) -> bool {
+        matches!(
+            self.name,
+            "MPI_Win_create"
+                | "MPI_Win_attach"
+                | "MPI_Buffer_attach"
+                | "MPI_Comm_attach_buffer"
+                | "MPI_Session_attach_buffer"
+        )
+    }
+
     pub fn operation(&self) -> Operation {
         let name = self.name["MPI_".len()..].to_lowercase();
         let stem = match self.mode() {
@@ -152,6 +175,18 @@ impl Routine {
 }
 
 impl Operation {
+    /// Whether a call of `routine` may end the library's use of an earlier call's buffer.
+    #[inline]
+    pub fn may_complete(self, routine: &str) -> bool {
+        use Operation::*;
+        match self {
+            Complete(_) | Cancel | FreeRequest | Poll | Synchronize | FileEnd => true,
+            FreeWindowOrFile | FreeCommunicator | Finalize | Abort => true,
+            Plain => routine.starts_with("MPI_Win_") || routine.contains("_detach"),
+            _ => false,
+        }
+    }
+
     /// Whether a call may return with nothing done, and be repeated.
     pub fn polls(self) -> bool {
         match self {

@@ -1,24 +1,46 @@
-//! `temporary-in-nonblocking`: sees that a buffer was freed while its request was open.
+//! `temporary-in-nonblocking`: sees that a buffer was freed while its request was open, and notes
+//! where buffers lie, which the analysis compares with where their variables live.
 //!
-//! Only the first posting of each Fortran site is followed, and only until the thread's next MPI
-//! call, before which no request can complete. The memory may be a device's, or no longer mapped,
-//! so the kernel reads it for us. Another allocator than glibc's leaves no sign, and no alarm.
+//! Only the first call of each Fortran site is followed, and only until some thread makes a call
+//! that could complete it. The memory may be a device's, or no longer mapped, so the kernel reads
+//! it for us. Another allocator than glibc's leaves no sign, and no alarm.
 
 use crate::{
+    frame::Frame,
     inspection::Inspection,
+    loader,
     plan::Side,
-    process::{epoch, threading},
-    record::findings::{self, Fault},
+    process::epoch,
+    record::{
+        Thread,
+        findings::{self, Facts, Fault},
+    },
 };
-use mpilens_bindings::operation::{Mode, Operation};
-use mpilens_format::SiteId;
+use mpilens_bindings::{
+    operation::{Mode, Operation},
+    signature::Role,
+    table::Kind,
+};
+use mpilens_format::{Fact, SiteId};
 use rustc_hash::FxHashSet;
-use std::{cell::RefCell, hint::black_box, io, ptr};
+use std::{
+    cell::RefCell,
+    hint::black_box,
+    io, ptr,
+    sync::atomic::{AtomicU64, Ordering::SeqCst},
+};
 
-/// glibc keeps smaller blocks in a cache when they are freed, and leaves their headers alone.
-const LARGEST_CACHED_BLOCK: u64 = 1032;
+/// glibc never changes the headers around a smaller block when that is freed.
+const LARGEST_FAST_BLOCK: u64 = 120;
+/// Larger blocks are not kept in lists of one size.
+const LARGEST_CACHED_BLOCK: u64 = 1040;
+/// A buffer is followed through at most so many calls, since each of them takes the slow path.
+const MAX_CALLS: u32 = 64;
 
-/// The buffers that the thread's last call gave to the library.
+/// Grows with each call on the slow path, in any thread, that could complete an operation.
+static COMPLETIONS: AtomicU64 = AtomicU64::new(0);
+
+/// The buffers that the thread has given to the library, and that are still being followed.
 #[derive(Default)]
 pub struct Lent {
     watched: RefCell<Vec<Watch>>,
@@ -31,99 +53,244 @@ struct Watch {
     address: usize,
     bytes: u64,
     before: Signs,
+    /// [`COMPLETIONS`] when the buffer was given.
+    completions: u64,
+    calls: u32,
+    is_gone: bool,
+    request: Request,
+}
+
+/// The buffer of a persistent request may be freed, as long as that request is never started.
+#[derive(Clone, Copy)]
+enum Request {
+    Active,
+    /// The address to which the call in progress writes the handle.
+    BeingMade(usize),
+    Inactive(i32),
 }
 
 /// What freeing a buffer would change.
 #[derive(Clone, Copy)]
 struct Signs {
-    /// Where glibc marks a block that it has cached.
-    second_word: u64,
-    /// Whether the headers around it say that it is a larger block, and in use.
+    /// Where glibc links and marks a block that it keeps for reuse.
+    first_words: [u64; 2],
+    /// Whether the headers around it say that it is a whole block, and in use.
     is_block_in_use: bool,
 }
 
-/// Whenever a call is planned anew.
+/// Comes first on the slow path, since our own allocations would be given a freed copy's memory.
 #[inline]
-pub fn look_for_temporaries(call: &Inspection) {
-    let lent = &call.thread.checks.lent;
-    if !lent.watched.borrow().is_empty() {
-        judge(call, lent.watched.take());
-    }
-    let route = call.arguments.route;
-    let outlives =
-        route.mode != Mode::Blocking || matches!(route.operation, Operation::OneSided(_));
-    if outlives && call.arguments.is_fortran() && !lent.sites.borrow().contains(&call.plan.site) {
-        watch(call, lent);
+pub fn look_at_lent_buffers(thread: &Thread, frame: Frame) {
+    for watch in thread.checks.lent.watched.borrow_mut().iter_mut() {
+        watch.is_gone = watch.is_gone || watch.has_been_freed(thread, frame);
     }
 }
 
-#[inline(never)]
-fn watch(call: &Inspection, lent: &Lent) {
-    let site = call.plan.site;
-    let of = |side: &Side| {
-        lent.sites.borrow_mut().insert(site);
-        let (address, bytes) = (super::address(call, side)?, side.bytes);
-        let before = Signs::read(address, bytes).ok()?;
-        Some(Watch {
-            site,
-            fault: super::error("temporary-in-nonblocking", side),
-            address,
-            bytes,
-            before,
-        })
-    };
-    let sides = [&call.plan.send, &call.plan.receive].into_iter().flatten();
-    let watched: Vec<_> = sides.filter(|side| side.bytes > 0).filter_map(of).collect();
-    if !watched.is_empty() {
-        lent.watched.replace(watched);
-        // The next call is then planned anew, whatever it is.
-        epoch::advance();
+/// For every call on the slow path, once its arguments are known.
+#[inline]
+pub fn look_for_temporaries(call: &Inspection) {
+    let (lent, route) = (&call.thread.checks.lent, call.arguments.route);
+    // While recording is paused, calls go unseen.
+    let may_complete = route.operation.may_complete(route.symbol.routine.name)
+        || route.operation == Operation::Pcontrol;
+    if !lent.watched.borrow().is_empty() {
+        follow(call, lent, may_complete);
+    }
+    if may_complete {
+        COMPLETIONS.fetch_add(1, SeqCst);
+    }
+    let moves = [&call.plan.send, &call.plan.receive].into_iter().flatten().any(|it| it.bytes > 0);
+    if call.arguments.is_fortran()
+        && (moves || route.symbol.routine.keeps_buffer())
+        && !lent.sites.borrow().contains(&call.plan.site)
+    {
+        first_call(call, lent);
     }
 }
 
 #[cold]
-fn judge(call: &Inspection, watched: Vec<Watch>) {
-    let (stack, top) = (call.thread.stack(), call.arguments.frame.caller().stack_pointer);
-    let is_gone = |watch: &&Watch| match Signs::read(watch.address, watch.bytes) {
-        _ if stack.contains(&watch.address) => stack.contains(&top) && watch.address < top,
-        Err(error) => error.raw_os_error() == Some(libc::EFAULT),
-        Ok(now) => {
-            let is_marked = || Some(now.second_word) == mark_of_freed_blocks();
-            (watch.before.is_block_in_use && !now.is_block_in_use)
-                || (watch.before.second_word != now.second_word && is_marked())
-        }
+fn first_call(call: &Inspection, lent: &Lent) {
+    let (site, route) = (call.plan.site, call.arguments.route);
+    let (mut sites, mut watched) = (lent.sites.borrow_mut(), lent.watched.borrow_mut());
+    if sites.try_reserve(1).is_err() || watched.try_reserve(2).is_err() {
+        return;
+    }
+    sites.insert(site);
+    let sides = [&call.plan.send, &call.plan.receive].into_iter().flatten();
+    // A datatype may lead away from the buffer's own address, to memory that lives longer.
+    let starts_there = |side: &Side| side.datatype.is_none_or(|it| it.true_lower_bound == 0);
+    let buffers = sides.filter(|side| side.bytes > 0 && starts_there(side));
+    let buffers = buffers.filter_map(|side| Some((side, super::address(call, side)?)));
+
+    let outlives = route.symbol.routine.outlives_call();
+    if outlives || !route.symbol.binding.has_descriptors() {
+        let named = buffers.clone().filter_map(|(side, address)| {
+            Some((route.signature.name(side.role)?, address, side.bytes))
+        });
+        // A blocking call's copy only costs time, so the many other buffers are not worth a record.
+        let named = named.filter(|&(_, at, bytes)| outlives || is_block_in_use(at, bytes));
+        note_places(call, named.chain(kept_buffer(call)));
+    }
+    let request = match call.arguments.word(Role::Requests) {
+        Some(variable) if route.mode == Mode::Persistent => Request::BeingMade(variable),
+        _ => Request::Active,
     };
-    // Another thread may have completed the request.
-    if let Some(watch) = watched.iter().find(is_gone).filter(|_| !threading::calls_are_concurrent())
-    {
-        findings::raise(call.thread, watch.site, watch.fault, Vec::new);
+    let (earlier, completions) = (watched.len(), COMPLETIONS.load(SeqCst));
+    watched.extend(buffers.filter(|_| outlives).filter_map(|(side, address)| {
+        let (fault, bytes) = (super::error("temporary-in-nonblocking", side), side.bytes);
+        let (before, calls, is_gone) = (Signs::read(address, bytes).ok()?, 0, false);
+        Some(Watch { site, fault, address, bytes, before, completions, calls, is_gone, request })
+    }));
+    if watched.len() > earlier {
+        // The next call from each stack of each thread then takes the slow path.
+        epoch::advance();
+    }
+}
+
+/// The memory that a window is made of, or that is attached.
+fn kept_buffer(call: &Inspection) -> Option<(&'static str, usize, u64)> {
+    let (arguments, route) = (call.arguments.unnoted(), call.arguments.route);
+    let parameters = route.signature.parameters();
+    let position = parameters.iter().position(|it| it.kind == Kind::Buffer);
+    let position = position.filter(|_| route.symbol.routine.keeps_buffer())?;
+    let described = arguments.descriptor(position).and_then(|at| peek(at).ok());
+    let address = described.map_or(arguments.word_at(position), |base| base as usize);
+    // The size follows the buffer. Its lower half tells whether there is any memory.
+    let bytes = peek_integer(arguments.word_at(position + 1)).filter(|&bytes| bytes != 0)?;
+    Some((parameters[position].name, address, bytes as u64))
+}
+
+/// Records `buffer-places`, which is evidence and no fault. It has a fact for each argument that
+/// is not in static memory: its distance from the caller's stack pointer, or `heap`, or
+/// `heap block` if it is a whole block of just its size.
+fn note_places(call: &Inspection, buffers: impl Iterator<Item = (&'static str, usize, u64)>) {
+    let (stack, caller) = (call.thread.stack(), call.arguments.frame.caller());
+    let mut facts = Facts::new();
+    // On a coroutine's stack, locals cannot be told from the heap.
+    if !stack.contains(&caller.stack_pointer) || facts.try_reserve(4).is_err() {
+        return;
+    }
+    let distance = |address: usize| Fact::Number(address.wrapping_sub(caller.stack_pointer) as i64);
+    for (argument, address, bytes) in buffers {
+        if stack.contains(&address) {
+            facts.push((argument, distance(address)));
+        } else if loader::object_at(address).is_none() {
+            let place = if is_block_in_use(address, bytes) { "heap block" } else { "heap" };
+            facts.push((argument, Fact::Text(place.to_owned())));
+        }
+    }
+    if !facts.is_empty() {
+        if stack.contains(&caller.frame_pointer) {
+            facts.push(("frame pointer", distance(caller.frame_pointer)));
+        }
+        call.raise_once(Fault::named("buffer-places"), || facts);
+    }
+}
+
+#[cold]
+fn follow(call: &Inspection, lent: &Lent, is_last: bool) {
+    let mut watched = lent.watched.borrow_mut();
+    watched.retain_mut(|watch| {
+        watch.calls += 1;
+        watch.request = match watch.request {
+            Request::BeingMade(variable) => match peek_integer(variable) {
+                Some(handle) => Request::Inactive(handle),
+                None => return false,
+            },
+            known => known,
+        };
+        if matches!(watch.request, Request::Inactive(handle) if starts(call, handle)) {
+            watch.request = Request::Active;
+        }
+        // Read after the memory: another thread may have completed the request and freed it.
+        if COMPLETIONS.load(SeqCst) != watch.completions {
+            return false;
+        }
+        if watch.is_gone && matches!(watch.request, Request::Active) {
+            findings::raise(call.thread, watch.site, watch.fault, Vec::new);
+            return false;
+        }
+        // This call's own copy may have taken the memory over, so keep looking.
+        !is_last && watch.calls < MAX_CALLS
+    });
+    if !watched.is_empty() {
+        epoch::advance();
+    }
+}
+
+fn starts(call: &Inspection, handle: i32) -> bool {
+    let arguments = call.arguments.unnoted();
+    let count = || arguments.integer(Role::RequestCount).unwrap_or(1).max(0) as usize;
+    arguments.route.operation == Operation::Start
+        && arguments.is_fortran()
+        && (0..count()).any(|index| arguments.integer_in(Role::Requests, index) == Some(handle))
+}
+
+impl Watch {
+    #[cold]
+    fn has_been_freed(&self, thread: &Thread, frame: Frame) -> bool {
+        let (stack, top) = (thread.stack(), frame.caller().stack_pointer);
+        if stack.contains(&self.address) {
+            return stack.contains(&top) && self.address < top;
+        }
+        match Signs::read(self.address, self.bytes) {
+            Err(error) => error.raw_os_error() == Some(libc::EFAULT),
+            Ok(now) => {
+                let ([link, mark], before) = (now.first_words, self.before.first_words);
+                (self.before.is_block_in_use && !now.is_block_in_use)
+                    || (link != before[0] && is_in_free_list(self.address, link))
+                    || (mark != before[1] && Some(mark) == mark_of_freed_blocks())
+            }
+        }
     }
 }
 
 impl Signs {
     fn read(address: usize, bytes: u64) -> io::Result<Self> {
-        // Blocks are aligned to 16 bytes, so this word is on the buffer's own page.
-        let second_word = peek(address & !15 | 8)?;
-        // A block's size stands before it. The next one's has a bit that says this one is in use.
-        let size = bytes.saturating_add(8 + 15) & !15;
-        let is_block_in_use = bytes > LARGEST_CACHED_BLOCK
-            && address.is_multiple_of(16)
-            && peek(address - 8).is_ok_and(|header| header & !0b101 == size)
-            && peek(address + size as usize - 8).is_ok_and(|next| next & 1 == 1);
+        // Blocks are aligned to 16 bytes, so these words are on the buffer's own page.
+        let first_words = [peek(address & !15)?, peek(address & !15 | 8)?];
         Ok(Self {
-            second_word: if address.is_multiple_of(16) { second_word } else { 0 },
-            is_block_in_use,
+            first_words: if address.is_multiple_of(16) { first_words } else { [0; 2] },
+            is_block_in_use: bytes > LARGEST_FAST_BLOCK && is_block_in_use(address, bytes),
         })
     }
 }
 
+/// Whether `link` ends a list of free blocks, or leads to another block of this size. Since
+/// version 2.32, glibc mixes the link with its own address.
+fn is_in_free_list(address: usize, link: u64) -> bool {
+    let size_at =
+        |header: usize| peek(header).ok().map(|size| size & !7).filter(|&size| size >= 32);
+    let (own, next) = (size_at(address - 8), link as usize ^ (address >> 12));
+    let is_alike = || [next.wrapping_sub(8), next.wrapping_add(8)].map(size_at).contains(&own);
+    own.is_some_and(|size| size <= LARGEST_CACHED_BLOCK && size.is_multiple_of(16))
+        && (next == 0 || (next.is_multiple_of(16) && is_alike()))
+}
+
+/// A block's size stands before it. The next one's has a bit that says this one is in use.
+fn is_block_in_use(address: usize, bytes: u64) -> bool {
+    const SMALLEST: u64 = 32;
+    let size = (bytes.saturating_add(8 + 15) & !15).max(SMALLEST);
+    let next = address.wrapping_add(size as usize - 8);
+    address.is_multiple_of(16)
+        && peek(address.wrapping_sub(8)).is_ok_and(|header| header & !0b101 == size)
+        && peek(next).is_ok_and(|next| next & 0b1011 == 1 && next > SMALLEST)
+}
+
 /// Frees a block of our own, to see what the allocator writes into it.
 fn mark_of_freed_blocks() -> Option<u64> {
-    // A size that programs seldom use, so that the cache has room for it.
-    let block = black_box(vec![0u64; 123]);
-    let address = block.as_ptr().addr();
-    drop(block);
+    // SAFETY: the block is freed once and not used. Programs seldom use this size, so the cache
+    // has room for it.
+    let address = unsafe {
+        let block = black_box(libc::calloc(123, 8));
+        libc::free(block);
+        block.addr()
+    };
     peek(address + 8).ok().filter(|&mark| mark != 0)
+}
+
+fn peek_integer(address: usize) -> Option<i32> {
+    peek(address & !7).ok().map(|word| (word >> (8 * (address & 4))) as i32)
 }
 
 fn peek(address: usize) -> io::Result<u64> {

@@ -13,7 +13,7 @@ mod reach;
 mod receive;
 mod uninitialized;
 
-pub use freed::look_for_temporaries;
+pub use freed::{look_at_lent_buffers, look_for_temporaries};
 pub use receive::Receive;
 pub use uninitialized::before_each_send;
 

@@ -14,6 +14,7 @@ mod ways;
 pub use ways::Ways;
 
 use crate::{
+    checks,
     frame::Frame,
     process::{self, lifecycle, settings},
     record::{Memo, Thread, stacks::Origin, thread::Guard},
@@ -91,6 +92,7 @@ fn unknown_call(thread: &Thread, frame: Frame, symbol: Number, outer: Guard) -> 
             if !lifecycle::has_started() && route.operation != Operation::Initialize {
                 lifecycle::start_if_missed();
             }
+            checks::look_at_lent_buffers(thread, frame);
             thread.stacks.find(thread, frame, route, outer != Guard::IDLE)
         })
     });
