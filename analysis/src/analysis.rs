@@ -3,10 +3,11 @@
 use crate::{
     Progress,
     clocks::Clocks,
-    findings::{self, Finding},
+    findings::{self, Finding, Unchecked},
     job::Chosen,
     matching,
     profile::{Options, Profile, SiteIndex, WarningKind},
+    status::Status,
     waits::{Split, Waits},
 };
 
@@ -16,6 +17,8 @@ pub struct Analysis {
     pub profile: Profile,
     /// Worst first, remarks included.
     pub findings: Vec<Finding>,
+    /// The checks that could not apply to this run.
+    pub unchecked: Vec<Unchecked>,
     pub clocks: Clocks,
     pub waits: Waits,
 }
@@ -23,13 +26,16 @@ pub struct Analysis {
 impl Analysis {
     pub fn of(job: Chosen, options: &Options, progress: Progress) -> Self {
         let mut profile = Profile::build(job, options, progress);
-        let findings = findings::find(&profile);
+        let status = Status::settled(&profile);
+        profile.count_communicating_threads();
         let clocks = matching::aligned_clocks(&profile, progress);
-        let waits = Waits::find(&profile, &clocks, progress);
+        let waits = Waits::find(&profile, &status, &clocks, progress);
+        let findings = findings::find(&profile, &status);
+        let unchecked = findings::unchecked(&profile, &status);
         profile.warn_of_sources();
         profile.warn_of_damaged_records(&waits.damaged);
         waits.caveats.iter().for_each(|caveat| profile.warn(WarningKind::Waits, None, caveat));
-        Self { profile, findings, clocks, waits }
+        Self { profile, findings, unchecked, clocks, waits }
     }
 
     /// Without single records waits are unknown, which is not the same as zero.

@@ -120,14 +120,13 @@ fn two_sendrecvs_are_moving_data_unless_their_tags_differ() {
 }
 
 #[test]
-fn a_waitall_needs_the_rank_that_has_not_sent_unless_that_may_have_paused() {
+fn a_waitall_needs_the_rank_that_has_not_sent_unless_that_has_paused() {
     for (pauses, expected) in [(false, "2"), (true, "1-2")] {
         let mut run = Run::new(3);
         let [send, receive, wait] = ["MPI_Send", "MPI_Irecv", "MPI_Waitall"].map(|it| run.site(it));
         run.call(1, send, 0.0, &[transfer(send, Kind::Send, Peer::Rank(0), 8)]);
         if pauses {
-            let pause = run.site("MPI_Pcontrol");
-            run.call(2, pause, 0.0, &[]);
+            run.totals(2).troubles.push("MPI_Pcontrol(0) paused the recording".into());
         }
         let awaited = [1, 2].map(|rank| Awaited { site: receive, peer: Peer::Rank(rank) });
         let (awaited, awaited_count) = (awaited.to_vec(), 2);

@@ -4,9 +4,9 @@ use crate::terminal::ProgressLine;
 use anyhow::bail;
 use mpilens_analysis::{
     Analysis, Progress, RankSet,
-    findings::{self, Finding},
+    findings::Finding,
     job::{Catalog, Chosen},
-    profile::{Options, Profile, Redactor, Selection},
+    profile::{Options, Profile, Redactor, Selection, WarningKind},
 };
 use mpilens_format::settings;
 use std::path::PathBuf;
@@ -63,13 +63,11 @@ impl Input {
         Ok(profile)
     }
 
-    /// The profile and all its findings, remarks included. Reads no single records.
-    pub fn findings(&self, filters: &Filters) -> anyhow::Result<(Profile, Vec<Finding>)> {
-        let mut profile = self.load(filters, Profile::build)?;
-        let mut findings = findings::find(&profile);
-        profile.warn_of_sources();
-        self.finish(&mut profile, &mut findings)?;
-        Ok((profile, findings))
+    /// For commands that show no waits, and so none of the warnings about them.
+    pub fn findings(&self, filters: &Filters) -> anyhow::Result<Analysis> {
+        let mut analysis = self.analysis(filters)?;
+        analysis.profile.warnings.retain(|warning| warning.kind != WarningKind::Waits);
+        Ok(analysis)
     }
 
     /// The profile, and all that follows from its single records.

@@ -88,11 +88,12 @@ fn a_chain_leads_back_through_split_duplicated_and_inter_communicators() {
 fn senders_pollers_and_waitall_each_wait_once() {
     on_each_library(|mpi| {
         let report = report(mpi, "root");
-        assert_culprit(&report, 0, 3.0);
         assert_near(&waits_at(&report, "synchronous")["late_receiver"], 1.0);
         assert_near(&waits_at(&report, "two at once")["late_sender"], 1.0);
         let polls = report.function("MPI_Test").only();
-        assert_near(&polls["wait_seconds"], polls["seconds"].as_f64().unwrap());
+        let inside_polls = polls["seconds"].as_f64().unwrap();
+        assert_near(&polls["wait_seconds"], inside_polls);
+        assert_culprit(&report, 0, 2.0 + inside_polls);
     });
 }
 

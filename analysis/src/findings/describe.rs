@@ -19,6 +19,7 @@ pub fn describe(evidence: &Evidence) -> Description {
         Name::RequestLeak => Some(request_leak(evidence)),
         Name::CallFailed => call_failed(evidence),
         Name::UninitializedSend => uninitialized_send(evidence),
+        Name::Deadlock | Name::Unfinished | Name::MissingFinalize => None,
         Name::Strided | Name::SmallMessages | Name::Polling | Name::TypeChurn => None,
     };
     described.unwrap_or_else(|| Description::new(evidence.name.summary()))

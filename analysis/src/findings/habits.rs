@@ -81,13 +81,12 @@ fn strided(site: &Site, profile: &Profile) -> Option<Habit> {
 }
 
 fn small_messages(site: &Site) -> Option<Habit> {
-    let small =
-        site.sizes.sent.iter().filter(|(class, _)| *Sizes::bounds(**class).end() < SMALL_BYTES);
-    let Traffic { messages, bytes } = small.map(|(_, traffic)| *traffic).sum();
+    let small = site.messages().filter(|(class, _)| *Sizes::bounds(*class).end() < SMALL_BYTES);
+    let Traffic { messages, bytes } = small.map(|(_, traffic)| traffic).sum();
     is_habitual(messages, MANY_MESSAGES, site).then(|| {
         let (function, mean) = (&site.function, units::bytes(bytes / messages));
         let sent = units::plural(messages, "message");
-        let words = Description::new(format!("{function} sent {sent} of about {mean}"))
+        let words = Description::new(format!("{function} moved {sent} of about {mean}"))
             .label(format!("under {SMALL_BYTES} bytes a message"))
             .note("each message pays the full latency, however little it holds")
             .help("gather the values in an array, and send that once");

@@ -5,6 +5,7 @@
 //! words here. Those words hold none of the program's text: that is in [`Excerpt`] alone.
 
 mod describe;
+mod endings;
 mod evidence;
 mod excerpt;
 mod habits;
@@ -13,14 +14,17 @@ mod policy;
 mod recorded;
 mod sections;
 mod temporaries;
+mod unchecked;
 
 pub use excerpt::Excerpt;
 pub use name::{Name, Severity, UnknownName};
 pub use policy::Policy;
+pub use unchecked::{Unchecked, unchecked};
 
 use crate::{
     RankSet,
     profile::{Profile, SiteIndex},
+    status::Status,
 };
 use evidence::{Description, Evidence};
 use std::cmp::Reverse;
@@ -48,28 +52,30 @@ pub struct Finding {
     /// What to write instead.
     pub help: Option<String>,
     pub excerpt: Option<Excerpt>,
-    /// Another call that takes part in the fault.
-    pub related: Option<Related>,
+    /// The other calls that take part in the fault, on any ranks.
+    pub related: Vec<Related>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Related {
     pub site: SiteIndex,
+    pub ranks: RankSet,
     pub message: String,
     pub excerpt: Option<Excerpt>,
 }
 
-/// Every finding of the selected ranks, remarks included, worst first.
-pub fn find(profile: &Profile) -> Vec<Finding> {
+/// Every finding of the selected ranks and of the job's end, remarks included, worst first.
+pub fn find(profile: &Profile, status: &Status) -> Vec<Finding> {
     let sources = &*profile.sources;
     let mut findings = recorded::merge(profile);
     temporaries::add(&mut findings, profile);
+    findings.extend(endings::find(profile, status, &findings));
     findings.extend(habits::find(profile));
 
     for finding in &mut findings {
         let site = &profile.sites[finding.site];
         finding.excerpt = Excerpt::of(site, finding.argument.as_deref(), sources);
-        if let Some(related) = &mut finding.related {
+        for related in &mut finding.related {
             related.excerpt = Excerpt::of(&profile.sites[related.site], None, sources);
         }
     }
@@ -97,7 +103,7 @@ impl Finding {
             notes: words.notes,
             help: words.help,
             excerpt: None,
-            related: None,
+            related: Vec::new(),
         }
     }
 

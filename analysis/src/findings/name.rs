@@ -65,6 +65,12 @@ catalogue! {
         "a compiler temporary is given to a call that outlives it",
     OverlappingReceives "overlapping-receives" Error
         "two open receives share memory",
+    Deadlock "deadlock" Error
+        "ranks wait for each other, and none can go on",
+    Unfinished "unfinished" Error
+        "a rank aborted, crashed or was killed",
+    MissingFinalize "missing-finalize" Error
+        "a rank exited without MPI_Finalize",
     TypeMismatch "type-mismatch" Warning
         "the datatype disagrees with the array's elements",
     RequestLeak "request-leak" Warning

@@ -1,6 +1,6 @@
 //! Which findings are shown, and how severe they are: the `-W` and `-R` flags, as in Clang.
 
-use super::{Finding, Name, Severity, UnknownName};
+use super::{Finding, Name, Severity, Unchecked, UnknownName};
 use rustc_hash::FxHashMap;
 
 /// By default, errors and warnings are shown and remarks are not. A later flag wins.
@@ -48,6 +48,16 @@ impl Policy {
         };
         let mut shown: Vec<_> = findings.iter().filter_map(judged).collect();
         shown.sort_by_key(|finding| finding.severity);
+        shown
+    }
+
+    /// Leaves out the names that would not be shown anyway.
+    pub fn narrow(&self, unchecked: &[Unchecked]) -> Vec<Unchecked> {
+        let mut shown = unchecked.to_vec();
+        shown.retain_mut(|it| {
+            it.names.retain(|&name| self.severity(name, name.severity()).is_some());
+            !it.names.is_empty()
+        });
         shown
     }
 

@@ -74,11 +74,12 @@ fn finding(profile: &Profile, name: Name, seen: &Occurrences) -> Finding {
         finding.message = format!("repaired: {}", finding.message);
     }
     let earlier = evidence.site("earlier").filter(|&it| it < profile.sites.len());
-    finding.related = earlier.filter(|&it| it != recorded.site).map(|site| Related {
+    finding.related.extend(earlier.filter(|&it| it != recorded.site).map(|site| Related {
         site,
+        ranks: seen.ranks.clone(),
         message: "the earlier receive, which is still open".to_owned(),
         excerpt: None,
-    });
+    }));
     finding
 }
 

@@ -39,7 +39,7 @@ pub fn add(findings: &mut Vec<Finding>, profile: &Profile) {
     }
     let sites = sites_with(NAME, findings);
     findings.retain(|finding| {
-        let earlier = finding.related.as_ref().map_or(finding.site, |related| related.site);
+        let earlier = finding.related.first().map_or(finding.site, |related| related.site);
         finding.name != Name::OverlappingReceives || !sites.contains(&earlier)
     });
 }

@@ -8,24 +8,26 @@ mod build;
 mod figures;
 mod locate;
 mod rank;
+mod recording;
 mod recount;
 mod redact;
 mod selection;
 mod site;
 mod summarize;
+mod threads;
 mod warning;
 
 pub use figures::{Figures, Sizes, Traffic};
 pub use rank::{InCall, LocalMap, PeerTraffic, Rank, RecordedFinding, SiteShare, Thread};
+pub use recording::Recording;
 pub use redact::Redactor;
 pub use selection::Selection;
 pub use site::{Address, BufferUse, Site};
 pub use warning::{Warning, WarningKind};
 
 use crate::{RankSet, source::Sources, units};
-use mpilens_bindings::operation::Operation;
 use mpilens_format::{Direction, Module, Settings};
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 /// How many other jobs are mentioned by name.
 const NAMED_JOBS: usize = 3;
@@ -147,6 +149,15 @@ impl Profile {
         self.sites.iter().map(|site| &site.sizes).sum()
     }
 
+    /// Every message once, by size class. See [`Site::messages`].
+    pub fn message_sizes(&self) -> BTreeMap<u8, Traffic> {
+        let mut classes = BTreeMap::<u8, Traffic>::new();
+        for (class, traffic) in self.sites.iter().flat_map(Site::messages) {
+            *classes.entry(class).or_default() += traffic;
+        }
+        classes
+    }
+
     /// The place of world rank `rank` in [`Self::ranks`].
     pub fn position(&self, rank: u32) -> Option<usize> {
         self.ranks.binary_search_by_key(&rank, Rank::rank).ok()
@@ -156,9 +167,9 @@ impl Profile {
         self.position(rank).map(|position| &self.ranks[position])
     }
 
-    /// Whether it calls `MPI_Pcontrol`, and so may have made calls that were not counted.
-    pub fn may_have_paused(&self, rank: &Rank) -> bool {
-        rank.sites.values().any(|share| self.sites[share.site].operation == Operation::Pcontrol)
+    /// The sites that `rank` has reached.
+    pub fn sites_of<'a>(&'a self, rank: &'a Rank) -> impl Iterator<Item = &'a Site> {
+        rank.sites.values().map(|share| &self.sites[share.site])
     }
 
     pub fn selected_ranks(&self) -> impl Iterator<Item = &Rank> + Clone {

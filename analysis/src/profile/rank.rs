@@ -1,8 +1,9 @@
 //! One process of the job.
 
-use super::{Figures, RegionIndex, SiteIndex, Traffic};
+use super::{Figures, Recording, RegionIndex, SiteIndex, Traffic};
 use mpilens_format::{
-    Buffer, ClockReading, Direction, Fact, Header, OpenError, RecordsEnd, RunFile,
+    Buffer, ClockReading, Direction, Fact, Header, OpenError, RecordsEnd, RunFile, SiteId,
+    ThreadLevel,
     calls::{Call, Record},
     live::LatestCall,
 };
@@ -18,9 +19,16 @@ pub struct Rank {
     pub complete: bool,
     /// Whether it had reached `exit`.
     pub exited: bool,
+    pub recording: Recording,
     /// Whether [`Self::threads`] was copied at the last save, and so may be a second old.
     pub last_seen: bool,
     pub threads: Vec<Thread>,
+    /// How many of those communicated during one stretch of time. At least 1.
+    pub communicating_threads: usize,
+    /// The level that the library provided. Not every file tells it.
+    pub thread_level: Option<ThreadLevel>,
+    /// The program's own threads that had made no MPI call by the last save.
+    pub other_threads: Option<u32>,
     /// The last save of its totals, or the start of MPI if none is left.
     pub saved: ClockReading,
     pub seconds_per_tick: f64,
@@ -37,6 +45,8 @@ pub struct Rank {
     pub regions: LocalMap<RegionIndex>,
     /// In the selected region, sorted by peer.
     pub peers: Vec<PeerTraffic>,
+    /// Set if a region is selected. See [`Self::all_peers`].
+    pub(super) unfiltered_peers: Option<Vec<PeerTraffic>>,
     pub findings: Vec<RecordedFinding>,
     /// Set if single records were left out from some time on.
     pub records_end: Option<RecordsEnd>,
@@ -64,6 +74,8 @@ pub struct Thread {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct InCall {
     pub site: SiteIndex,
+    /// Its number in [`Rank::sites`].
+    pub local_site: SiteId,
     /// Whether it was in a run of polls that found nothing, inside one or between two.
     pub polling: bool,
     /// In ticks.
@@ -109,10 +121,29 @@ impl Rank {
         self.threads.iter().filter_map(|thread| thread.in_call).min_by_key(|call| call.start)
     }
 
+    /// The calls that had not returned, each with its thread. They have no single records.
+    pub fn unreturned_calls(&self) -> impl Iterator<Item = (u32, InCall)> {
+        let calls = self.threads.iter().filter_map(|thread| Some((thread.thread, thread.in_call?)));
+        calls.filter(|(_, call)| !call.polling)
+    }
+
+    /// The same calls in the form of records, which end at the last save.
+    pub fn unreturned_records(&self) -> impl Iterator<Item = (u32, Call<'static>)> {
+        self.unreturned_calls().map(|(thread, InCall { local_site: site, start, .. })| {
+            let end = self.saved.ticks.max(start);
+            (thread, Call { site, start, end, polls: None, transfers: &[] })
+        })
+    }
+
+    /// Like [`Self::peers`], but whatever region is selected.
+    pub fn all_peers(&self) -> &[PeerTraffic] {
+        self.unfiltered_peers.as_deref().unwrap_or(&self.peers)
+    }
+
     /// The time of which [`Self::mpi_seconds`] is a part: the elapsed time, once for each thread
-    /// that called MPI.
+    /// that communicated.
     pub fn thread_seconds(&self) -> f64 {
-        (self.elapsed_seconds * self.threads.len().max(1) as f64).max(self.mpi_seconds)
+        (self.elapsed_seconds * self.communicating_threads as f64).max(self.mpi_seconds)
     }
 
     /// From 0 to 1.

@@ -45,6 +45,15 @@ impl Site {
         &self.stack[self.user_depth]
     }
 
+    /// Its messages by size class, such that a sum over sites has each once: what it sent, and what
+    /// it fetched from a window or a file, which no call sent.
+    pub fn messages(&self) -> impl Iterator<Item = (u8, Traffic)> {
+        use Operation::*;
+        let fetches = matches!(self.operation, OneSided(_) | File { .. } | FileEnd);
+        let fetched = self.sizes.received.iter().filter(move |_| fetches);
+        self.sizes.sent.iter().chain(fetched).map(|(&class, &traffic)| (class, traffic))
+    }
+
     /// Whether it starts or finishes MPI, which does not count towards the share of time in MPI.
     pub fn starts_or_ends_mpi(&self) -> bool {
         matches!(self.operation, Operation::Initialize | Operation::Finalize)

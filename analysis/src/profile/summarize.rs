@@ -1,13 +1,12 @@
 //! Turns one process's totals into its [`Rank`], and adds them to the job's sites and regions.
 
 use super::{
-    BufferUse, Figures, InCall, LocalMap, PeerTraffic, Profile, Rank, RecordedFinding, RegionIndex,
-    Site, SiteIndex, SiteShare, Thread, Traffic, WarningKind,
+    BufferUse, Figures, LocalMap, PeerTraffic, Profile, Rank, RecordedFinding, Recording,
+    RegionIndex, Site, SiteIndex, SiteShare, Traffic, WarningKind, threads,
 };
 use mpilens_bindings::operation::Operation;
 use mpilens_format::{
-    Buffer, BufferShape, Definitions, Direction, Fact, RunFile, SiteTotals, Totals,
-    live::{Phase, ThreadState},
+    Buffer, BufferShape, Definitions, Direction, Fact, RegionId, RunFile, SiteTotals, Totals,
 };
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -32,22 +31,30 @@ pub fn rank(
         selected: profile.selection.holds_rank(header.rank),
         complete: totals.finalized.is_some(),
         exited: totals.exited,
+        recording: Recording::of(run),
         last_seen: run.live_threads.is_none(),
         threads: Vec::new(),
+        communicating_threads: 1,
+        thread_level: totals.thread_level,
+        other_threads: totals.other_threads,
         saved: totals.saved,
         seconds_per_tick: seconds_per_tick.unwrap_or(1e-9),
         elapsed_seconds: 0.0,
         mpi_seconds: 0.0,
         start_and_end_seconds: 0.0,
         figures: Figures::default(),
-        peers: peers(profile, totals, &regions),
+        peers: peers(totals, |region| {
+            profile.selects_region(region.and_then(|region| regions.get(region).copied()))
+        }),
+        unfiltered_peers: profile.selection.region.as_ref().map(|_| peers(totals, |_| true)),
         findings: findings(&run.definitions, totals, &sites),
         sites,
         regions,
         records_end: totals.records_end,
         record_bytes: run.call_blocks.iter().map(|b| b.extent().end - b.extent().start).sum(),
     };
-    rank.threads = threads(&rank, run, totals);
+    rank.threads = threads::of(&rank, run, totals);
+    rank.communicating_threads = rank.threads.len().max(1);
     add_sites(profile, &mut rank, &run.definitions, totals);
     split_time(profile, &mut rank, totals);
     if rank.selected {
@@ -58,7 +65,13 @@ pub fn rank(
 
 fn add_sites(profile: &mut Profile, rank: &mut Rank, definitions: &Definitions, totals: &Totals) {
     let mut seconds_by_site: FxHashMap<SiteIndex, f64> = FxHashMap::default();
-    for counted in &totals.sites {
+    let unreturned = rank.unreturned_records().map(|(_, call)| SiteTotals {
+        site: call.site,
+        calls: 1,
+        ticks: call.ticks(),
+        ..SiteTotals::default()
+    });
+    for counted in totals.sites.iter().chain(&Vec::from_iter(unreturned)) {
         let bytes = |direction| {
             let flows = counted.flows.iter().filter(|flow| flow.direction == direction);
             flows.fold(0, |sum: u64, flow| sum.saturating_add(flow.bytes))
@@ -133,11 +146,10 @@ pub fn order(buffer: &Buffer) -> impl Ord {
 
 /// Leaves the start and the end of MPI out of both the elapsed time and the time in MPI.
 fn split_time(profile: &Profile, rank: &mut Rank, totals: &Totals) {
-    let finished = rank.sites.values().map(|share| (share.site, share.figures.seconds));
-    let open = rank.threads.iter().filter_map(|thread| thread.in_call).filter(|call| !call.polling);
     let (mut starting, mut ending, mut between) = (0.0, 0.0, 0.0);
-    for (site, seconds) in finished.chain(open.map(|call| (call.site, call.seconds))) {
-        match profile.sites[site].operation {
+    for share in rank.sites.values() {
+        let seconds = share.figures.seconds;
+        match profile.sites[share.site].operation {
             Operation::Initialize => starting += seconds,
             Operation::Finalize => ending += seconds,
             _ => between += seconds,
@@ -176,35 +188,10 @@ fn add_regions(profile: &mut Profile, rank: &Rank, totals: &Totals) {
     }
 }
 
-fn threads(rank: &Rank, run: &RunFile, totals: &Totals) -> Vec<Thread> {
-    // The live area is newer, and holds only the first threads.
-    let mut states = BTreeMap::<u32, ThreadState>::new();
-    for mut state in totals.threads.iter().chain(run.live_threads.iter().flatten()).cloned() {
-        let saved = states.get(&state.thread).and_then(|saved| saved.call.as_ref());
-        if let Some((call, saved)) = state.call.as_mut().zip(saved) {
-            call.complete_from(saved);
-        }
-        states.insert(state.thread, state);
-    }
-    let thread = |state: ThreadState| {
-        let open = state.call.as_ref().filter(|call| call.phase != Phase::Left && !rank.complete);
-        let in_call = open.and_then(|call| {
-            Some(InCall {
-                site: rank.sites.get(call.site)?.site,
-                polling: call.phase == Phase::Polling,
-                start: call.start,
-                seconds: rank.seconds(totals.saved.ticks.saturating_sub(call.start)),
-            })
-        });
-        Thread { thread: state.thread, in_call, latest: state.call }
-    };
-    states.into_values().map(thread).collect()
-}
-
-fn peers(profile: &Profile, totals: &Totals, regions: &LocalMap<RegionIndex>) -> Vec<PeerTraffic> {
+fn peers(totals: &Totals, selects: impl Fn(Option<RegionId>) -> bool) -> Vec<PeerTraffic> {
     let mut peers: BTreeMap<_, Traffic> = BTreeMap::new();
     for counted in totals.peers.iter().filter(|counted| counted.messages > 0) {
-        if profile.selects_region(counted.region.and_then(|region| regions.get(region).copied())) {
+        if selects(counted.region) {
             *peers.entry((counted.peer, counted.direction, counted.one_sided)).or_default() +=
                 Traffic { messages: counted.messages, bytes: counted.bytes };
         }

@@ -6,13 +6,16 @@ use super::{
 };
 use crate::{
     RankSet,
-    profile::{Profile, Rank, SiteIndex},
+    profile::{Profile, Rank, Recording, SiteIndex, SiteShare},
 };
 use mpilens_bindings::operation::{Collective, Operation};
 use mpilens_format::calls::{Record, Stage};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::{collections::BTreeMap, fs::File};
+
+/// A collective that moves no more than this for each member ends at once when all have entered.
+const BRIEF_BYTES: u64 = 64 << 10;
 
 /// A communicator's identity, and an ordinal on it.
 type Instance = (u64, u64);
@@ -46,7 +49,15 @@ pub fn find_absentees(profile: &Profile, sightings: &mut [Sighting]) -> Vec<Prob
             let inside: Vec<usize> = open.inside.iter().copied().filter(is_inside).collect();
             if !inside.is_empty() {
                 let awaiting = absentees(profile, &open, version);
-                inside.iter().for_each(|&index| sightings[index].awaiting = awaiting.clone());
+                let may_be_moving = awaiting.as_ref().is_some_and(|absent| {
+                    let mut members = absent.ranks.iter().filter_map(|it| profile.rank(it));
+                    !is_brief(profile, version.site)
+                        && members.all(|member| may_have_come(profile, member, version.site))
+                });
+                for index in inside {
+                    sightings[index].awaiting = awaiting.clone();
+                    sightings[index].is_moving = may_be_moving;
+                }
             }
         }
         let lasting = open.inside.iter().map(|&it| &sightings[it]).find(|it| it.seconds >= LASTING);
@@ -171,9 +182,34 @@ fn absentees(profile: &Profile, open: &Open, version: &Version) -> Option<Awaiti
         Operation::Collective(Collective::Barrier | Collective::Allreduce | Collective::Allgather)
             | Operation::NewCommunicator(_)
     );
-    // Only its records tell whether a member has posted a collective that does not block.
-    let tells = |rank: &Rank| rank.records_end.is_none() && !profile.may_have_paused(rank);
-    let are_absent = is_blocking(site) || ranks.iter().filter_map(|it| profile.rank(it)).all(tells);
-    let needs_each = (needs_all && are_absent) || (!is_partial && ranks.len() == 1);
+    let is_absent = |member| !may_have_come(profile, member, version.site);
+    let is_each_absent = (is_blocking(site) && is_brief(profile, version.site))
+        || ranks.iter().filter_map(|it| profile.rank(it)).all(is_absent);
+    let needs_each = (needs_all && is_each_absent) || (!is_partial && ranks.len() == 1);
     (!ranks.is_empty()).then(|| Awaiting { ranks: ranks.into(), needs_each, is_partial })
+}
+
+/// Whether `member` may have made a call like that at `site` which its records do not show.
+fn may_have_come(profile: &Profile, member: &Rank, site: SiteIndex) -> bool {
+    let is_alike = |&(id, share): &(u32, &SiteShare)| {
+        let open = member.unreturned_calls().filter(|(_, call)| call.local_site == id).count();
+        profile.sites[share.site].function == profile.sites[site].function
+            && (share.figures.calls > open as u64 || member.recording != Recording::Whole)
+    };
+    (member.records_end.is_some() || member.recording != Recording::Whole)
+        && member.sites.iter().any(|share| is_alike(&share))
+}
+
+/// Whether no member can stay in the collective for long once another has left it.
+fn is_brief(profile: &Profile, site: SiteIndex) -> bool {
+    let site = &profile.sites[site];
+    let largest = site.sizes.classes().last().map(|(bounds, ..)| *bounds.start());
+    let has_own_operators = || profile.sites.iter().any(|it| it.function == "MPI_Op_create");
+    match site.operation {
+        Operation::Collective(Collective::Barrier) | Operation::NewCommunicator(_) => true,
+        Operation::Collective(_) => {
+            largest.is_some_and(|it| it <= BRIEF_BYTES) && !has_own_operators()
+        }
+        _ => false,
+    }
 }

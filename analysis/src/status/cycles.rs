@@ -3,8 +3,16 @@
 //! A rank that computes may yet do anything. It releases those that wait on it, they release
 //! others, and so on. Whoever is left waits on a cycle, or on a rank that is gone.
 
-use super::{Awaiting, LASTING, Life, Problem, State, sighting::Sighting};
-use crate::{RankSet, profile::Profile};
+use super::{
+    Awaiting, Life, Problem, Suspicion,
+    blocked::{self, Blocked, Doubt},
+    life,
+    sighting::Sighting,
+};
+use crate::{
+    RankSet,
+    profile::{Profile, Rank},
+};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -17,35 +25,82 @@ struct Need {
     lacking: usize,
 }
 
-pub fn find(profile: &Profile, lives: &[Life], sightings: &[Sighting]) -> Vec<Problem> {
-    // Once the whole job has been killed, what matters is where it stood.
-    let has_survivors = lives.iter().any(|life| !matches!(life, Life::Dead | Life::Finished));
-    let is_gone = |position: usize| match lives[position] {
-        Life::Dead => has_survivors,
-        life => life == Life::Finished,
+/// What is certain, and then what would be a cycle if no rank had another way out.
+pub fn find(
+    profile: &Profile,
+    lives: &[Life],
+    sightings: &[Sighting],
+) -> (Vec<Problem>, Vec<Suspicion>) {
+    let has_survivors = lives.iter().any(|life| matches!(life, Life::Running | Life::Stopped));
+    // For a rank that was killed, what matters first is where it stood.
+    let gone = |killed_too: bool| {
+        let is_gone = |(rank, &life): (&Rank, &Life)| {
+            let has_ended = life::has_left(rank) || (has_survivors && (killed_too || rank.exited));
+            life == Life::Finished || (life == Life::Dead && has_ended)
+        };
+        Vec::from_iter(profile.ranks.iter().zip(lives).map(is_gone))
     };
+    let (left, ended) = (gone(false), gone(true));
+    let blocked = |is_gone| blocked::of_all(profile, sightings, is_gone);
+    let is_certain = |it: &&Blocked| it.doubt.is_none();
+
+    let stood = blocked(&left);
+    let certain = stood.iter().map(|it| it.as_ref().filter(is_certain));
+    let (cycles, mut abandoned) = stuck(profile, certain.collect(), &left);
+    if ended != left {
+        let survivors = blocked(&ended);
+        let certain = survivors.iter().map(|it| it.as_ref().filter(is_certain));
+        abandoned = stuck(profile, certain.collect(), &ended).1;
+    }
+    let suspicions =
+        if cycles.is_empty() { suspicions(profile, &stood, &left) } else { Vec::new() };
+    let cycles = cycles.into_iter().map(|ranks| Problem::Cycle { ranks });
+    (cycles.chain(abandoned).collect(), suspicions)
+}
+
+fn suspicions(profile: &Profile, blocked: &[Option<Blocked>], is_gone: &[bool]) -> Vec<Suspicion> {
+    // A rank that polls may be trying several peers in turn, of which only the latest is known.
+    let do_all_wait = profile.job.missing.is_empty()
+        && blocked.iter().zip(is_gone).all(|(blocked, &is_gone)| blocked.is_some() || is_gone);
+    let counts = |it: &&Blocked| do_all_wait || it.doubt != Some(Doubt::Polls);
+    let (cycles, _) =
+        stuck(profile, blocked.iter().map(|it| it.as_ref().filter(counts)).collect(), is_gone);
+    let suspicion = |cycle: Vec<u32>| {
+        let with = |doubt| {
+            let has_it = |&rank: &u32| {
+                let blocked = profile.position(rank).and_then(|at| blocked[at].as_ref());
+                blocked.is_some_and(|it| it.doubt == Some(doubt))
+            };
+            cycle.iter().copied().filter(has_it).collect()
+        };
+        Suspicion { polling: with(Doubt::Polls), threaded: with(Doubt::Threads), cycle }
+    };
+    cycles.into_iter().map(suspicion).collect()
+}
+
+/// The cycles as lists of ranks, and who waits on ranks that are gone.
+fn stuck(
+    profile: &Profile,
+    blocked: Vec<Option<&Blocked>>,
+    gone: &[bool],
+) -> (Vec<Vec<u32>>, Option<Problem>) {
+    let is_gone = |position: usize| gone[position];
     let (mut needs, mut free) = (Vec::<Need>::new(), Vec::new());
     let mut numbers = FxHashMap::default();
-    for seen in sightings.iter().filter(|seen| !is_gone(seen.position)) {
-        let Some(awaiting) = blocked_on(seen) else {
-            free.push(seen.position);
-            continue;
-        };
-        let number = *numbers.entry(Arc::as_ptr(&awaiting.ranks)).or_insert(needs.len());
-        if number == needs.len() {
-            needs.push(Need::of(profile, awaiting));
+    for (position, blocked) in blocked.iter().enumerate().filter(|&(at, _)| !is_gone(at)) {
+        free.extend(blocked.is_none().then_some(position));
+        for awaiting in blocked.iter().flat_map(|it| &it.calls) {
+            let number = *numbers.entry(Arc::as_ptr(&awaiting.ranks)).or_insert(needs.len());
+            if number == needs.len() {
+                needs.push(Need::of(profile, awaiting));
+            }
+            needs[number].waiters.push(position);
         }
-        needs[number].waiters.push(seen.position);
     }
-    // A rank that polls may be trying several peers in turn, of which only the latest is known.
-    if !free.is_empty() || !profile.job.missing.is_empty() {
-        let polls = |seen: &&Sighting| seen.state == State::Polling && !is_gone(seen.position);
-        free.extend(sightings.iter().filter(polls).map(|seen| seen.position));
-    }
-    let is_free = release(&mut needs, free, lives.len());
+    let is_free = release(&mut needs, free, blocked.len());
 
     let rank = |position: usize| profile.ranks[position].rank();
-    let mut next = vec![None; lives.len()];
+    let mut next = vec![None; blocked.len()];
     let (mut waiting, mut gone) = (RankSet::default(), RankSet::default());
     for need in needs.iter().filter(|need| need.lacking > 0) {
         let stuck = need.on.iter().copied().filter(|&it| !is_free[it] && !is_gone(it));
@@ -62,15 +117,9 @@ pub fn find(profile: &Profile, lives: &[Life], sightings: &[Sighting]) -> Vec<Pr
             gone.add_all(&absent);
         }
     }
-    let cycle = |cycle: Vec<usize>| Problem::Cycle { ranks: cycle.into_iter().map(rank).collect() };
+    let ranks = |cycle: Vec<usize>| cycle.into_iter().map(rank).collect();
     let abandoned = (!gone.is_empty()).then_some(Problem::Abandoned { waiting, gone });
-    cycles(&next).into_iter().map(cycle).chain(abandoned).collect()
-}
-
-/// `None` if the thread may go on without the help of a known rank.
-fn blocked_on(seen: &Sighting) -> Option<&Awaiting> {
-    let awaiting = seen.awaiting.as_ref().filter(|it| it.needs_each || !it.is_partial)?;
-    (seen.seconds >= LASTING && !seen.is_moving).then_some(awaiting)
+    (cycles(&next).into_iter().map(ranks).collect(), abandoned)
 }
 
 impl Need {

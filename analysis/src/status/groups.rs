@@ -31,6 +31,8 @@ pub struct Waiting {
     pub on: Awaiting,
     pub communicator: Option<CommunicatorSeen>,
     pub tag: Option<i32>,
+    /// Whether the peers may have done their part, so that only the data is still on its way.
+    pub is_moving: bool,
 }
 
 pub fn of(profile: &Profile, lives: &[Life], sightings: &[Sighting]) -> Vec<Group> {
@@ -56,12 +58,12 @@ pub fn of(profile: &Profile, lives: &[Life], sightings: &[Sighting]) -> Vec<Grou
         group.seconds = (group.seconds.0.min(seen.seconds), group.seconds.1.max(seen.seconds));
 
         let Some(on) = &seen.awaiting else { continue };
-        let tag = seen.tag;
-        let key = (number, on, seen.communicator.map(|name| name.identity), tag);
+        let Sighting { tag, is_moving, .. } = *seen;
+        let key = (number, on, seen.communicator.map(|name| name.identity), tag, is_moving);
         let number = *waiting_numbers.entry(key).or_insert(group.waiting.len());
         if number == group.waiting.len() {
             let (ranks, communicator) = (RankSet::default(), seen.communicator);
-            group.waiting.push(Waiting { ranks, on: on.clone(), communicator, tag });
+            group.waiting.push(Waiting { ranks, on: on.clone(), communicator, tag, is_moving });
         }
         group.waiting[number].ranks.insert(rank.rank());
     }

@@ -4,12 +4,12 @@
 //! a rank that has sent fewer than were received or are awaited from it still owes one.
 
 use super::{
-    Awaiting,
+    Awaiting, LASTING, moving,
     sighting::{Part, Sighting},
 };
 use crate::{
     RankSet,
-    profile::{Profile, Rank},
+    profile::{Profile, Rank, Recording, Traffic},
 };
 use mpilens_format::{Direction, Members, calls::Peer};
 use rustc_hash::FxHashMap;
@@ -42,8 +42,9 @@ pub struct End {
 enum Progress {
     /// The peer has not sent it.
     Owed,
-    /// It has arrived, or the peer is inside the matching call.
-    Met,
+    Arrived,
+    /// The peer is inside the matching call.
+    Moving,
     Unknown,
 }
 
@@ -59,14 +60,20 @@ pub fn name_peers(profile: &Profile, sightings: &mut [Sighting]) {
     let evidence = Evidence::new(profile, sightings);
     let progress: Vec<_> = sightings.iter().map(|seen| evidence.progress(seen)).collect();
     let mut wildcards = FxHashMap::default();
-    for (seen, progress) in sightings.iter_mut().zip(progress) {
+    let mut unexplained = Vec::new();
+    for (index, (seen, progress)) in sightings.iter_mut().zip(progress).enumerate() {
         let Part::Messages(messages) = &seen.part else { continue };
         let those = |wanted| {
             let ends = messages.ends.iter().zip(&progress);
             Vec::from_iter(ends.filter(|(_, it)| **it == wanted).map(|(&end, _)| end))
         };
         let (owed, unknown) = (those(Progress::Owed), those(Progress::Unknown));
-        seen.is_moving = owed.is_empty() && unknown.is_empty();
+        seen.is_owed = !owed.is_empty();
+        seen.is_moving =
+            owed.is_empty() && (unknown.is_empty() || progress.contains(&Progress::Moving));
+        if owed.is_empty() && !seen.is_moving && seen.seconds >= LASTING {
+            unexplained.push(index);
+        }
         let open = [&owed, &unknown].into_iter().find(|ends| !ends.is_empty());
         let open = open.unwrap_or(&messages.ends);
         seen.tag = if let [only] = open[..] { only.tag } else { None };
@@ -86,6 +93,9 @@ pub fn name_peers(profile: &Profile, sightings: &mut [Sighting]) {
             some_of(open, messages.is_partial).filter(|it| !(seen.is_moving && it.is_partial))
         };
     }
+    if !unexplained.is_empty() {
+        moving::mark(profile, sightings, &unexplained);
+    }
 }
 
 fn peers(ends: &[End]) -> RankSet {
@@ -103,7 +113,7 @@ impl<'a> Evidence<'a> {
     fn new(profile: &'a Profile, sightings: &'a [Sighting]) -> Self {
         let counts_all = |rank: &Rank| {
             let mut latest = rank.threads.iter().filter_map(|thread| thread.latest.as_ref());
-            !profile.may_have_paused(rank) && latest.all(|call| call.start <= rank.saved.ticks)
+            rank.recording == Recording::Whole && latest.all(|call| call.start <= rank.saved.ticks)
         };
         Self {
             profile,
@@ -124,7 +134,7 @@ impl<'a> Evidence<'a> {
             let peer = self.profile.position(rank)?;
             match end.direction {
                 Direction::Sent if self.has_fewer_under_way(1, seen.position, peer) => {
-                    Some(Progress::Met)
+                    Some(Progress::Arrived)
                 }
                 Direction::Received
                     if self.has_fewer_under_way(awaited[&rank], peer, seen.position) =>
@@ -132,7 +142,7 @@ impl<'a> Evidence<'a> {
                     Some(Progress::Owed)
                 }
                 _ => (!messages.are_posted && self.is_matched(seen, end, peer))
-                    .then_some(Progress::Met),
+                    .then_some(Progress::Moving),
             }
         };
         messages.ends.iter().map(|end| of_end(end).unwrap_or(Progress::Unknown)).collect()
@@ -148,8 +158,8 @@ impl<'a> Evidence<'a> {
                 && [Peer::Rank(to.rank()), Peer::None].contains(&end.peer)
         };
         let uncounted = self.blocking_ends(sender).filter(is_uncounted).count() as u64;
-        let sent = messages_with(from, to, Direction::Sent).saturating_add(uncounted);
-        let received = messages_with(to, from, Direction::Received);
+        let sent = traffic(from, to, Direction::Sent).messages.saturating_add(uncounted);
+        let received = traffic(to, from, Direction::Received).messages;
         self.counts_all[sender] && sent.saturating_sub(received) < count
     }
 
@@ -178,8 +188,18 @@ impl<'a> Evidence<'a> {
     }
 }
 
-fn messages_with(rank: &Rank, peer: &Rank, direction: Direction) -> u64 {
-    let key = (peer.rank(), direction, false);
-    let found = rank.peers.binary_search_by_key(&key, |it| (it.peer, it.direction, it.one_sided));
-    found.map_or(0, |index| rank.peers[index].traffic.messages)
+/// What `from` has sent to `to`, or posted, beyond what that has received.
+pub fn under_way(from: &Rank, to: &Rank) -> Traffic {
+    let (sent, received) =
+        (traffic(from, to, Direction::Sent), traffic(to, from, Direction::Received));
+    Traffic {
+        messages: sent.messages.saturating_sub(received.messages),
+        bytes: sent.bytes.saturating_sub(received.bytes),
+    }
+}
+
+fn traffic(rank: &Rank, peer: &Rank, direction: Direction) -> Traffic {
+    let (peers, key) = (rank.all_peers(), (peer.rank(), direction, false));
+    let found = peers.binary_search_by_key(&key, |it| (it.peer, it.direction, it.one_sided));
+    found.map_or(Traffic::default(), |index| peers[index].traffic)
 }

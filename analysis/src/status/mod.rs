@@ -1,19 +1,24 @@
 //! Where each rank of a running or hung job is now, and on whom it waits.
 //!
 //! The files are read one after another while the job goes on, so no two ranks are seen at quite
-//! the same moment. A problem is only named among calls that have lasted for a while, and what the
-//! files do not tell stays unsaid.
+//! the same moment. A problem is only named where it is certain, and what the files do not tell
+//! stays unsaid.
 
+mod blocked;
 mod collectives;
 mod cycles;
 mod groups;
 mod life;
 mod messages;
+mod moving;
+mod requests;
 mod sighting;
 
 pub use groups::{Group, Waiting};
 pub use life::Life;
+pub(crate) use life::has_left;
 pub use sighting::{Awaiting, CommunicatorSeen, State};
+pub(crate) use sighting::{Part, Sighting};
 
 use crate::{
     RankSet,
@@ -31,6 +36,33 @@ pub struct Status {
     /// In the order of their lowest ranks.
     pub groups: Vec<Group>,
     pub problems: Vec<Problem>,
+    pub suspicions: Vec<Suspicion>,
+    /// Sorted by position and thread.
+    pub(crate) threads: Vec<Sighting>,
+}
+
+/// Each of `cycle` waits on the next, but the program may still get out by itself.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Suspicion {
+    pub cycle: Vec<u32>,
+    /// Those that poll, and may give up.
+    pub polling: RankSet,
+    /// Those with another thread that may call MPI.
+    pub threaded: RankSet,
+}
+
+impl Suspicion {
+    /// Such as `the polling on rank 1 may give up`.
+    pub fn way_out(&self) -> String {
+        let (polling, threaded) = (self.polling.describe(), self.threaded.describe());
+        let ways = [
+            (!self.polling.is_empty()).then(|| format!("the polling on {polling} may give up")),
+            (!self.threaded.is_empty())
+                .then(|| format!("another thread of {threaded} may call MPI")),
+        ];
+        let ways = ways.into_iter().flatten().reduce(|one, other| format!("{one}, or {other}"));
+        ways.unwrap_or_else(|| "a rank outside it may go on".to_owned())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,16 +86,39 @@ pub struct Version {
 
 impl Status {
     pub fn of(profile: &Profile, now: SystemTime) -> Self {
-        let lives = life::of_all(profile, now);
+        Self::given(profile, life::of_all(profile, now), now)
+    }
+
+    /// For a verdict on the job. If it was saving on other hosts a moment ago, this waits some
+    /// seconds at most to see whether it still does.
+    pub fn settled(profile: &Profile) -> Self {
+        Self::given(profile, life::watch(profile), SystemTime::now())
+    }
+
+    fn given(profile: &Profile, lives: Vec<Life>, now: SystemTime) -> Self {
         let mut sightings = sighting::of_all(profile, &lives, now);
         messages::name_peers(profile, &mut sightings);
         let mut problems = collectives::find_absentees(profile, &mut sightings);
-        problems.extend(cycles::find(profile, &lives, &sightings));
-        Self { groups: groups::of(profile, &lives, &sightings), lives, problems }
+        let (stuck, suspicions) = cycles::find(profile, &lives, &sightings);
+        problems.extend(stuck);
+        let groups = groups::of(profile, &lives, &sightings);
+        Self { lives, groups, problems, suspicions, threads: sightings }
+    }
+
+    /// The threads of the process at `position`. There is at least one.
+    pub(crate) fn threads_of(&self, position: usize) -> &[Sighting] {
+        let [start, end] =
+            [position, position + 1].map(|at| self.threads.partition_point(|it| it.position < at));
+        &self.threads[start..end]
+    }
+
+    /// Whether some rank is known to be there still.
+    pub fn is_running(&self) -> bool {
+        self.lives.iter().any(|life| matches!(life, Life::Running | Life::Stopped))
     }
 
     /// Whether nothing can change any more, as far as can be told.
     pub fn is_over(&self) -> bool {
-        self.lives.iter().all(|life| matches!(life, Life::Finished | Life::Dead))
+        self.lives.iter().all(|life| matches!(life, Life::Finished | Life::Dead | Life::Unknown))
     }
 }

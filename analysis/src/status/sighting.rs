@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     RankSet,
+    clocks::{Clock, Clocks, Time},
     profile::{Profile, Rank, Site, SiteIndex, Thread},
     transfers::CommunicatorName,
 };
@@ -16,7 +17,7 @@ use mpilens_bindings::{
 use mpilens_format::{
     Communicator, CommunicatorKind, Direction, Members, RunFile,
     calls::Peer,
-    live::{Awaited, LatestCall, Phase},
+    live::{Awaited, LatestCall},
 };
 use rayon::prelude::*;
 use std::{sync::Arc, time::SystemTime};
@@ -58,13 +59,18 @@ pub struct Sighting {
     pub site: Option<SiteIndex>,
     /// Since that call began.
     pub seconds: f64,
+    /// When it began, and when the process last saved, on the job's time line.
+    pub start: Time,
+    pub saved: Time,
     pub communicator: Option<CommunicatorSeen>,
     pub part: Part,
     pub awaiting: Option<Awaiting>,
     /// Of the one message that it waits for.
     pub tag: Option<i32>,
-    /// Whether its peers have done their part, and only the data is still on its way.
+    /// Whether its peers may have done their part, so that only the data is still on its way.
     pub is_moving: bool,
+    /// Whether it is certain that a message which it waits for has not been sent.
+    pub is_owed: bool,
 }
 
 /// What an open call has to do with other ranks.
@@ -85,19 +91,21 @@ pub enum Part {
 
 /// Sorted by position and thread. Every process has at least one.
 pub fn of_all(profile: &Profile, lives: &[Life], now: SystemTime) -> Vec<Sighting> {
+    let clocks = Clocks::read(profile);
     let of_process = |(position, rank): (usize, &Rank)| {
+        let clock = clocks.of(position);
         let age = match lives[position] {
             Life::Running | Life::Stopped if !rank.last_seen => life::seconds_since_save(rank, now),
             _ => 0.0,
         };
         let run = rank.in_call().and_then(|_| rank.open().ok());
-        let seen = |thread| Sighting::of(profile, position, thread, run.as_ref(), age);
+        let seen = |thread| Sighting::of(profile, position, thread, run.as_ref(), clock, age);
         let has_finished = lives[position] == Life::Finished;
         let threads = rank.threads.iter().filter(|_| !has_finished);
         let mut sightings: Vec<_> = threads.filter_map(seen).collect();
         if sightings.is_empty() {
             let state = if has_finished { State::Finished } else { State::Computing };
-            sightings.push(Sighting::blank(position, state));
+            sightings.push(Sighting::blank(position, state, clock.nanoseconds(rank.saved.ticks)));
         }
         sightings
     };
@@ -105,18 +113,21 @@ pub fn of_all(profile: &Profile, lives: &[Life], now: SystemTime) -> Vec<Sightin
 }
 
 impl Sighting {
-    fn blank(position: usize, state: State) -> Self {
+    fn blank(position: usize, state: State, saved: Time) -> Self {
         Self {
             position,
             thread: 0,
             state,
             site: None,
             seconds: 0.0,
+            start: 0,
+            saved,
             communicator: None,
             part: Part::None,
             awaiting: None,
             tag: None,
             is_moving: false,
+            is_owed: false,
         }
     }
 
@@ -126,20 +137,23 @@ impl Sighting {
         position: usize,
         thread: &Thread,
         run: Option<&RunFile>,
+        clock: Clock,
         age: f64,
     ) -> Option<Self> {
         let (rank, call) = (&profile.ranks[position], thread.latest.as_ref()?);
-        let state = match call.phase {
-            Phase::Inside => State::InCall,
-            Phase::Polling => State::Polling,
-            Phase::Left => State::Computing,
+        let state = match thread.in_call {
+            Some(open) if open.polling => State::Polling,
+            Some(_) => State::InCall,
+            None => State::Computing,
         };
-        let until_save = rank.saved.ticks.wrapping_sub(call.start) as i64 as f64;
+        let start = call.last_poll.filter(|_| state == State::Computing).unwrap_or(call.start);
+        let until_save = rank.saved.ticks.wrapping_sub(start) as i64 as f64;
         let mut seen = Self {
             thread: thread.thread,
             site: rank.sites.get(call.site).map(|share| share.site),
             seconds: (until_save * rank.seconds_per_tick + age).max(0.0),
-            ..Self::blank(position, state)
+            start: clock.nanoseconds(start),
+            ..Self::blank(position, state, clock.nanoseconds(rank.saved.ticks))
         };
         if let Some(site) = seen.site.filter(|_| state != State::Computing) {
             let made = run.zip(call.communicator);

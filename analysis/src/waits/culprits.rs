@@ -98,7 +98,7 @@ impl<'a> Ledger<'a> {
             let account = &mut self.accounts[position as usize];
             let amounts = account.entries.entry((activity, stall.site)).or_default();
             let seconds = nanoseconds * 1e-9;
-            amounts.caused += seconds;
+            amounts.caused += seconds * stall.waiting_share;
             if is_lateness(origin) {
                 amounts.late += seconds * new_share;
                 account.late_seconds += seconds * new_share;

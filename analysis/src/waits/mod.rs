@@ -10,6 +10,7 @@ mod history;
 mod polls;
 mod split;
 mod timeline;
+mod unreturned;
 
 pub use crate::matching::Reason;
 pub use culprits::{Activity, Cause, Culprit};
@@ -19,7 +20,8 @@ use crate::{
     Progress, RankSet,
     clocks::{Clocks, Time, seconds},
     matching::Replay,
-    profile::{Profile, SiteIndex},
+    profile::{InCall, Profile, SiteIndex},
+    status::Status,
 };
 use chains::Chains;
 use timeline::Timeline;
@@ -30,6 +32,8 @@ const STAGE: &str = "Finding waits";
 #[derive(Clone, Debug, Default)]
 pub struct Waits {
     pub total: Split,
+    /// The part of all waiting that was in calls which had not returned. It has no culprit.
+    pub unreturned: f64,
     /// By index in [`Profile::sites`].
     pub sites: Vec<Split>,
     /// By position in [`Profile::ranks`], selected or not.
@@ -62,14 +66,15 @@ pub struct Wait {
 }
 
 impl Waits {
-    pub fn find(profile: &Profile, clocks: &Clocks, progress: Progress) -> Self {
+    pub fn find(profile: &Profile, status: &Status, clocks: &Clocks, progress: Progress) -> Self {
         let mut replay = Replay::new(profile, clocks, STAGE, progress);
         let mut timelines = Timeline::all(profile);
         let mut chains = Chains::new(profile);
         while replay.round(&mut timelines) {
             chains.follow(&mut timelines);
         }
-        let mut waits = Self::summed(profile, &timelines);
+        let unreturned = add_unreturned(profile, status, &mut timelines);
+        let mut waits = Self { unreturned, ..Self::summed(profile, &timelines) };
         let (covered, elapsed) = coverage(profile, clocks, &replay);
         waits.covered_share = if elapsed > 0.0 { covered / elapsed } else { 0.0 };
         let lost: f64 = timelines.iter().map(|timeline| seconds(timeline.lost)).sum();
@@ -111,6 +116,23 @@ impl Waits {
         }
         waits
     }
+}
+
+/// Returns the waiting in those calls that the selection holds.
+fn add_unreturned(profile: &Profile, status: &Status, timelines: &mut [Timeline]) -> f64 {
+    let mut waiting = 0.0;
+    for (position, (rank, timeline)) in profile.ranks.iter().zip(timelines).enumerate() {
+        let recorded = |call: &InCall| timeline.split(call.local_site).seconds();
+        for (call, split) in Vec::from_iter(unreturned::splits(profile, status, position, recorded))
+        {
+            timeline.add(call.local_site, split);
+            let region = rank.sites.get(call.local_site).and_then(|share| share.region);
+            if rank.selected && profile.selects_region(region) {
+                waiting += split.waiting();
+            }
+        }
+    }
+    waiting
 }
 
 /// Gives `visit` every wait that is not negligible, roughly in the order of time.

@@ -6,8 +6,8 @@ use super::{Split, split::Arrivals};
 use crate::{clocks::Time, matching::Step};
 use mpilens_format::SiteId;
 
-/// A thread that spends longer than this between polls, on average, is working there.
-const SPINNING_INTERVAL: Time = 5_000_000;
+/// A loop with less than this share of its time inside polls is doing work of its own.
+const SPINNING_SHARE: f64 = 0.1;
 /// Polls belong to different loops if they lie further apart than this, and than half the first
 /// loop's length. The end of a run is only an estimate.
 const LONGEST_PAUSE: Time = 50_000_000;
@@ -22,7 +22,6 @@ struct Run {
     site: SiteId,
     start: Time,
     end: Time,
-    count: u64,
     inside: Time,
 }
 
@@ -36,24 +35,30 @@ impl Polls {
         self.runs.iter().any(|run| time - run.end <= LONGEST_PAUSE.max((run.end - run.start) / 2))
     }
 
-    pub fn add(&mut self, &Step { site, start, end, .. }: &Step, count: u64, inside: Time) {
+    pub fn add(&mut self, &Step { site, start, end, .. }: &Step, inside: Time) {
         match self.runs.iter_mut().find(|run| run.site == site) {
             Some(run) => {
                 run.end = run.end.max(end);
-                run.count = run.count.saturating_add(count);
                 run.inside = run.inside.saturating_add(inside);
             }
-            None => self.runs.push(Run { site, start, end, count, inside }),
+            None => self.runs.push(Run { site, start, end, inside }),
         }
     }
 
     /// When the loop began, if the thread has done little else from then until `time`.
     pub fn spinning_since(&self, time: Time) -> Option<Time> {
         let start = self.runs.iter().map(|run| run.start).min()?;
-        let count: f64 = self.runs.iter().map(|run| run.count as f64).sum();
-        let inside: f64 = self.runs.iter().map(|run| run.inside as f64).sum();
-        (self.reach(time) && (time - start) as f64 - inside <= count * SPINNING_INTERVAL as f64)
-            .then_some(start.min(time))
+        let is_spinning = self.inside_before(time) >= SPINNING_SHARE * (time - start) as f64;
+        (self.reach(time) && is_spinning).then_some(start.min(time))
+    }
+
+    /// The time inside the polls that came before `time`.
+    pub fn inside_before(&self, time: Time) -> f64 {
+        let of_run = |run: &Run| {
+            let share = (time - run.start) as f64 / (run.end - run.start).max(1) as f64;
+            run.inside as f64 * share.clamp(0.0, 1.0)
+        };
+        self.runs.iter().map(of_run).sum()
     }
 
     /// Splits the time inside the polls, which is taken to be spread evenly over each run.

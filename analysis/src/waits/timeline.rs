@@ -51,6 +51,8 @@ pub struct Stall {
     pub is_selected: bool,
     pub start: Time,
     pub partner: Partner,
+    /// The part of it inside MPI, from 0 to 1. The time between polls is no waiting.
+    pub waiting_share: f64,
     /// The latest time at which the two are known to have been level.
     pub level_at: Time,
 }
@@ -62,6 +64,8 @@ pub struct Timeline<'a> {
     /// By the process's own site numbers.
     splits: Vec<Split>,
     threads: Vec<Thread>,
+    /// The call that started MPI, and when it ended.
+    origin: Option<(SiteIndex, Time)>,
     pub stalls: Vec<Stall>,
     /// The time that was [`Doing::Lagging`] for longer than any network explains.
     pub lost: Time,
@@ -92,6 +96,7 @@ impl<'a> Timeline<'a> {
                 position,
                 splits,
                 threads: Vec::new(),
+                origin: None,
                 stalls: Vec::new(),
                 lost: 0,
             }
@@ -101,6 +106,10 @@ impl<'a> Timeline<'a> {
 
     pub fn split(&self, site: SiteId) -> Split {
         self.splits[site as usize]
+    }
+
+    pub fn add(&mut self, site: SiteId, split: Split) {
+        self.splits[site as usize] += split;
     }
 
     pub fn busy(&self, thread: u32) -> Option<&History<Doing>> {
@@ -157,7 +166,16 @@ impl Listener for Timeline<'_> {
         if step.thread as usize >= self.threads.len() {
             self.threads.resize_with(step.thread as usize + 1, Thread::default);
         }
-        let thread = &self.threads[step.thread as usize];
+        if let Some((site, Operation::Initialize)) = site {
+            self.origin.get_or_insert((site, step.end));
+        }
+        let thread = &mut self.threads[step.thread as usize];
+        // Until a further thread's first call, the process was on its way to it from the start.
+        if let Some((site, end)) =
+            self.origin.filter(|it| thread.last_end == 0 && it.1 <= step.start)
+        {
+            (thread.last_site, thread.last_end, thread.accounted) = (Some(site), end, end);
+        }
         if !thread.polls.is_empty() {
             let is_poll = site.is_some_and(|(_, operation)| operation.polls());
             let goes_on = thread.polls.reach(step.start) && (is_poll || thread.keeps_polling(step));
@@ -180,8 +198,8 @@ impl Listener for Timeline<'_> {
     fn finished(&mut self, step: &Step, links: &[Link]) {
         let site = self.site(step);
         let thread = &mut self.threads[step.thread as usize];
-        if let Some((count, inside)) = step.polls {
-            return thread.polls.add(step, count, inside);
+        if let Some((_, inside)) = step.polls {
+            return thread.polls.add(step, inside);
         }
         let is_start = site.is_some_and(|(_, operation)| operation == Operation::Initialize);
         let may_lag = site.is_some_and(|(_, operation)| only_communicates(operation));
@@ -196,12 +214,15 @@ impl Listener for Timeline<'_> {
         let site = site.map(|(site, _)| site);
         if let Some((partner, site)) = arrivals.last.filter(|it| thread.stalls(it.time)).zip(site) {
             let region = self.rank.sites.get(step.site).and_then(|share| share.region);
+            let waiting =
+                thread.polls.inside_before(partner.time) + (partner.time - own_start).max(0) as f64;
             self.stalls.push(Stall {
                 lane: Lane { process: self.position, thread: step.thread },
                 site,
                 is_selected: self.rank.selected && self.profile.selects_region(region),
                 start: thread.entered,
                 partner,
+                waiting_share: (waiting / (partner.time - thread.entered) as f64).min(1.0),
                 level_at: thread.level_at.min(thread.entered),
             });
             thread.accounted = partner.time;

@@ -12,6 +12,7 @@ use mpilens_analysis::{
     matching::{Message, aligned_clocks, messages},
     profile::{Options, Profile, SiteIndex},
     progress::SILENT,
+    status::Status,
     synthetic::Run,
     waits::{Split, Waits},
 };
@@ -40,7 +41,7 @@ impl Outcome {
         let job = Catalog::scan(&[folder.path().into()], SILENT).unwrap().choose(None).unwrap();
         let profile = Profile::build(job, options, SILENT);
         let clocks = aligned_clocks(&profile, SILENT);
-        let waits = Waits::find(&profile, &clocks, SILENT);
+        let waits = Waits::find(&profile, &Status::settled(&profile), &clocks, SILENT);
         Self { profile, clocks, waits, _folder: folder }
     }
 

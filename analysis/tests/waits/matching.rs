@@ -159,7 +159,8 @@ fn a_loop_of_polls_waits_for_what_it_finds() {
     let outcome = Outcome::of(run);
     assert_near(outcome.at(test).late_sender, 0.2);
     assert_eq!(outcome.culprits(), [0]);
-    assert_near(outcome.waits.culprits[0].seconds, 0.4);
+    assert_near(outcome.waits.culprits[0].seconds, 0.2);
+    assert_near(outcome.waits.culprits[0].late_seconds, 0.4);
 }
 
 #[test]

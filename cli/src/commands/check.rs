@@ -7,7 +7,8 @@ use crate::{
 };
 use anyhow::Context;
 use mpilens_analysis::{
-    findings::{Finding, Policy, Severity},
+    Analysis,
+    findings::{Finding, Policy, Severity, Unchecked},
     profile::Profile,
 };
 use serde_json::json;
@@ -59,14 +60,15 @@ enum Format {
 
 pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let policy = arguments.policy()?;
-    let (profile, findings) = arguments.input.findings(&arguments.filters)?;
-    let findings = policy.apply(&findings);
+    let Analysis { profile, findings, unchecked, .. } =
+        arguments.input.findings(&arguments.filters)?;
+    let (findings, unchecked) = (policy.apply(&findings), policy.narrow(&unchecked));
     terminal::print_warnings(&profile);
 
     let text = match arguments.format {
-        Format::Text => text(&findings, &profile),
-        Format::Json => format!("{:#}\n", json(&findings, &profile)),
-        Format::Sarif => format!("{:#}\n", diagnostics::sarif(&findings, &profile)),
+        Format::Text => text(&findings, &unchecked, &profile),
+        Format::Json => format!("{:#}\n", json(&findings, &unchecked, &profile)),
+        Format::Sarif => format!("{:#}\n", diagnostics::sarif(&findings, &unchecked, &profile)),
     };
     match &arguments.output {
         Some(path) => File::create(path)
@@ -98,7 +100,7 @@ impl Arguments {
     }
 }
 
-fn text(findings: &[Finding], profile: &Profile) -> String {
+fn text(findings: &[Finding], unchecked: &[Unchecked], profile: &Profile) -> String {
     let diagnostic = |finding| diagnostics::diagnostic(finding, profile) + "\n\n";
     let ending = match (diagnostics::tally(findings), findings.first()) {
         (Some(tally), Some(first)) => {
@@ -106,10 +108,15 @@ fn text(findings: &[Finding], profile: &Profile) -> String {
         }
         _ => "No findings.\n".to_owned(),
     };
-    findings.iter().map(diagnostic).chain([ending]).collect()
+    findings
+        .iter()
+        .map(diagnostic)
+        .chain([diagnostics::unchecked::text(unchecked, profile), ending])
+        .collect()
 }
 
-fn json(findings: &[Finding], profile: &Profile) -> serde_json::Value {
+fn json(findings: &[Finding], unchecked: &[Unchecked], profile: &Profile) -> serde_json::Value {
     let entries = findings.iter().map(|finding| Entry::new(finding, profile));
-    json!({"schema": 1, "findings": Vec::from_iter(entries)})
+    let unchecked = Vec::from_iter(unchecked.iter().map(diagnostics::unchecked::json));
+    json!({"schema": 1, "findings": Vec::from_iter(entries), "unchecked": unchecked})
 }

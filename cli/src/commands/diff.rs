@@ -76,7 +76,8 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let Arguments { fail_on, tolerance, filters, reading, .. } = arguments;
     let load = |folder, job| {
         let reading = Reading { redact: false, ..reading.clone() };
-        Input { folders: vec![folder], job, reading }.findings(&filters)
+        let analysis = Input { folders: vec![folder], job, reading }.findings(&filters)?;
+        anyhow::Ok((analysis.profile, analysis.findings))
     };
     let (old, new) =
         (load(arguments.old, arguments.old_job)?, load(arguments.new, arguments.new_job)?);

@@ -21,7 +21,17 @@ pub struct Entry<'a> {
     message: &'a str,
     notes: &'a [String],
     help: Option<&'a str>,
+    /// The first of `related_calls`.
     related: Option<Call<'a>>,
+    related_calls: Vec<RelatedCall<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+struct RelatedCall<'a> {
+    #[serde(flatten)]
+    call: Call<'a>,
+    ranks: Vec<u32>,
+    message: &'a str,
 }
 
 #[derive(Debug, Serialize)]
@@ -54,7 +64,12 @@ impl<'a> Entry<'a> {
             message: &finding.message,
             notes: &finding.notes,
             help: finding.help.as_deref(),
-            related: finding.related.as_ref().map(|related| call(related.site)),
+            related: finding.related.first().map(|related| call(related.site)),
+            related_calls: Vec::from_iter(finding.related.iter().map(|related| RelatedCall {
+                call: call(related.site),
+                ranks: related.ranks.iter().collect(),
+                message: &related.message,
+            })),
         }
     }
 }

@@ -7,6 +7,7 @@ mod explanation;
 mod json;
 mod sarif;
 mod text;
+pub mod unchecked;
 
 pub use explanation::explanation;
 pub use json::Entry;

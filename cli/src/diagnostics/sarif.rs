@@ -2,7 +2,7 @@
 
 use super::{explanation, occurrences};
 use mpilens_analysis::{
-    findings::{Excerpt, Finding, Name, Severity},
+    findings::{Excerpt, Finding, Name, Severity, Unchecked},
     profile::Profile,
     symbols::Frame,
 };
@@ -14,9 +14,11 @@ const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-pub fn sarif(findings: &[Finding], profile: &Profile) -> Value {
+pub fn sarif(findings: &[Finding], unchecked: &[Unchecked], profile: &Profile) -> Value {
     let notification = |warning| json!({"level": "warning", "message": {"text": warning}});
     let notifications = profile.warnings.iter().map(ToString::to_string).map(notification);
+    let notifications =
+        notifications.chain(unchecked.iter().map(|it| super::unchecked::sarif(it, profile)));
     json!({
         "$schema": SCHEMA,
         "version": "2.1.0",

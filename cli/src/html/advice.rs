@@ -58,12 +58,7 @@ pub fn advice(analysis: &Analysis, text: &Page) -> Vec<Advice> {
     costs.sort_by(|a, b| b.0.total_cmp(&a.0));
 
     let costs = costs.into_iter().map(|(_, advice)| advice);
-    about_unfinished(text)
-        .into_iter()
-        .chain(faults.into_iter().map(card))
-        .chain(costs)
-        .take(SHOWN)
-        .collect()
+    faults.into_iter().map(card).chain(costs).take(SHOWN).collect()
 }
 
 /// The waiting at some sites, which are in order, that counts against a culprit.
@@ -71,18 +66,6 @@ fn blamed(analysis: &Analysis, sites: &[SiteIndex]) -> f64 {
     let causes = analysis.waits.culprits.iter().take(SHOWN).flat_map(|culprit| &culprit.causes);
     let waits = causes.flat_map(|cause| &cause.waiting);
     waits.filter(|(site, _)| sites.binary_search(site).is_ok()).map(|(_, waited)| waited).sum()
-}
-
-fn about_unfinished(text: &Page) -> Option<Advice> {
-    let places = text.unfinished();
-    Some(Advice {
-        severity: Severity::Error.as_str(),
-        label: "unfinished".into(),
-        title: "The job did not finish".into(),
-        detail: places.first()?.clone(),
-        remedy: "Run mpilens status on this folder to see who was waiting for whom.".into(),
-        target: "timeline".into(),
-    })
 }
 
 fn about_finding(analysis: &Analysis, index: usize, finding: &Finding) -> Advice {

@@ -25,7 +25,8 @@ pub fn page(analysis: &Analysis, progress: Progress) -> Value {
     let Tables { sites, frames, sources, .. } = Tables::of(analysis, &shown);
     let hosts: BTreeSet<_> = profile.selected_ranks().map(|rank| &*rank.header.host).collect();
     let hosts = Vec::from_iter(hosts);
-    let sizes = profile.sizes().sent.into_iter().map(|(class, it)| (class, it.messages, it.bytes));
+    let sizes =
+        profile.message_sizes().into_iter().map(|(class, it)| (class, it.messages, it.bytes));
     let culprits = analysis.waits.culprits.iter().map(|culprit| {
         json!({ "rank": culprit.rank, "seconds": culprit.seconds, "cause": worst_delay(text, culprit) })
     });

@@ -88,8 +88,11 @@ impl Scale {
             }
         });
         for thread in &rank.threads {
-            if let Some(call) = thread.in_call {
-                add(thread.thread, call.site, call.start..rank.saved.ticks, 1, call.seconds);
+            let open = thread.in_call.and_then(|it| Some((it, rank.sites.get(it.local_site)?)));
+            if let Some((call, share)) = open.filter(|(_, it)| profile.selects_region(it.region)) {
+                // Only a part of a run of polls is inside MPI.
+                let inside = call.seconds.min(share.figures.seconds);
+                add(thread.thread, call.site, call.start..rank.saved.ticks, 1, inside);
             }
         }
         if lanes.is_empty() {

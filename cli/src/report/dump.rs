@@ -22,14 +22,20 @@ pub fn write(profile: &Profile, clocks: &Clocks, out: &mut dyn Write) -> anyhow:
             let process =
                 Process { profile, regions: &regions, rank, run: &run, clock: clocks.of(position) };
             let mut line = Vec::new();
-            let damage = run.read_records(|thread, record| {
-                if let (Record::Call(call), Ok(())) = (record, &written) {
+            let mut write = |thread, call: Call| {
+                if written.is_ok() {
                     line.clear();
                     written = process
                         .describe(thread, call, &mut line)
                         .and_then(|()| out.write_all(&line));
                 }
+            };
+            let damage = run.read_records(|thread, record| {
+                if let Record::Call(call) = record {
+                    write(thread, call);
+                }
             });
+            rank.unreturned_records().for_each(|(thread, call)| write(thread, call));
             damage.is_ok_and(|damage| damage.is_empty())
         });
         written?;

@@ -4,7 +4,7 @@ use super::life_name;
 use crate::report::json::{SCHEMA, WarningEntry};
 use mpilens_analysis::{
     profile::{Profile, Rank, SiteIndex},
-    status::{Group, Life, Problem, State, Status, Version, Waiting},
+    status::{Group, Life, Problem, State, Status, Suspicion, Version, Waiting},
 };
 use serde_json::{Value, json};
 
@@ -20,6 +20,7 @@ pub fn json(profile: &Profile, status: &Status) -> Value {
         "ranks": Vec::from_iter(profile.ranks.iter().zip(&status.lives).map(rank)),
         "groups": Vec::from_iter(status.groups.iter().map(|it| group(profile, it))),
         "problems": Vec::from_iter(status.problems.iter().map(|it| problem(profile, it))),
+        "suspicions": Vec::from_iter(status.suspicions.iter().map(suspicion)),
         "warnings": Vec::from_iter(profile.warnings.iter().map(WarningEntry::from)),
     })
 }
@@ -52,6 +53,7 @@ fn waiting(waiting: &Waiting) -> Value {
         "on_others_too": waiting.on.is_partial,
         "communicator": waiting.communicator.map(|it| it.name.to_string()),
         "tag": waiting.tag,
+        "may_be_moving": waiting.is_moving,
     })
 }
 
@@ -69,6 +71,10 @@ fn problem(profile: &Profile, problem: &Problem) -> Value {
             json!({"kind": "abandoned", "ranks": waiting.to_string(), "on": gone.to_string()})
         }
     }
+}
+
+fn suspicion(Suspicion { cycle, polling, threaded }: &Suspicion) -> Value {
+    json!({"cycle": cycle, "polling": polling.to_string(), "threaded": threaded.to_string()})
 }
 
 fn call(profile: &Profile, site: SiteIndex) -> Value {

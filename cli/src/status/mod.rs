@@ -14,6 +14,7 @@ fn life_name(life: Life) -> &'static str {
         Life::Stopped => "stopped",
         Life::Silent => "silent",
         Life::Dead => "dead",
+        Life::Unknown => "unknown",
         Life::Finished => "finished",
     }
 }

@@ -28,7 +28,13 @@ pub fn text(profile: &Profile, status: &Status, shows_all: bool) -> String {
     let text = Text { profile, shows_all };
     let groups = text.first(GROUPS, "", status.groups.iter().map(|group| text.group(group)));
     let problems = status.problems.iter().map(|problem| text.problem(problem));
-    let parts = [vec![text.headline(status)], groups, text.first(DETAILS, "", problems)];
+    let suspicions = status.suspicions.iter().map(|suspicion| {
+        let (cycle, way_out) = (text.cycle(&suspicion.cycle), suspicion.way_out());
+        format!("{HEADING}Waiting:{HEADING:#} {cycle}, but {way_out}")
+    });
+    let [problems, suspicions] =
+        [text.first(DETAILS, "", problems), text.first(DETAILS, "", suspicions)];
+    let parts = [vec![text.headline(status)], groups, problems, suspicions];
     let parts = parts.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n") + "\n");
     parts.collect::<Vec<_>>().join("\n")
 }
@@ -68,6 +74,7 @@ impl Text<'_> {
         match (group.life, group.last_seen) {
             (Life::Dead, _) => format!("dead, last seen {doing}"),
             (Life::Silent, _) => format!("silent (dead, stopped or cut off), last seen {doing}"),
+            (Life::Unknown, _) => format!("no longer recorded, last seen {doing}"),
             (Life::Stopped, true) => format!("stopped, last seen {doing}"),
             (Life::Stopped, false) => format!("stopped {doing}"),
             (_, true) => format!("last seen {doing}"),
@@ -76,7 +83,7 @@ impl Text<'_> {
     }
 
     fn waiting(&self, group: &Group, waiting: &Waiting) -> String {
-        let Waiting { ranks, on, communicator, tag } = waiting;
+        let Waiting { ranks, on, communicator, tag, is_moving } = waiting;
         let who = if *ranks == group.ranks { "waiting".to_owned() } else { self.who_waits(ranks) };
         let mut whom = self.ranks(&on.ranks);
         if !on.needs_each && on.ranks.len() > 1 {
@@ -90,7 +97,8 @@ impl Text<'_> {
         if !details.is_empty() {
             whom += &format!(" {FAINT}({}){FAINT:#}", details.join(", "));
         }
-        format!("    {who} on {whom}")
+        let data = if *is_moving { "; the data may be on its way" } else { "" };
+        format!("    {who} on {whom}{data}")
     }
 
     fn problem(&self, problem: &Problem) -> String {

@@ -8,9 +8,9 @@ import { table } from "./table.js";
 /** @param {Page} page */
 export function sizesPanel({ sizes }) {
   const lead =
-    "What was sent, by powers of two. A rank's part in a collective counts as one message.";
+    "What was sent or fetched, by powers of two. A rank's part in a collective counts as one message.";
   if (sizes.length === 0)
-    return panel("sizes", "Message sizes", lead, absence("No data was sent."));
+    return panel("sizes", "Message sizes", lead, absence("No data was moved."));
   /** @param {1 | 2} field @param {(value: number) => string} unit */
   const cell = (field, unit) => {
     const most = greatest(sizes, (size) => size[field]);

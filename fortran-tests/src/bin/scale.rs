@@ -8,6 +8,7 @@ use mpilens_analysis::{
     job::Catalog,
     profile::{Options, Profile},
     progress::SILENT,
+    status::Status,
     synthetic::Stencil,
     waits::Waits,
 };
@@ -99,7 +100,7 @@ fn reading_speeds() -> [Row; 2] {
     };
     let whole = profile(folder.path());
     let waits = row("Reading records for waits", "2 million", 2.0, &|| {
-        let waits = Waits::find(&whole, &Clocks::read(&whole), SILENT);
+        let waits = Waits::find(&whole, &Status::settled(&whole), &Clocks::read(&whole), SILENT);
         assert_eq!(waits.culprits[0].rank, SLOW_RANK);
     });
 

@@ -13,17 +13,28 @@ fn found_in(program: &str, must_succeed: bool) -> Vec<String> {
     names(&checked).into_iter().map(str::to_owned).collect()
 }
 
+fn wait_for_deadlock(program: &str) {
+    let job = Mpi::Mpich4.build().text("example.f90", program).program().job(2).spawn();
+    wait_until("the example deadlocks", || {
+        mpilens(["check"]).arg(job.out()).output().stdout.starts_with("error[deadlock]")
+    });
+}
+
 #[test]
 fn each_wrong_example_has_its_finding_and_each_right_one_has_none() {
     let list = mpilens(["explain"]).run().stdout;
     let listed: Vec<_> = list.lines().filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(listed.len(), 14);
+    assert_eq!(listed.len(), 17);
     listed.into_par_iter().for_each(|name| {
         let page = mpilens(["explain", name]).run().stdout;
         let (_, examples) = page.split_once("\nWrong:\n").unwrap();
         let (wrong, right) = examples.split_once("\nRight:\n").unwrap();
-        let found = found_in(wrong, false);
-        assert!(found.iter().any(|found| found == name), "{name}: {found:?}");
+        if name == "deadlock" {
+            wait_for_deadlock(wrong);
+        } else {
+            let found = found_in(wrong, false);
+            assert!(found.iter().any(|found| found == name), "{name}: {found:?}");
+        }
         assert_eq!(found_in(right, true), [""; 0], "{name}");
     });
 }

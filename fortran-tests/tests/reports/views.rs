@@ -87,3 +87,11 @@ fn the_dump_adds_up_to_the_report() {
         assert_eq!([sum(&dump, field), sum(sites, field)], [480 + 160; 2]);
     }
 }
+
+#[test]
+fn message_sizes_include_what_no_call_sent() {
+    let run = Mpi::Mpich4.compile("reports/fetches.c").job(2).run();
+    let summary = run.stderr.replace("\n  ", " ");
+    // Each rank has four messages: 4,096 + 512 + 8 + 8 bytes.
+    assert!(summary.contains("(of 8 messages, 9.03 KiB)"), "{summary}");
+}

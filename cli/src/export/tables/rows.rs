@@ -122,8 +122,7 @@ pub fn each_call(
     mut visit: impl FnMut(&CallRow, &mut dyn Iterator<Item = TransferRow>) -> Result<()>,
 ) -> Result<()> {
     let (rank, mut number) = (process.rank, 0);
-    process.read(|thread, record| {
-        let Record::Call(call) = record else { return Ok(()) };
+    let mut add = |thread, call: Call| {
         let Some(share) = rank.sites.get(call.site) else { return Ok(()) };
         let (sites, entries) = transfers(process, &call);
         let row = CallRow {
@@ -149,7 +148,11 @@ pub fn each_call(
             moved: entry.movement.into(),
         });
         visit(&row, &mut transfers)
-    })
+    };
+    process.read(
+        |thread, record| if let Record::Call(call) = record { add(thread, call) } else { Ok(()) },
+    )?;
+    rank.unreturned_records().try_for_each(|(thread, call)| add(thread, call))
 }
 
 fn transfers<'a>(process: &Process<'a>, call: &Call) -> (Vec<SiteIndex>, Vec<TransferEntry<'a>>) {

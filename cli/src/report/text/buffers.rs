@@ -9,8 +9,8 @@ use super::{
 };
 use crate::terminal::HEADING;
 use mpilens_analysis::{
-    profile::{BufferUse, Traffic},
-    units::{bytes, count, percent},
+    profile::{BufferUse, Sizes, Traffic},
+    units::{bytes, count, percent, plural},
     views::{self, Variable},
 };
 use mpilens_format::{BufferShape, Direction};
@@ -87,11 +87,12 @@ impl Page<'_> {
         table
     }
 
-    /// The sizes of the messages sent, in a sentence.
+    /// The sizes of the messages, in a sentence.
     pub(super) fn write_sizes(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut bands = [Traffic::default(); BANDS.len()];
-        for (bounds, sent, _) in self.profile.sizes().classes() {
-            bands[BANDS.partition_point(|(limit, _)| limit <= bounds.start())] += sent;
+        for (class, traffic) in self.profile.message_sizes() {
+            let least = *Sizes::bounds(class).start();
+            bands[BANDS.partition_point(|&(limit, _)| limit <= least)] += traffic;
         }
         let all: Traffic = bands.into_iter().sum();
         if all.messages == 0 {
@@ -102,7 +103,8 @@ impl Page<'_> {
             format!("{name} {}", percent(band.messages as f64 / all.messages as f64))
         });
         let shares = listed(&shares.collect::<Vec<_>>());
-        let text = format!("{shares} (of {} sent, {})", count(all.messages), bytes(all.bytes));
+        let text =
+            format!("{shares} (of {}, {})", plural(all.messages, "message"), bytes(all.bytes));
         writeln!(out)?;
         self.write_sentence(&format!("{HEADING}Message sizes:{HEADING:#} "), &text, out)
     }

@@ -37,12 +37,16 @@ impl Page<'_> {
         if waits.covered_share < 0.995 {
             total += &format!(" in the recorded {} of the run", percent(waits.covered_share));
         }
-        if self.profile.selected_ranks().any(|rank| rank.in_call().is_some()) {
-            total += ", in the calls that returned";
+        if waits.unreturned > 0.05 * waits.total.waiting() {
+            total +=
+                &format!(", {} of it in calls that had not returned", seconds(waits.unreturned));
         }
         let named = self.first(waits.culprits.iter().collect(), most, "culprit", "--level 2");
         let blame = |it: &&Culprit| format!("rank {} caused {}", it.rank, seconds(it.seconds));
         total += &match named.is_empty() {
+            true if waits.unreturned > waits.total.waiting() / 2.0 => {
+                "; `mpilens status` shows on whom".to_owned()
+            }
             true => "; no rank stands out as the cause".to_owned(),
             false => format!("; {}", named.iter().map(blame).collect::<Vec<_>>().join(", ")),
         };

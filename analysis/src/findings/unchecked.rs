@@ -1,0 +1,98 @@
+//! The checks that could not apply to a run, so that their silence is not taken for a pass.
+
+use super::{Name, endings};
+use crate::{
+    RankSet,
+    profile::{Profile, Rank, Recording},
+    status::{self, Life, Status},
+};
+
+const ENDINGS: &[Name] = &[Name::Deadlock, Name::Unfinished, Name::MissingFinalize];
+const NEED_DESCRIPTORS: &[Name] = &[
+    Name::SectionMistransfer,
+    Name::SectionUnsupported,
+    Name::CountExceedsBuffer,
+    Name::TypeMismatch,
+    Name::SectionPortability,
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unchecked {
+    pub names: Vec<Name>,
+    pub ranks: RankSet,
+    /// Lower case and without a full stop. It holds none of the program's text.
+    pub reason: &'static str,
+}
+
+pub fn unchecked(profile: &Profile, status: &Status) -> Vec<Unchecked> {
+    let of_calls = Vec::from_iter(Name::ALL.iter().copied().filter(|it| !ENDINGS.contains(it)));
+    let missing = Unchecked {
+        names: Name::ALL.to_vec(),
+        ranks: profile.job.missing.clone(),
+        reason: "there is no readable run file",
+    };
+    let mut all = vec![missing];
+    let mut add = |names: &[Name], reason, holds: &dyn Fn(usize, &Rank) -> bool| {
+        let ranks =
+            profile.ranks.iter().enumerate().filter(|&(at, rank)| rank.selected && holds(at, rank));
+        let ranks = ranks.map(|(_, rank)| rank.rank()).collect();
+        all.push(Unchecked { names: names.to_vec(), ranks, reason });
+    };
+    let lives = &status.lives;
+    add(
+        Name::ALL,
+        "the recording stopped early or its end is lost, so later calls are unknown",
+        &|at, _| lives[at] == Life::Unknown,
+    );
+    add(
+        &[&of_calls[..], &[Name::Deadlock]].concat(),
+        "the MPI library was not recognised, so no arguments were read",
+        &|_, rank| rank.header.abi.is_none(),
+    );
+    add(&of_calls, "calls made under MPI_Pcontrol(0) were left out", &|_, rank| {
+        rank.recording == Recording::Paused
+    });
+    add(&[Name::Unfinished, Name::MissingFinalize], "the job is still running", &|at, _| {
+        status.is_running() && matches!(lives[at], Life::Running | Life::Stopped | Life::Silent)
+    });
+    add(
+        &[Name::MissingFinalize],
+        "MPI was started past mpilens, and may have been finished so too",
+        &|at, rank| {
+            lives[at] == Life::Dead
+                && status::has_left(rank)
+                && endings::bypasses_mpilens(profile, at)
+        },
+    );
+    let suspected: RankSet =
+        status.suspicions.iter().flat_map(|it| it.cycle.iter().copied()).collect();
+    add(
+        &[Name::Deadlock],
+        "the waits form a cycle, but a poll or another thread may end it",
+        &|_, rank| suspected.contains(rank.rank()),
+    );
+    add(&[Name::RequestLeak], "open requests are only counted when MPI finishes", &|_, rank| {
+        !rank.complete
+    });
+
+    let passes = |rank: &Rank, descriptors: bool| {
+        profile
+            .sites_of(rank)
+            .any(|it| !it.buffers.is_empty() && it.binding.has_descriptors() == descriptors)
+    };
+    add(
+        NEED_DESCRIPTORS,
+        "no call passed an array descriptor, as mpi_f08 does on MPICH, Intel MPI and Open MPI 6",
+        &|_, rank| !passes(rank, true),
+    );
+    add(
+        NEED_DESCRIPTORS,
+        "some calls passed no array descriptor, and only the others were checked",
+        &|_, rank| passes(rank, true) && passes(rank, false),
+    );
+    add(&[Name::UninitializedSend], "the job was run without --check-uninitialized", &|_, rank| {
+        !rank.header.settings.check_uninitialized
+    });
+    all.retain(|it| !it.ranks.is_empty());
+    all
+}

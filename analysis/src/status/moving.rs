@@ -1,0 +1,136 @@
+//! Which calls may only be waiting for data: both ends of a message are posted, and it is large
+//! enough to be still on its way.
+
+use super::{
+    LASTING,
+    messages::under_way,
+    requests::{self, Pending},
+    sighting::{Part, Sighting},
+};
+use crate::{
+    clocks::{self, Time},
+    profile::{Profile, Rank, Recording},
+};
+use mpilens_format::{Direction, calls::Peer};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Far below any network, to allow for scattered data on a crowded machine.
+const SLOWEST_BYTES_A_SECOND: f64 = 1e6;
+
+/// An end of a message, and the thread whose blocking call it belongs to.
+type Owned = (Pending, Option<usize>);
+
+/// Marks those of `candidates`, which are indices of sightings, that may be moving data.
+pub fn mark(profile: &Profile, sightings: &mut [Sighting], candidates: &[usize]) {
+    let named = |seen: &Sighting| {
+        let peers = ends(seen).filter_map(|end| profile.position(end.peer.rank()?));
+        Vec::from_iter(peers.chain([seen.position]))
+    };
+    let involved: FxHashSet<usize> =
+        candidates.iter().flat_map(|&it| named(&sightings[it])).collect();
+    let open = |position| {
+        let requests = requests::open(profile, &profile.ranks[position]);
+        (position, Vec::from_iter(requests.into_iter().map(|request| (request, None))))
+    };
+    let mut pending: FxHashMap<usize, Vec<Owned>> = involved.into_par_iter().map(open).collect();
+    let mut latest_start = vec![0; profile.ranks.len()];
+    for (index, seen) in sightings.iter().enumerate() {
+        latest_start[seen.position] = seen.start.max(latest_start[seen.position]);
+        if !has_requests(seen) {
+            pending
+                .entry(seen.position)
+                .or_default()
+                .extend(ends(seen).map(|it| (it, Some(index))));
+        }
+    }
+
+    // By position: the ends whose messages may be moving, each with its true peer.
+    let mut moving = FxHashMap::<usize, Vec<Owned>>::default();
+    for (from, sender) in profile.ranks.iter().enumerate() {
+        let own = pending.get(&from).map_or(&[][..], Vec::as_slice);
+        for (send, sending) in sends(profile, sender, own) {
+            let Some(to) = send.peer.rank().and_then(|rank| profile.position(rank)) else {
+                continue;
+            };
+            let saved =
+                |at: usize| sightings[sightings.partition_point(|it| it.position < at)].saved;
+            let since: Time = latest_start[from].max(latest_start[to]);
+            let seconds = clocks::seconds(saved(from).min(saved(to)) - since);
+            if send.bytes.is_some_and(|it| seconds > LASTING + it as f64 / SLOWEST_BYTES_A_SECOND) {
+                continue;
+            }
+            let receives = pending.get(&to).into_iter().flatten();
+            for &(receive, receiving) in receives.filter(|(it, _)| takes(it, &send, sender)) {
+                let receive = Pending { peer: Peer::Rank(sender.rank()), ..receive };
+                moving.entry(from).or_default().push((send, sending));
+                moving.entry(to).or_default().push((receive, receiving));
+            }
+        }
+    }
+    for &index in candidates {
+        let seen = &sightings[index];
+        let is_awaited = |(end, owner): &Owned| match owner {
+            Some(owner) => *owner == index,
+            None => has_requests(seen) && ends(seen).any(|own| may_be(&own, end)),
+        };
+        let is_moving = moving.get(&seen.position).is_some_and(|ends| ends.iter().any(is_awaited));
+        sightings[index].is_moving |= is_moving;
+    }
+}
+
+/// Its open sends, and for each peer one that stands for whatever else is sent and not received.
+fn sends(profile: &Profile, sender: &Rank, pending: &[Owned]) -> Vec<Owned> {
+    let mut sends =
+        Vec::from_iter(pending.iter().copied().filter(|it| it.0.direction == Direction::Sent));
+    let mut open_bytes = FxHashMap::<Peer, u64>::default();
+    for (send, _) in &sends {
+        let sum = open_bytes.entry(send.peer).or_default();
+        *sum = sum.saturating_add(send.bytes.unwrap_or(0));
+    }
+    let peers =
+        sender.all_peers().iter().filter(|it| it.direction == Direction::Sent && !it.one_sided);
+    let receivers = peers.filter_map(|it| profile.rank(it.peer));
+    for receiver in receivers.filter(|it| it.recording != Recording::Paused) {
+        let peer = Peer::Rank(receiver.rank());
+        let known = open_bytes.get(&peer).copied().unwrap_or(0);
+        if let bytes @ 1.. = under_way(sender, receiver).bytes.saturating_sub(known) {
+            sends.push((
+                Pending { bytes: Some(bytes), ..Pending::unknown(Direction::Sent, peer) },
+                None,
+            ));
+        }
+    }
+    sends
+}
+
+fn has_requests(seen: &Sighting) -> bool {
+    matches!(&seen.part, Part::Messages(messages) if messages.are_posted)
+}
+
+fn ends(seen: &Sighting) -> impl Iterator<Item = Pending> {
+    let ends = if let Part::Messages(messages) = &seen.part { &messages.ends[..] } else { &[] };
+    let communicator = seen.communicator.map(|it| it.identity);
+    ends.iter().map(move |end| Pending {
+        communicator,
+        tag: end.tag,
+        ..Pending::unknown(end.direction, end.peer)
+    })
+}
+
+fn takes(receive: &Pending, send: &Pending, sender: &Rank) -> bool {
+    fn may_agree<T: PartialEq>(one: Option<T>, other: Option<T>) -> bool {
+        one.is_none() || other.is_none() || one == other
+    }
+    receive.direction == Direction::Received
+        && may_agree(receive.peer.rank(), Some(sender.rank()))
+        && receive.peer != Peer::Null
+        && may_agree(receive.communicator, send.communicator)
+        && may_agree(receive.tag, send.tag)
+}
+
+/// Whether `end` may be the request of which a wait knows `awaited`.
+fn may_be(awaited: &Pending, end: &Pending) -> bool {
+    [end.direction, Direction::Neither].contains(&awaited.direction)
+        && awaited.peer.rank().is_none_or(|peer| end.peer == Peer::Rank(peer))
+}

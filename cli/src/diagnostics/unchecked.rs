@@ -1,0 +1,47 @@
+//! The checks that could not apply to a run, in each format.
+
+use mpilens_analysis::{
+    findings::{Name, Unchecked},
+    profile::Profile,
+};
+use serde_json::{Value, json};
+
+const WIDTH: usize = 96;
+/// More names than this are all but a few.
+const LISTED_NAMES: usize = 6;
+
+/// Empty, or a list with a blank line after it.
+pub fn text(unchecked: &[Unchecked], profile: &Profile) -> String {
+    if unchecked.is_empty() {
+        return String::new();
+    }
+    let options = textwrap::Options::new(WIDTH)
+        .initial_indent("- ")
+        .subsequent_indent("  ")
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let lines = unchecked.iter().map(|it| textwrap::fill(&sentence(it, profile), &options) + "\n");
+    format!("Not checked:\n{}\n", lines.collect::<String>())
+}
+
+pub fn json(unchecked: &Unchecked) -> Value {
+    let Unchecked { names, ranks, reason } = unchecked;
+    json!({"names": names, "ranks": ranks.to_string(), "reason": reason})
+}
+
+/// A SARIF notification.
+pub fn sarif(unchecked: &Unchecked, profile: &Profile) -> Value {
+    let text = format!("not checked: {}", sentence(unchecked, profile));
+    json!({"level": "note", "message": {"text": text}, "properties": json(unchecked)})
+}
+
+fn sentence(Unchecked { names, ranks, reason }: &Unchecked, profile: &Profile) -> String {
+    let what = match names.len() {
+        ..=LISTED_NAMES => Vec::from_iter(names.iter().map(Name::to_string)).join(", "),
+        _ if names.contains(&Name::Unfinished) => "everything".to_owned(),
+        _ => "buffers, requests and errors".to_owned(),
+    };
+    match ranks.len() == u64::from(profile.job.world_size) {
+        true => format!("{what}: {reason}"),
+        false => format!("{what}, on {}: {reason}", ranks.describe()),
+    }
+}
