@@ -63,7 +63,38 @@ pub struct StatusLayout {
     pub error: usize,
 }
 
-pub const MAX_STATUS_WORDS: usize = 8;
+/// The longest status is Open MPI's, in a Fortran with 8-byte integers.
+pub const MAX_STATUS_WORDS: usize = 12;
+
+/// How a binding writes integers. Handles, flags and the words of a status are integers too.
+/// Every value fits the low 4 bytes, which come first, so the width matters only in arrays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Integers {
+    /// In 4 bytes, as C does.
+    Narrow,
+    /// In 8 bytes.
+    Wide,
+    /// In 8 bytes, by Intel's `libmpi_ilp64`. The first integer of a status holds all of its
+    /// count, and the second whether it was cancelled.
+    Ilp64,
+}
+
+impl Integers {
+    #[inline(always)]
+    pub fn bytes(self) -> usize {
+        if self == Self::Narrow { 4 } else { 8 }
+    }
+
+    /// The datatype that the C library is given. Intel's layer makes `MPI_INT`, `MPI_INTEGER` and
+    /// `MPI_LOGICAL` into `MPI_LONG_LONG`.
+    #[inline(always)]
+    pub fn datatype(self, handle: u64) -> u64 {
+        match (self, handle) {
+            (Self::Ilp64, 0x4c00_0405 | 0x4c00_041b | 0x4c00_041d) => 0x4c00_0809,
+            _ => handle,
+        }
+    }
+}
 
 /// Where Fortran's special addresses live.
 #[derive(Debug)]
@@ -159,6 +190,12 @@ const MPICH_SENTINELS: Sentinels = Sentinels {
     statuses_ignore: Address("mpipriv2_", 0),
 };
 
+const MPICH_WIDE_SENTINELS: Sentinels = Sentinels {
+    in_place: Address("mpipriv1_", 8),
+    status_ignore: Address("mpipriv1_", 16),
+    ..MPICH_SENTINELS
+};
+
 const MPICH_F08_SENTINELS: Sentinels = Sentinels {
     in_place: Address("MPIR_F08_MPI_IN_PLACE", 0),
     bottom: Address("MPIR_F08_MPI_BOTTOM", 0),
@@ -209,11 +246,12 @@ impl Abi {
     }
 
     /// `None` where the ABI does not fix Fortran's sentinels.
-    pub fn sentinels(self, mpi_f08: bool) -> Option<&'static Sentinels> {
+    pub fn sentinels(self, mpi_f08: bool, integers: Integers) -> Option<&'static Sentinels> {
         match self {
             Self::OpenMpi => Some(&OPEN_MPI_SENTINELS),
             Self::Mpich if mpi_f08 => Some(&MPICH_F08_SENTINELS),
-            Self::Mpich => Some(&MPICH_SENTINELS),
+            Self::Mpich if integers == Integers::Narrow => Some(&MPICH_SENTINELS),
+            Self::Mpich => Some(&MPICH_WIDE_SENTINELS),
             Self::Standard => None,
         }
     }

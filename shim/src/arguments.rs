@@ -173,7 +173,7 @@ impl<'a> Arguments<'a> {
     #[inline(always)]
     fn element(&self, role: Role, index: usize, bytes: usize) -> Option<u64> {
         let array = self.word(role).filter(|&address| address != 0)?;
-        Some(self.load(array + index * bytes, bytes))
+        Some(self.load(array + index * self.dialect.stride(bytes), bytes))
     }
 
     #[inline(always)]

@@ -23,6 +23,7 @@ mod inspection;
 mod intercept;
 mod loader;
 mod mpi;
+mod outputs;
 mod plan;
 mod process;
 mod receive_watch;

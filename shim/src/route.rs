@@ -3,10 +3,13 @@
 use crate::{
     frame::{Convention, Frame},
     loader,
-    mpi::{self, Dialect},
-    process,
+    mpi::{self, Dialect, Layer},
+    outputs,
+    process::{self, epoch, lifecycle},
+    record::stacks,
 };
 use mpilens_bindings::{
+    abi::Integers,
     descriptor::Compiler,
     operation::{Mode, Operation},
     signature::{Role, Signature},
@@ -39,6 +42,8 @@ pub struct Route {
     pub target: usize,
     pub convention: Convention,
     pub error_code: ErrorCode,
+    /// Its Fortran layer, if that had not been measured when the dialect was chosen.
+    unmeasured: Option<&'static Layer>,
 }
 
 /// Where a call says whether it failed.
@@ -81,11 +86,17 @@ impl Route {
             .filter(|_| matches!(binding, Binding::F08 | Binding::F08ts))
             .and_then(|release| release.missing_f08_parameter(routine.name));
         let signature = Signature::without(routine, binding, large_count, missing);
+        let layer = binding.is_fortran().then(|| Layer::of(target));
+        let unmeasured = layer.filter(|layer| layer.measured().is_none());
         Some(Self {
+            unmeasured,
             number,
             operation: routine.operation(),
             mode: routine.mode(),
-            dialect: library.and_then(|library| Dialect::new(library, binding)),
+            dialect: library.and_then(|library| {
+                let integers = layer.map_or(Integers::Narrow, |layer| layer.integers(library));
+                Dialect::new(library, binding, integers)
+            }),
             compiler: if binding.has_descriptors() {
                 compiler_of(&symbol, target)
             } else {
@@ -138,6 +149,9 @@ impl Route {
         let mut lent = 0u64;
         let mut code = std::ptr::null();
         if let ErrorCode::Argument(position) = self.error_code {
+            if let Some(layer) = self.unmeasured.filter(|layer| layer.measured().is_none()) {
+                return self.call_and_measure(frame, position.into(), layer);
+            }
             if frame.word(position.into()) == 0 {
                 frame.set_word(position.into(), &raw mut lent as usize);
             }
@@ -152,6 +166,22 @@ impl Route {
         };
         Outcome { result, error }
     }
+
+    #[cold]
+    fn call_and_measure(&self, frame: Frame, ierror: usize, layer: &Layer) -> Outcome {
+        let (result, stored) = outputs::watch(frame, ierror, || self.pass(frame));
+        let Some(stored) = stored else { return Outcome { result, error: 0 } };
+        layer.set_measured(stored.integers);
+        let was_wrong = self.dialect.as_ref().is_some_and(|it| it.integers != stored.integers);
+        // A forked child must take no lock.
+        if was_wrong && !lifecycle::is_disabled() {
+            // As when the layer is unloaded: every route and stack is learnt again.
+            forget(|route| route.unmeasured.is_some());
+            process::keeping_errno(stacks::note_unload);
+            epoch::advance();
+        }
+        Outcome { result, error: stored.value }
+    }
 }
 
 /// A tool that is chained after us may be written in C, so the library's own twin decides.
@@ -164,10 +194,14 @@ fn compiler_of(symbol: &Symbol, target: usize) -> Compiler {
 
 /// Forgets the routes into libraries that are no longer loaded.
 pub fn forget_unloaded() {
+    forget(|route| loader::with_image_at(route.target, |_| Some(())).is_none());
+}
+
+fn forget(is_stale: impl Fn(&Route) -> bool) {
     for place in &ROUTES {
         // SAFETY: routes are never freed.
         let route = unsafe { place.load(Ordering::Acquire).as_ref() };
-        if route.is_some_and(|route| loader::with_image_at(route.target, |_| Some(())).is_none()) {
+        if route.is_some_and(&is_stale) {
             place.store(std::ptr::null_mut(), Ordering::Release);
         }
     }

@@ -6,6 +6,7 @@ mod bindings;
 mod callbacks;
 mod endings;
 mod failures;
+mod integers;
 mod jobs;
 mod libraries;
 mod lifetime;

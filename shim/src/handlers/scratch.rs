@@ -5,7 +5,7 @@ use crate::{
     mpi::{Handle, HandleArray, Status, requests::Claim},
     process::threading::calls_are_concurrent,
 };
-use mpilens_bindings::signature::Role;
+use mpilens_bindings::{abi::MAX_STATUS_WORDS, signature::Role};
 
 /// Room for more requests than this is given back after use.
 const KEPT_REQUESTS: usize = 256;
@@ -32,8 +32,9 @@ impl Scratch {
         if arguments.dialect.ignores_status(arguments.frame.word(position)) {
             if self.room_for_statuses(count).is_none() {
                 self.status_count = count.max(1);
-                let words = self.status_count * arguments.dialect.library.constants.status.words;
-                self.statuses = vec![0; words.div_ceil(2)];
+                // A layer that has not been measured yet may store more than its dialect says.
+                let bytes = self.status_count * arguments.dialect.status_bytes;
+                self.statuses = vec![0; bytes.max(4 * MAX_STATUS_WORDS).div_ceil(8)];
             }
             arguments.frame.set_word(position, self.statuses.as_mut_ptr() as usize);
         }
@@ -83,6 +84,6 @@ impl Statuses {
     #[inline(always)]
     pub fn at(self, index: usize, arguments: &Arguments) -> Status {
         // SAFETY: the array has that many, and lasts until the call returns to the program.
-        unsafe { Status::at(self.0, index, arguments.dialect.library) }
+        unsafe { Status::at(self.0, index, arguments.dialect) }
     }
 }

@@ -117,10 +117,6 @@ pub fn with_image_at<T>(address: usize, inspect: impl FnOnce(&Image) -> Option<T
     with_images(|images| inspect(images.iter().find(|image| image.contains(address))?))
 }
 
-pub fn is_loaded(file_name_prefix: &str) -> bool {
-    with_images(|images| images.iter().position(|i| i.is_named(&[file_name_prefix]))).is_some()
-}
-
 /// # Safety
 ///
 /// The object that `info` describes stays loaded during `'a`.

@@ -17,7 +17,7 @@ mod weak;
 
 pub use compiler::compiler_of;
 pub use definitions::{first_definition, next_definition};
-pub use image::{Image, is_loaded, with_image_at};
+pub use image::{Image, with_image_at};
 pub use object::{Object, object_at};
 pub use role::{is_call_by_mpi, keep_mpi_loaded, mpi_library_before_shim};
 pub use weak::zero_weak_references;

@@ -39,11 +39,9 @@ fn a_local_object_is_seen_only_while_it_is_open() {
     let handle = unsafe { libc::dlopen(c"libresolv.so.2".as_ptr(), libc::RTLD_LAZY) };
     let address = dlsym(handle, name).unwrap();
     assert_eq!(next_definition(name), Some(address));
-    assert!(is_loaded("libresolv"));
     assert!(object_at(address).unwrap().module.path.ends_with(b"/libresolv.so.2"));
     // SAFETY: nothing of it is in use.
     unsafe { libc::dlclose(handle) };
-    assert!(!is_loaded("libresolv"));
     assert_eq!(next_definition(name), None);
 }
 

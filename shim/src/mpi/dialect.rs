@@ -1,8 +1,10 @@
 //! How one binding of the library writes handles and special addresses.
 
-use super::{Library, library::resolve, pmpi};
-use crate::loader;
-use mpilens_bindings::{abi::Abi, symbol::Binding};
+use super::{Library, layer, library::resolve, pmpi};
+use mpilens_bindings::{
+    abi::{Abi, Integers},
+    symbol::Binding,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum HandleKind {
@@ -65,17 +67,18 @@ impl Handle {
 }
 
 /// Handles of one kind, side by side in the program's memory.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct HandleArray {
     address: usize,
     handle_bytes: usize,
+    stride: usize,
     zero: Handle,
 }
 
 impl HandleArray {
     #[inline(always)]
     pub fn place(self, index: usize) -> usize {
-        self.address + index * self.handle_bytes
+        self.address + index * self.stride
     }
 
     /// # Safety
@@ -85,8 +88,8 @@ impl HandleArray {
         // SAFETY: by this function's contract.
         let value = unsafe {
             match self.handle_bytes {
-                4 => (self.address as *const u32).add(index).read_unaligned().into(),
-                _ => (self.address as *const u64).add(index).read_unaligned(),
+                4 => (self.place(index) as *const u32).read_unaligned().into(),
+                _ => (self.place(index) as *const u64).read_unaligned(),
             }
         };
         Handle(self.zero.0 | value)
@@ -96,33 +99,40 @@ impl HandleArray {
 pub struct Dialect {
     pub library: &'static Library,
     is_fortran: bool,
+    pub integers: Integers,
+    pub status_bytes: usize,
     pub in_place: Option<usize>,
     pub bottom: Option<usize>,
     /// `MPI_STATUS_IGNORE` and `MPI_STATUSES_IGNORE`.
     status_ignores: [Option<usize>; 2],
     pub request_null: Handle,
     /// Worked out once, since polls read requests by the million.
-    request_layout: (usize, Handle),
+    requests: HandleArray,
 }
 
 impl Dialect {
-    /// `None` where Fortran's integers and sentinels are not the usual ones.
-    pub fn new(library: &'static Library, binding: Binding) -> Option<Self> {
+    /// `None` where Fortran's sentinels are not known.
+    pub fn new(library: &'static Library, binding: Binding, integers: Integers) -> Option<Self> {
         let constants = library.constants;
         let mut dialect = Self {
             library,
             is_fortran: binding.is_fortran(),
+            integers,
+            status_bytes: constants.status.words * integers.bytes(),
             in_place: Some(constants.in_place),
             bottom: Some(0),
             status_ignores: [Some(constants.status_ignore); 2],
             request_null: Handle::of_c(HandleKind::Request, library.request_null),
-            request_layout: Default::default(),
+            requests: HandleArray::default(),
         };
-        dialect.request_layout =
-            (dialect.handle_bytes(HandleKind::Request), dialect.handle(HandleKind::Request, 0));
+        let handle_bytes = dialect.handle_bytes(HandleKind::Request);
+        let (stride, zero) = (dialect.stride(handle_bytes), dialect.handle(HandleKind::Request, 0));
+        dialect.requests = HandleArray { address: 0, handle_bytes, stride, zero };
         if binding.is_fortran() {
-            let sentinels = library.abi.sentinels(matches!(binding, Binding::F08 | Binding::F08ts));
-            let sentinels = sentinels.filter(|_| !loader::is_loaded("libmpi_ilp64"))?;
+            // Intel's layer leaves newer routines to the narrow one, but the sentinels stay wide.
+            let declared = layer::intel_ilp64().map_or(integers, |_| Integers::Ilp64);
+            let is_f08 = matches!(binding, Binding::F08 | Binding::F08ts);
+            let sentinels = library.abi.sentinels(is_f08, declared)?;
             dialect.in_place = resolve(sentinels.in_place);
             dialect.status_ignores =
                 [sentinels.status_ignore, sentinels.statuses_ignore].map(resolve);
@@ -134,6 +144,13 @@ impl Dialect {
         Some(dialect)
     }
 
+    /// From one element of an array to the next, where each value has `bytes`.
+    #[inline(always)]
+    pub fn stride(&self, bytes: usize) -> usize {
+        bytes.max(self.integers.bytes())
+    }
+
+    /// The bytes of a handle's value.
     #[inline(always)]
     pub fn handle_bytes(&self, kind: HandleKind) -> usize {
         match (self.is_fortran, kind) {
@@ -145,6 +162,8 @@ impl Dialect {
 
     #[inline(always)]
     pub fn handle(&self, kind: HandleKind, value: u64) -> Handle {
+        let value =
+            if kind == HandleKind::Datatype { self.integers.datatype(value) } else { value };
         self.handle_in_language(self.is_fortran, kind, value)
     }
 
@@ -158,7 +177,7 @@ impl Dialect {
     /// The request handles in the array at `address`.
     #[inline(always)]
     pub fn requests_at(&self, address: usize) -> HandleArray {
-        HandleArray { address, handle_bytes: self.request_layout.0, zero: self.request_layout.1 }
+        HandleArray { address, ..self.requests }
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@ pub mod communicators;
 pub mod datatypes;
 mod dialect;
 pub mod groups;
+mod layer;
 mod library;
 mod request_queue;
 pub mod requests;
@@ -14,6 +15,7 @@ mod status;
 mod topology;
 
 pub use dialect::{Dialect, Handle, HandleArray, HandleKind};
+pub use layer::Layer;
 pub(crate) use library::pmpi;
 pub use library::{Library, library, version_text};
 pub use status::Status;

@@ -1,12 +1,13 @@
 //! Reads a status that the library has filled in.
 
-use super::{Library, pmpi};
-use mpilens_bindings::abi::Arrival;
+use super::{Dialect, Library, pmpi};
+use mpilens_bindings::abi::{Arrival, Integers};
 
-/// Fortran's statuses have the same words as C's.
+/// Fortran's statuses have the words of C's, each in one integer.
 #[derive(Clone, Copy)]
 pub struct Status {
-    words: *const u32,
+    address: usize,
+    integers: Integers,
     library: &'static Library,
 }
 
@@ -14,9 +15,15 @@ impl Status {
     /// # Safety
     /// `statuses` points to more than `index` statuses, which outlive the result.
     #[inline(always)]
-    pub unsafe fn at(statuses: usize, index: usize, library: &'static Library) -> Self {
-        let words = (statuses as *const u32).wrapping_add(index * library.constants.status.words);
-        Self { words, library }
+    pub unsafe fn at(statuses: usize, index: usize, dialect: &Dialect) -> Self {
+        let address = statuses + index * dialect.status_bytes;
+        Self { address, integers: dialect.integers, library: dialect.library }
+    }
+
+    /// # Safety
+    /// `address` is that of a C status, which outlives the result.
+    pub unsafe fn of_c(address: usize, library: &'static Library) -> Self {
+        Self { address, integers: Integers::Narrow, library }
     }
 
     #[inline(always)]
@@ -36,6 +43,11 @@ impl Status {
 
     #[inline(always)]
     pub fn arrival(self) -> Arrival {
+        if self.integers == Integers::Ilp64 {
+            // SAFETY: by the contract of `at`.
+            let bytes = unsafe { (self.address as *const u64).read_unaligned() };
+            return Arrival { bytes, cancelled: self.word(1) != 0 };
+        }
         self.library.abi.arrival(|index| self.word(index)).unwrap_or_else(|| self.ask())
     }
 
@@ -44,8 +56,8 @@ impl Status {
         let (mut bytes, mut cancelled) = (0i64, 0i32);
         // SAFETY: this is a C status, since only the standard ABI keeps these words private.
         unsafe {
-            pmpi!(ok Get_count_c(self.words, self.library.byte, &raw mut bytes));
-            pmpi!(ok Test_cancelled(self.words, &raw mut cancelled));
+            pmpi!(ok Get_count_c(self.address, self.library.byte, &raw mut bytes));
+            pmpi!(ok Test_cancelled(self.address, &raw mut cancelled));
         }
         Arrival { bytes: bytes.max(0) as u64, cancelled: cancelled != 0 }
     }
@@ -53,6 +65,6 @@ impl Status {
     #[inline(always)]
     fn word(self, index: usize) -> u32 {
         // SAFETY: by the contract of `at`.
-        unsafe { self.words.add(index).read_unaligned() }
+        unsafe { ((self.address + index * self.integers.bytes()) as *const u32).read_unaligned() }
     }
 }

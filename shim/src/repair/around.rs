@@ -74,5 +74,5 @@ fn arrived(arguments: &Arguments) -> Option<u64> {
         .word(Role::Statuses)
         .filter(|&at| at != 0 && !arguments.dialect.ignores_status(at))?;
     // SAFETY: the call has just been given this status.
-    Some(unsafe { Status::at(status, 0, arguments.dialect.library) }.arrival().bytes)
+    Some(unsafe { Status::at(status, 0, arguments.dialect) }.arrival().bytes)
 }

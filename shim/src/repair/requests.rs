@@ -7,6 +7,7 @@ use crate::{
         Handle, HandleKind, Library, Status, pmpi,
         requests::{self, Claim, Fate, State},
     },
+    outputs::store,
     route::Outcome,
 };
 use mpilens_bindings::{
@@ -55,7 +56,7 @@ pub fn partitions(arguments: &Arguments, forward: Forward) -> Outcome {
         "MPI_Pready" => fill(number(0)),
         "MPI_Pready_range" => (number(0)..=number(1)).for_each(fill),
         "MPI_Pready_list" if arguments.word_at(1) != 0 => {
-            let places = (arguments.word_at(1)..).step_by(size_of::<i32>());
+            let places = (arguments.word_at(1)..).step_by(arguments.dialect.integers.bytes());
             places
                 .take(number(0).max(0) as usize)
                 .for_each(|at| fill(arguments.load(at, size_of::<i32>()) as i32));
@@ -90,12 +91,12 @@ pub fn free(arguments: &Arguments, forward: Forward) -> Outcome {
     // SAFETY: the library would have stored these same values in these same places.
     unsafe {
         match dialect.handle_bytes(KIND) {
-            4 if dialect.library.abi == Abi::OpenMpi => (variable as *mut u32).write_unaligned(0),
-            4 => (variable as *mut u32).write_unaligned(dialect.library.request_null as u32),
+            4 if dialect.library.abi == Abi::OpenMpi => store(variable, 0, dialect.integers),
+            4 => store(variable, dialect.library.request_null as i32, dialect.integers),
             _ => (variable as *mut usize).write_unaligned(dialect.library.request_null),
         }
         if let Some(code) = arguments.word(Role::ErrorCode).filter(|&code| code != 0) {
-            (code as *mut i32).write_unaligned(0);
+            store(code, 0, dialect.integers);
         }
     }
     Outcome { result: 0, error: 0 }
@@ -128,7 +129,7 @@ impl Freed {
         // SAFETY: the request is open and ours alone, and the status is large enough for any ABI.
         let arrival = unsafe {
             let tested = pmpi!(ok Test(&raw mut self.handle, &raw mut flag, status.as_mut_ptr()));
-            tested.map(|()| Status::at(status.as_ptr() as usize, 0, library).arrival())
+            tested.map(|()| Status::of_c(status.as_ptr() as usize, library).arrival())
         };
         if arrival.is_some() && flag == 0 {
             return false;

@@ -66,9 +66,9 @@ pub fn receive<const IS_SHORT: bool, const ALSO_SENDS: bool>(
         let status = status_in(frame.word(position), dialect, &mut lent)?;
         // Otherwise its buffer has to be held against theirs.
         thread.checks.has_no_open_receive().then(|| frame.set_word(position, status))?;
-        Some((dialect.library, leg, status))
+        Some((dialect, leg, status))
     };
-    let Some((library, leg, status)) = prepare() else {
+    let Some((dialect, leg, status)) = prepare() else {
         return (memo.ways.usual)(thread, frame, memo);
     };
     case.note_buffers(thread);
@@ -80,7 +80,7 @@ pub fn receive<const IS_SHORT: bool, const ALSO_SENDS: bool>(
     let record = || {
         // SAFETY: the library has filled in one status there.
         let arrived =
-            leg.arrived(plan, library, || Some(unsafe { Status::at(status, 0, library) }))?;
+            leg.arrived(plan, dialect.library, || Some(unsafe { Status::at(status, 0, dialect) }))?;
         let send = plan.legs[0].as_ref().filter(|_| ALSO_SENDS).map(|it| it.hint(Stage::Whole));
         quickly::receive(thread, memo, &time, send, leg.hint(Stage::Whole), |it| arrived.fits(it))
     };

@@ -65,7 +65,7 @@ pub fn wait<const IS_SHORT: bool>(thread: &Thread, frame: Frame, memo: &Memo) ->
             .as_ref()
             .filter(|_| request.number == number && request.state == State::Active)?;
         // SAFETY: the library has filled in one status there.
-        let filled = unsafe { Status::at(status, 0, dialect.library) };
+        let filled = unsafe { Status::at(status, 0, dialect) };
         let arrived = leg.arrived(plan, dialect.library, || Some(filled));
         let hint = Some(leg.hint(Stage::Completed)).filter(|_| request.is_counted)?;
         quickly::further(thread, memo, &time, hint, number, |known| {
