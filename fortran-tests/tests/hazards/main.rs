@@ -4,6 +4,7 @@
 
 mod bindings;
 mod callbacks;
+mod completions;
 mod endings;
 mod failures;
 mod integers;

@@ -4,7 +4,7 @@ use super::{Call, Handler, Poll, request::Given, scratch::Statuses};
 use crate::{
     arguments::Arguments,
     mpi::{
-        Handle, HandleArray, Status,
+        Handle, HandleArray, Status, failed_requests,
         requests::{self, Claim, Fate, State},
     },
     process::threading::calls_are_concurrent,
@@ -88,7 +88,18 @@ impl Handler for Complete {
         let null = arguments.dialect.request_null;
         look_ahead(call, completion.of, null, given, &mut scratch.requests);
         let statuses = if completion.of == Quantity::Any { 1 } else { count };
-        Some(Self { completion, given, statuses: scratch.statuses(arguments, statuses)? })
+        let position = arguments.route.signature.position(Role::Statuses)?;
+        let own = call.frame.word(position);
+        let statuses = scratch.statuses(arguments, statuses)?;
+        if let Given::Array(array) = given
+            && completion == (Completion { of: Quantity::All, ..WAIT })
+            && statuses.0 != own
+            // SAFETY: these are the call's requests, and as many lent statuses.
+            && unsafe { failed_requests::read_if_any(arguments.dialect, array, count, statuses.0) }
+        {
+            call.frame.set_word(position, own);
+        }
+        Some(Self { completion, given, statuses })
     }
 
     #[inline(always)]

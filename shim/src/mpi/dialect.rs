@@ -98,7 +98,7 @@ impl HandleArray {
 
 pub struct Dialect {
     pub library: &'static Library,
-    is_fortran: bool,
+    pub(super) is_fortran: bool,
     pub integers: Integers,
     pub status_bytes: usize,
     pub in_place: Option<usize>,

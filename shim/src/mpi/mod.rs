@@ -6,6 +6,7 @@
 pub mod communicators;
 pub mod datatypes;
 mod dialect;
+pub mod failed_requests;
 pub mod groups;
 mod layer;
 mod library;
