@@ -41,6 +41,16 @@ impl Release {
         let partitioned = matches!(routine, "MPI_Psend_init" | "MPI_Precv_init");
         (self.family == Family::OpenMpi && self.version[0] == 5 && partitioned).then_some("info")
     }
+
+    /// Whether the indices that its mpi_f08 Waitany and kin give count from 0.
+    pub fn counts_f08_indices_from_zero(self) -> bool {
+        self.family == Family::Mpich && self.version[..2] == [4, 0]
+    }
+
+    /// Whether this mpi_f08 `routine` leaves its index and flag as they were if nothing finished.
+    pub fn keeps_f08_outputs(self, routine: &str) -> bool {
+        self.family == Family::OpenMpi && self.version[0] >= 6 && routine == "MPI_Testany"
+    }
 }
 
 impl fmt::Display for Family {

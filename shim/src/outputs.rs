@@ -1,7 +1,7 @@
 //! Sees what a Fortran routine stores in an integer output, by lending it another.
 
 use crate::frame::Frame;
-use mpilens_bindings::abi::Integers;
+use mpilens_bindings::abi::{Integers, UNDEFINED};
 
 /// No error code or index has this value, nor the upper half of an 8-byte one.
 const UNTOUCHED: u32 = 0xa5a5_a5a5;
@@ -31,6 +31,17 @@ pub fn watch<R>(frame: Frame, position: usize, call: impl FnOnce() -> R) -> (R, 
         unsafe { store(own, value, integers) };
     }
     (result, Some(Stored { value, integers }))
+}
+
+/// Runs a `call` that may leave its index as it was. If it does, the program's is left alone too,
+/// and the frame shows `MPI_UNDEFINED` to whoever reads it next.
+pub fn with_true_index<R>(frame: Frame, position: usize, call: impl FnOnce() -> R) -> R {
+    static NO_INDEX: i64 = UNDEFINED as i64;
+    let (result, stored) = watch(frame, position, call);
+    if stored.is_none() {
+        frame.set_word(position, &raw const NO_INDEX as usize);
+    }
+    result
 }
 
 /// # Safety

@@ -44,6 +44,8 @@ pub struct Route {
     pub error_code: ErrorCode,
     /// Its Fortran layer, if that had not been measured when the dialect was chosen.
     unmeasured: Option<&'static Layer>,
+    /// The position of an index that the routine sets only if it finishes a request.
+    stale_index: Option<u8>,
 }
 
 /// Where a call says whether it failed.
@@ -90,6 +92,11 @@ impl Route {
         let unmeasured = layer.filter(|layer| layer.measured().is_none());
         Some(Self {
             unmeasured,
+            stale_index: release
+                .filter(|release| {
+                    binding == Binding::F08 && release.keeps_f08_outputs(routine.name)
+                })
+                .and_then(|_| Some(signature.position(Role::Index)? as u8)),
             number,
             operation: routine.operation(),
             mode: routine.mode(),
@@ -157,7 +164,7 @@ impl Route {
             }
             code = frame.word(position.into()) as *const i32;
         }
-        let result = self.pass(frame);
+        let result = self.pass_for_outputs(frame);
         let error = match self.error_code {
             ErrorCode::Nowhere => 0,
             ErrorCode::Result => result as i32,
@@ -167,9 +174,22 @@ impl Route {
         Outcome { result, error }
     }
 
+    #[inline(always)]
+    fn pass_for_outputs(&self, frame: Frame) -> usize {
+        match self.stale_index {
+            None => self.pass(frame),
+            Some(position) => self.pass_for_index(frame, position.into()),
+        }
+    }
+
+    #[cold]
+    fn pass_for_index(&self, frame: Frame, position: usize) -> usize {
+        outputs::with_true_index(frame, position, || self.pass(frame))
+    }
+
     #[cold]
     fn call_and_measure(&self, frame: Frame, ierror: usize, layer: &Layer) -> Outcome {
-        let (result, stored) = outputs::watch(frame, ierror, || self.pass(frame));
+        let (result, stored) = outputs::watch(frame, ierror, || self.pass_for_outputs(frame));
         let Some(stored) = stored else { return Outcome { result, error: 0 } };
         layer.set_measured(stored.integers);
         let was_wrong = self.dialect.as_ref().is_some_and(|it| it.integers != stored.integers);

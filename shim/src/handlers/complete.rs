@@ -13,7 +13,7 @@ use crate::{
 };
 use mpilens_bindings::{
     abi::Abi,
-    library::Family,
+    library::Release,
     operation::{Completion, Operation, Quantity},
     signature::Role,
     symbol::Binding,
@@ -260,8 +260,8 @@ fn look_ahead(
     }
 }
 
-/// What the call's indices count from. Fortran's count from 1, but not in every release of
-/// MPICH's mpi_f08, so the handles that changed have the last word.
+/// What the call's indices count from. Fortran's count from 1, but not in MPICH 4.0's
+/// mpi_f08 and what descends from it, so the handles that changed have the last word.
 #[inline(never)]
 fn index_base(
     arguments: Arguments,
@@ -283,9 +283,7 @@ fn index_base(
             is_possible.then(|| changed + usize::from(has_changed(index)))
         })
     };
-    let is_known_zero = library
-        .release
-        .is_some_and(|release| release.family == Family::Mpich && release.version[0] <= 4);
+    let is_known_zero = library.release.is_some_and(Release::counts_f08_indices_from_zero);
     let expected = usize::from(!is_known_zero);
     if evidence_for(1 - expected) > evidence_for(expected) { 1 - expected } else { expected }
 }
