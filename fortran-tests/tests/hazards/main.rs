@@ -7,6 +7,7 @@ mod callbacks;
 mod completions;
 mod endings;
 mod failures;
+mod handles;
 mod integers;
 mod jobs;
 mod libraries;

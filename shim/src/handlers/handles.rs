@@ -50,7 +50,7 @@ impl Handler for Handles {
             Operation::CommitDatatype => {
                 let role =
                     if arguments.has(Role::Created) { Role::Created } else { Role::SendType };
-                datatypes::commit(arguments.datatype(role, Some(0))?);
+                datatypes::commit(arguments.dialect.library, arguments.datatype(role, Some(0))?);
             }
             Operation::NewCommunicator(_) | Operation::NewWindowOrFile => {
                 add_made(call, &arguments)?

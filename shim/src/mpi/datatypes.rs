@@ -77,8 +77,10 @@ pub fn find(library: &Library, handle: Handle, unseen: Unseen) -> Option<Datatyp
 }
 
 /// Learns a datatype that a call has just committed or made.
-pub fn commit(handle: Handle) {
-    let Some(datatype) = ask(handle.to_c(KIND)) else { return };
+pub fn commit(library: &Library, handle: Handle) {
+    // A library may give the null datatype for a precision that it lacks.
+    let valid = Some(handle.to_c(KIND)).filter(|&it| it != 0 && it != library.datatype_null);
+    let Some(datatype) = valid.and_then(ask) else { return };
     let mut known = KNOWN.write();
     match known.get(&datatype.handle) {
         Some(old) if *old == (Datatype { name: old.name, ..datatype }) => return,

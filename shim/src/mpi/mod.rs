@@ -10,6 +10,7 @@ pub mod failed_requests;
 pub mod groups;
 mod layer;
 mod library;
+pub mod recipe;
 mod request_queue;
 pub mod requests;
 mod status;

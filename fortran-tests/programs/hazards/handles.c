@@ -1,0 +1,64 @@
+/* Legal handles and states about which mpilens asks the library. Errors are fatal. Two ranks. */
+#include "scenarios.h"
+
+/* An open receive makes mpilens take its datatype apart. It moves 16 bytes. */
+static void receive_rows_of(MPI_Datatype element) {
+  static double grid[16], sent[2];
+  MPI_Datatype row, copy;
+  MPI_Request request;
+  int bytes;
+  MPI_Type_size(element, &bytes);
+  MPI_Type_vector(16 / bytes, 1, 2, element, &row);
+  MPI_Type_dup(row, &copy);
+  MPI_Type_free(&row);
+  MPI_Type_commit(&copy);
+  for (int again = 0; again < 2; again++) {
+    MPI_Irecv(grid, 1, copy, 0, 0, MPI_COMM_SELF, &request);
+    MPI_Send(sent, 16 / bytes, element, 0, 0, MPI_COMM_SELF);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+  MPI_Type_free(&copy);
+}
+
+static void unnamed_datatypes(void) {
+  MPI_Datatype element;
+  start(MPI_THREAD_SINGLE);
+  MPI_Type_create_f90_real(15, 307, &element), receive_rows_of(element);
+  MPI_Type_create_f90_integer(9, &element), receive_rows_of(element);
+  MPI_Type_create_f90_complex(6, 37, &element), receive_rows_of(element);
+  MPI_Type_match_size(MPI_TYPECLASS_REAL, 8, &element), receive_rows_of(element);
+#if MPI_VERSION >= 4
+  MPI_Type_contiguous_c(2, MPI_INT, &element);
+#else
+  MPI_Type_contiguous(2, MPI_INT, &element);
+#endif
+  MPI_Type_commit(&element), receive_rows_of(element);
+  MPI_Type_free(&element);
+  MPI_Finalize();
+}
+
+static int refuse(MPI_Comm comm, int key, void *code, void *in, void *out, int *flag) {
+  return *(int *)code;
+}
+
+static void odd_communicators_and_codes(void) {
+  int rank = start(MPI_THREAD_SINGLE), class, code, key, sum;
+  MPI_Comm none, inter, merged, failing;
+  MPI_Comm_create(MPI_COMM_WORLD, MPI_GROUP_EMPTY, &none);
+  MPI_Comm_split(MPI_COMM_WORLD, MPI_UNDEFINED, 0, &none);
+  MPI_Intercomm_create(MPI_COMM_SELF, 0, MPI_COMM_WORLD, 1 - rank, 0, &inter);
+  MPI_Comm_split(inter, rank ? MPI_UNDEFINED : 0, 0, &none);
+  MPI_Intercomm_merge(inter, rank, &merged);
+  MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, inter);
+  MPI_Comm_free(&merged), MPI_Comm_free(&inter);
+
+  MPI_Add_error_class(&class), MPI_Add_error_code(class, &code);
+  MPI_Comm_dup(MPI_COMM_SELF, &failing);
+  MPI_Comm_set_errhandler(failing, MPI_ERRORS_RETURN);
+  MPI_Comm_create_keyval(refuse, MPI_COMM_NULL_DELETE_FN, &key, &code);
+  MPI_Comm_set_attr(failing, key, NULL);
+  printf("sum %d, refused %d\n", sum, MPI_Comm_dup(failing, &none) != MPI_SUCCESS);
+  MPI_Finalize();
+}
+
+MAIN(SCENARIO(unnamed_datatypes), SCENARIO(odd_communicators_and_codes))

@@ -1,0 +1,123 @@
+//! Asks the library how a datatype was made.
+
+use super::pmpi;
+use mpilens_bindings::abi::Abi;
+
+/// What an `MPI_COMBINER_*` stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Combiner {
+    /// Also those of `MPI_Type_create_f90_*` and `MPI_Type_get_value_index`, which have no name.
+    Predefined,
+    /// Or resized: the same bytes as its inner datatype.
+    Duplicate,
+    Contiguous,
+    Vector,
+    ByteVector,
+    Subarray,
+    /// A struct, or blocks at byte displacements.
+    Displaced,
+    Other,
+}
+
+impl Combiner {
+    fn of(abi: Abi, value: i32) -> Self {
+        use Abi::*;
+        match (abi, value) {
+            (OpenMpi, 0 | 14..=16 | 19)
+            | (Mpich, 1 | 15..=17 | 20)
+            | (Standard, 101 | 113..=115 | 117) => Self::Predefined,
+            (OpenMpi, 1 | 17) | (Mpich, 2 | 18) | (Standard, 102 | 116) => Self::Duplicate,
+            (OpenMpi, 2) | (Mpich, 3) | (Standard, 103) => Self::Contiguous,
+            (OpenMpi, 3) | (Mpich, 4) | (Standard, 104) => Self::Vector,
+            (OpenMpi, 5) | (Mpich, 6) | (Standard, 105) => Self::ByteVector,
+            (OpenMpi, 12) | (Mpich, 13) | (Standard, 111) => Self::Subarray,
+            (OpenMpi, 7 | 8 | 10 | 11 | 18)
+            | (Mpich, 8 | 9 | 11 | 12 | 19)
+            | (Standard, 107 | 109 | 110) => Self::Displaced,
+            _ => Self::Other,
+        }
+    }
+}
+
+pub struct Envelope {
+    abi: Abi,
+    handle: usize,
+    pub combiner: Combiner,
+    /// The numbers of integers, addresses, large counts and datatypes.
+    sizes: [i64; 4],
+}
+
+/// The arguments that made a datatype from one other.
+pub struct Recipe {
+    abi: Abi,
+    pub integers: Vec<i32>,
+    pub addresses: Vec<i64>,
+    /// Valid while the recipe lasts.
+    pub inner: usize,
+}
+
+impl Envelope {
+    /// `handle` must be valid.
+    pub fn of(abi: Abi, handle: usize) -> Option<Self> {
+        let (mut combiner, mut sizes, mut narrow) = (0i32, [0i64; 4], [0i32; 3]);
+        let [a, b, c, d] = sizes.each_mut().map(std::ptr::from_mut);
+        // SAFETY: the handle is valid. Where large counts exist, the other form raises an error
+        // for a datatype that was made with them.
+        match unsafe { pmpi!(Type_get_envelope_c(handle, a, b, c, d, &raw mut combiner)) } {
+            Some(code) => (code as i32 == 0).then_some(())?,
+            None => {
+                let [a, b, d] = narrow.each_mut().map(std::ptr::from_mut);
+                // SAFETY: as above.
+                unsafe { pmpi!(ok Type_get_envelope(handle, a, b, d, &raw mut combiner)) }?;
+                sizes = [narrow[0], narrow[1], 0, narrow[2]].map(i64::from);
+            }
+        }
+        Some(Self { abi, handle, combiner: Combiner::of(abi, combiner), sizes })
+    }
+
+    /// `None` unless it is regular, and was made without large counts.
+    pub fn recipe(&self) -> Option<Recipe> {
+        use Combiner::*;
+        let (
+            Duplicate | Contiguous | Vector | ByteVector | Subarray,
+            [integer_count @ 0..64, address_count @ 0..4, 0, 1],
+        ) = (self.combiner, self.sizes)
+        else {
+            return None;
+        };
+        let mut integers = vec![0; integer_count as usize];
+        let mut addresses = vec![0; address_count as usize];
+        let (first_integer, first_address, mut inner) =
+            (integers.as_mut_ptr(), addresses.as_mut_ptr(), 0);
+        // SAFETY: the arrays have the lengths that the library named, and a handle fits a word.
+        unsafe {
+            pmpi!(ok Type_get_contents(
+                self.handle, integer_count, address_count, 1, first_integer, first_address,
+                &raw mut inner
+            ))
+        }?;
+        Some(Recipe { abi: self.abi, integers, addresses, inner })
+    }
+}
+
+impl Recipe {
+    /// Of a subarray: whether its last dimension is the fastest.
+    pub fn has_c_order(&self) -> bool {
+        let c_order = match self.abi {
+            Abi::OpenMpi => 0,
+            Abi::Mpich => 56,
+            Abi::Standard => 12,
+        };
+        self.integers.last() == Some(&c_order)
+    }
+}
+
+impl Drop for Recipe {
+    fn drop(&mut self) {
+        let inner = Envelope::of(self.abi, self.inner);
+        if inner.is_some_and(|inner| inner.combiner != Combiner::Predefined) {
+            // SAFETY: the library made this reference for us.
+            unsafe { pmpi!(Type_free(&raw mut self.inner)) };
+        }
+    }
+}
