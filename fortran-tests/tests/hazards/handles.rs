@@ -1,7 +1,7 @@
 //! What mpilens asks the library is legal for every legal handle.
 
 use crate::support::{clean_report, scenario};
-use mpilens_fortran_tests::Mpi;
+use mpilens_fortran_tests::{Mpi, line_of};
 
 #[test]
 fn predefined_datatypes_without_a_name_are_not_freed() {
@@ -16,5 +16,18 @@ fn empty_groups_intercommunicators_and_user_codes_raise_no_error() {
     for mpi in Mpi::chosen_for_c() {
         let run = scenario(mpi, 2, "handles.c", "odd_communicators_and_codes").run_same_as_bare();
         assert_eq!(run.report().function("MPI_Allreduce").bytes(), (8, 8), "{mpi}");
+    }
+}
+
+#[test]
+fn a_datatype_may_reach_from_a_component_into_its_structure() {
+    for mpi in Mpi::chosen().into_iter().filter(|mpi| mpi.passes_descriptors()) {
+        let report = mpi.compile("hazards/components.f90").job(1).run().report();
+        let alarms = report.alarms();
+        assert!(alarms.iter().all(|alarm| alarm["name"] == "count-exceeds-buffer"), "{alarms:#?}");
+        let mut lines: Vec<_> = alarms.iter().filter_map(|alarm| alarm["line"].as_u64()).collect();
+        lines.sort();
+        let first = line_of("hazards/components.f90", "first excess");
+        assert_eq!(lines, Vec::from_iter(first..first + 4), "{mpi}: {alarms:#?}");
     }
 }

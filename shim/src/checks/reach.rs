@@ -1,10 +1,18 @@
 //! `count-exceeds-buffer`: how far a call reaches against the size of the array.
 
 use crate::{
-    inspection::Inspection, mpi::datatypes::Datatype, plan::Side, record::findings::Facts,
+    inspection::Inspection,
+    mpi::{
+        datatypes::{self, Datatype},
+        recipe::{Combiner, Envelope},
+    },
+    plan::Side,
+    record::findings::Facts,
 };
-use mpilens_bindings::signature::Role;
+use mpilens_bindings::{abi::Abi, signature::Role};
 use mpilens_format::Fact;
+
+const MAX_NESTING: u32 = 8;
 
 pub fn excess(call: &Inspection, side: &Side) -> Option<Facts> {
     let shape = side.buffer.shape.as_ref()?;
@@ -14,10 +22,49 @@ pub fn excess(call: &Inspection, side: &Side) -> Option<Facts> {
     let count = items(call, side)?;
     let needed = reach(count, &datatype)?;
     let number = |value: u64| Fact::Number(value.try_into().unwrap_or(i64::MAX));
-    (needed > held).then(|| {
+    let abi = call.arguments.dialect.library.abi;
+    // A library packs a section with gaps by its own elements, so nothing lies beyond those.
+    let is_component =
+        || shape.is_contiguous() && may_be_structures(abi, &datatype, count, held, MAX_NESTING);
+    (needed > held && !is_component()).then(|| {
         let extent = Fact::Number(datatype.extent);
         vec![("needed_bytes", number(needed)), ("count", number(count)), ("extent", extent)]
     })
+}
+
+/// Whether `count` items, which reach past the `held` bytes of an array, may describe structures
+/// of which that array is one component. They do if they leave it by a byte displacement, or by a
+/// step that is longer than the array, rather than by running over its end.
+fn may_be_structures(abi: Abi, datatype: &Datatype, count: u64, held: u64, depth: u32) -> bool {
+    let fits = |count, datatype: &Datatype| reach(count, datatype).is_none_or(|end| end <= held);
+    let steps_over = |stride: i64| stride > held as i64;
+    if fits(1, datatype) {
+        return count > 1 && steps_over(datatype.extent);
+    }
+    let in_one_item = || {
+        let envelope = Envelope::of(abi, datatype.handle)?;
+        match envelope.combiner {
+            Combiner::Displaced => return Some(true),
+            Combiner::Predefined | Combiner::Subarray | Combiner::Other => return Some(false),
+            _ => {}
+        }
+        let recipe = envelope.recipe()?;
+        let inner = datatypes::ask(recipe.inner)?;
+        let (length, stride) = match (&recipe.integers[..], &recipe.addresses[..]) {
+            (&[_, length, stride], _) => (length, inner.extent.saturating_mul(stride.into())),
+            (&[_, length], &[stride]) => (length, stride),
+            (&[count], _) => (count, 0),
+            _ => (1, 0),
+        };
+        let (length, depth) = (length.try_into().ok()?, depth.checked_sub(1)?);
+        Some(if fits(length, &inner) {
+            steps_over(stride)
+        } else {
+            may_be_structures(abi, &inner, length, held, depth)
+        })
+    };
+    // What cannot be followed proves nothing.
+    in_one_item().unwrap_or(true)
 }
 
 /// How many items of the datatype lie between the buffer's start and the last one that moves.
