@@ -5,6 +5,7 @@
 mod bindings;
 mod callbacks;
 mod completions;
+mod crowds;
 mod endings;
 mod failures;
 mod handles;

@@ -84,7 +84,7 @@ impl Handler for Complete {
             _ => arguments.integer(Role::RequestCount)?.try_into().ok()?,
         };
         let (given, scratch) = (Given::to(arguments)?, &mut *call.memo.scratch.borrow_mut());
-        given.copy_into(&mut scratch.requests, count);
+        given.copy_into(&mut scratch.requests, count)?;
         let null = arguments.dialect.request_null;
         look_ahead(call, completion.of, null, given, &mut scratch.requests);
         let statuses = if completion.of == Quantity::Any { 1 } else { count };

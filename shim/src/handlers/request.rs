@@ -6,6 +6,7 @@ use crate::{
         Handle, HandleArray, HandleKind, Library, Status,
         requests::{self, Claim, Request, State},
     },
+    process::memory,
     record::{Numbers, Recording, Thread},
 };
 use mpilens_bindings::signature::Role;
@@ -46,9 +47,11 @@ impl Given {
 
     /// Keeps the first `count` handles in `copy`, since the call may change them.
     #[inline(always)]
-    pub fn copy_into(self, copy: &mut Vec<(Handle, Claim)>, count: usize) {
+    pub fn copy_into(self, copy: &mut Vec<(Handle, Claim)>, count: usize) -> Option<()> {
         copy.clear();
+        memory::reserve(copy, count)?;
         copy.extend((0..count).map(|index| (self.get(index).0, Claim::Current)));
+        Some(())
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::{
     arguments::Arguments,
     mpi::{Handle, HandleArray, Status, requests::Claim},
-    process::threading::calls_are_concurrent,
+    process::{memory, threading::calls_are_concurrent},
 };
 use mpilens_bindings::{abi::MAX_STATUS_WORDS, signature::Role};
 
@@ -25,16 +25,16 @@ pub struct Statuses(pub(super) usize);
 
 impl Scratch {
     /// Lends `count` statuses if the program ignores them. `None` if it passed a null pointer,
-    /// which the library will refuse.
+    /// which the library will refuse, or if memory is short.
     #[inline(always)]
     pub fn statuses(&mut self, arguments: &Arguments, count: usize) -> Option<Statuses> {
         let position = arguments.route.signature.position(Role::Statuses)?;
         if arguments.dialect.ignores_status(arguments.frame.word(position)) {
             if self.room_for_statuses(count).is_none() {
-                self.status_count = count.max(1);
                 // A layer that has not been measured yet may store more than its dialect says.
-                let bytes = self.status_count * arguments.dialect.status_bytes;
-                self.statuses = vec![0; bytes.max(4 * MAX_STATUS_WORDS).div_ceil(8)];
+                let bytes = count * arguments.dialect.status_bytes;
+                self.statuses = memory::filled(bytes.max(4 * MAX_STATUS_WORDS).div_ceil(8), 0)?;
+                self.status_count = count.max(1);
             }
             arguments.frame.set_word(position, self.statuses.as_mut_ptr() as usize);
         }

@@ -19,7 +19,7 @@ impl Handler for Start {
         let arguments = call.arguments?;
         let count = arguments.integer(Role::RequestCount).unwrap_or(1).max(0) as usize;
         let given = Given::to(&arguments)?;
-        given.copy_into(&mut call.memo.scratch.borrow_mut().requests, count);
+        given.copy_into(&mut call.memo.scratch.borrow_mut().requests, count)?;
         Some(Self(given))
     }
 

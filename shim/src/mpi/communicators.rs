@@ -7,7 +7,10 @@ use super::{
     Handle, HandleKind, Library, Neighbours, Unseen,
     groups::{Group, Roster},
 };
-use crate::{process::epoch, record::definitions};
+use crate::{
+    process::{epoch, memory},
+    record::definitions,
+};
 use mpilens_format::{
     self as format, CommunicatorId, CommunicatorKind, MemberRun, Members, SiteId, calls::Peer,
 };
@@ -20,9 +23,6 @@ use std::{
         atomic::{AtomicU32, AtomicU64, Ordering::Relaxed},
     },
 };
-
-/// How many sets of members have a count of their own. Beyond that, they share counts.
-const COUNTED_GROUPS: usize = 1 << 14;
 
 /// By C handle. A handle that is here is valid.
 static KNOWN: RwLock<FxHashMap<Handle, Arc<Communicator>>> =
@@ -157,10 +157,10 @@ pub fn add(handle: Handle, origin: Origin, membership: Arc<Membership>) -> Arc<C
         (Some((_, parent, ordinal)), _) => (parent, ordinal),
         (None, CommunicatorKind::Made) => {
             let (key, mut counts) = (membership.hash ^ origin.tag, MADE_FROM_GROUPS.lock());
-            let is_counted = counts.contains_key(&key) || counts.len() < COUNTED_GROUPS;
-            let count = counts.entry(if is_counted { key } else { 0 }).or_default();
-            *count += 1;
-            (origin.tag, *count)
+            let count = memory::roomy(&mut counts).map_or(0, |counts| {
+                *counts.entry(key).and_modify(|count| *count += 1).or_insert(1)
+            });
+            (origin.tag, count)
         }
         (None, _) => (0, 0),
     };
@@ -175,7 +175,9 @@ pub fn add(handle: Handle, origin: Origin, membership: Arc<Membership>) -> Arc<C
         neighbours: OnceLock::new(),
     });
     definitions::add_communicator(communicator.id, communicator.definition());
-    if KNOWN.write().insert(handle, communicator.clone()).is_some() {
+    if memory::roomy(&mut KNOWN.write())
+        .is_some_and(|known| known.insert(handle, communicator.clone()).is_some())
+    {
         epoch::advance();
     }
     communicator

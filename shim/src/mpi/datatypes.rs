@@ -1,7 +1,7 @@
 //! The size and extent of each datatype in use.
 
 use super::{Handle, HandleKind, Library, Unseen, library::text_from, pmpi};
-use crate::process::epoch;
+use crate::process::{epoch, memory};
 use mpilens_bindings::abi::{Abi, MPICH_DATATYPES};
 use parking_lot::RwLock;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -72,7 +72,7 @@ pub fn find(library: &Library, handle: Handle, unseen: Unseen) -> Option<Datatyp
         return known;
     }
     let datatype = ask(handle)?;
-    KNOWN.write().insert(handle, datatype);
+    memory::roomy(&mut KNOWN.write())?.insert(handle, datatype);
     Some(datatype)
 }
 
@@ -88,7 +88,7 @@ pub fn commit(library: &Library, handle: Handle) {
         Some(_) => epoch::advance(),
         None => {}
     }
-    known.insert(datatype.handle, datatype);
+    memory::roomy(&mut known).map(|known| known.insert(datatype.handle, datatype));
 }
 
 /// Call this before the handle is freed: afterwards another thread may already have it.

@@ -1,7 +1,8 @@
 //! Asks the library who belongs to a communicator, in world ranks.
 
 use super::{Library, pmpi};
-use mpilens_format::Members;
+use crate::process::memory;
+use mpilens_format::{MemberRun, Members};
 use parking_lot::Mutex;
 
 /// What can name the whole job: `MPI_COMM_WORLD` once it exists, or else an open session.
@@ -76,8 +77,11 @@ impl Group {
     }
 
     pub fn members(&self, world: &Self) -> Option<Members> {
-        let ranks: Vec<i32> = (0..self.size()? as i32).collect();
-        let mut translated = vec![0i32; ranks.len()];
+        let size = self.size()? as usize;
+        // At worst each member is a run of its own, here and in the copy that is saved.
+        memory::afford(2 * size * size_of::<MemberRun>())?;
+        let (mut ranks, mut translated) = (memory::filled(size, 0)?, memory::filled(size, 0i32)?);
+        ranks.iter_mut().zip(0i32..).for_each(|(place, rank)| *place = rank);
         let (from, to) = (ranks.as_ptr(), translated.as_mut_ptr());
         // SAFETY: both groups are ours, and both arrays have the length that is given.
         unsafe { pmpi!(ok Group_translate_ranks(self.0, ranks.len(), from, world.0, to)) }?;

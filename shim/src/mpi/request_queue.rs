@@ -1,6 +1,7 @@
 //! The requests that have one handle, oldest first.
 
 use super::requests::{Claim, Fate, Request};
+use crate::process::note_trouble;
 use mpilens_format::SiteId;
 use std::collections::VecDeque;
 
@@ -14,7 +15,8 @@ const SEARCH: usize = 8;
 #[derive(Default)]
 pub struct Queue {
     pub open: VecDeque<Request>,
-    pub only_counted: Vec<(SiteId, u64)>,
+    /// By site. Those that could be no leak have none.
+    pub only_counted: Vec<(Option<SiteId>, u64)>,
 }
 
 impl Queue {
@@ -32,15 +34,27 @@ impl Queue {
         if self.open.len() == MAX_KEPT
             && let Some(oldest) = self.open.pop_front()
         {
-            match self.only_counted.iter_mut().find(|(site, _)| *site == oldest.plan.site) {
-                Some((_, count)) => *count += 1,
-                None => self.only_counted.push((oldest.plan.site, 1)),
-            }
+            self.only_count(&oldest);
         }
         if self.open.capacity() == 0 {
             self.open.reserve_exact(1);
         }
         self.open.push_back(request);
+    }
+
+    #[cold]
+    fn only_count(&mut self, request: &Request) {
+        let site = request.is_unfinished().then_some(request.plan.site);
+        match self.only_counted.iter_mut().find(|(known, _)| *known == site) {
+            Some((_, count)) => *count += 1,
+            None => {
+                self.only_counted.push((site, 1));
+                note_trouble(&format!(
+                    "more than {MAX_KEPT} requests that finished at once were open together, so \
+                     the single records lack the ends of the older ones; counts and bytes are exact"
+                ));
+            }
+        }
     }
 
     /// Shows `look` the request that the program means by the handle at `variable`. Returns

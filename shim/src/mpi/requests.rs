@@ -7,22 +7,28 @@
 use super::{Handle, request_queue::Queue};
 use crate::{
     plan::Plan,
-    process::threading::{CallLock, calls_are_concurrent},
+    process::{
+        memory,
+        threading::{CallLock, calls_are_concurrent},
+    },
     receive_watch::ReceiveWatch,
     repair::Copies,
 };
 use mpilens_format::SiteId;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering::Relaxed},
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 const BUCKETS: usize = 256;
-const MAX_ALIASES: usize = 1 << 14;
 
 static TABLE: [Bucket; BUCKETS] = [const { Bucket(CallLock::new(Requests::new())) }; BUCKETS];
-/// From the handle that a conversion gave, to the one that it was given.
+/// From the handle that a conversion gave, to the one that it was given. Libraries use handles
+/// again, so there are about as many as the program has ever had open at once.
 static ALIASES: CallLock<FxHashMap<Handle, Handle>> =
     CallLock::new(FxHashMap::with_hasher(FxBuildHasher));
 static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
@@ -106,6 +112,11 @@ impl Request {
         self.is_persistent || self.plan.awaits_peer
     }
 
+    /// Whether it would be a leak if MPI ended now.
+    pub(super) fn is_unfinished(&self) -> bool {
+        self.is_counted && matches!(self.state, State::Active | State::Cancelling)
+    }
+
     /// Names the request so that it is found even after another has been given its handle.
     #[inline(always)]
     pub fn claim(&self) -> Claim {
@@ -143,12 +154,8 @@ pub fn add(handle: Handle, request: impl FnOnce() -> Request) {
 
 /// Notes that the program has converted a handle to the other language.
 pub fn add_alias(converted: Handle, original: Handle) {
-    ALIASES.with(|aliases| {
-        if aliases.len() == MAX_ALIASES {
-            aliases.clear();
-        }
-        aliases.insert(converted, original);
-    });
+    ALIASES
+        .with(|aliases| memory::roomy(aliases).map(|aliases| aliases.insert(converted, original)));
 }
 
 /// Shows `look` the request that the program keeps at `variable`. `look` runs under a lock.
@@ -217,7 +224,11 @@ impl Requests {
         }
         let queue = match &mut self.first {
             (owner, queue) if *owner == handle => queue,
-            _ => self.further.entry(handle).or_default(),
+            _ => match memory::roomy(&mut self.further) {
+                Some(further) => further.entry(handle).or_default(),
+                // The library may be using its copies.
+                None => return std::mem::forget(request),
+            },
         };
         if let Some((_, older)) = self.alone.take_if(|(alone, _)| *alone == handle) {
             queue.push(older);
@@ -270,20 +281,19 @@ impl Requests {
 
 /// Empties the table. Gives the sites of the requests that were never finished, with counts.
 pub fn drain_unfinished() -> Vec<(SiteId, u64)> {
-    let mut unfinished = Vec::new();
+    let mut unfinished = BTreeMap::<SiteId, u64>::new();
+    let mut count = |(site, count)| *unfinished.entry(site).or_default() += count;
+    let leaked = |open: Request| open.is_unfinished().then(|| (open.plan.site, 1));
     for bucket in &TABLE {
         bucket.0.with(|requests| {
             let Requests { alone, first, further } = std::mem::replace(requests, Requests::new());
-            let mut all = Vec::from_iter(alone.map(|(_, request)| request));
+            alone.and_then(|(_, request)| leaked(request)).map(&mut count);
             for queue in further.into_values().chain([first.1]) {
-                all.extend(queue.open);
-                unfinished.extend(queue.only_counted);
+                let counted = queue.only_counted.into_iter();
+                let counted = counted.filter_map(|(site, count)| Some((site?, count)));
+                queue.open.into_iter().filter_map(leaked).chain(counted).for_each(&mut count);
             }
-            all.retain(|open| {
-                open.is_counted && matches!(open.state, State::Active | State::Cancelling)
-            });
-            unfinished.extend(all.iter().map(|open| (open.plan.site, 1)));
         });
     }
-    unfinished
+    unfinished.into_iter().collect()
 }

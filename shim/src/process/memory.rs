@@ -2,21 +2,29 @@
 //!
 //! When `malloc` has nothing left, the recording stops. A reserve pays for the work in hand and
 //! for the writer's last save. It is never reused, and costs no memory until it is touched.
+//!
+//! The reserve cannot pay for a block whose size the program chooses. Those are allocated through
+//! the functions here, which give `None` and stop the recording where memory is short.
 
 use super::{lifecycle, warn};
 use std::{
     alloc::{GlobalAlloc, Layout, System},
+    collections::HashMap,
+    hash::{BuildHasher, Hash},
     ptr::{self, null_mut},
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
 };
 
 pub const RAN_OUT: &str = "the process ran out of memory, so the recording stopped and the \
      program goes on: raise its limit (ulimit -v)";
 
 const RESERVE_BYTES: usize = 16 << 20;
+/// A block from this size up is allocated only with room to spare.
+const LARGE_BYTES: usize = 256 << 10;
 
 static mut RESERVE: [u8; RESERVE_BYTES] = [0; _];
 static TAKEN: AtomicUsize = AtomicUsize::new(0);
+static HAS_RUN_OUT: AtomicBool = AtomicBool::new(false);
 
 #[global_allocator]
 static ALLOCATOR: WithReserve = WithReserve;
@@ -24,7 +32,63 @@ static ALLOCATOR: WithReserve = WithReserve;
 struct WithReserve;
 
 pub fn has_run_out() -> bool {
-    TAKEN.load(Relaxed) > 0
+    HAS_RUN_OUT.load(Relaxed)
+}
+
+/// Any lock of ours may be held here, and this takes none.
+#[cold]
+fn run_out() {
+    if !HAS_RUN_OUT.swap(true, Relaxed) {
+        lifecycle::disable();
+        warn(RAN_OUT);
+    }
+}
+
+/// Whether a block of `bytes` may be allocated. Twice as much must then be left for the library,
+/// which needs memory for the same call, and ends the program without it.
+#[inline]
+pub fn afford(bytes: usize) -> Option<()> {
+    (bytes < LARGE_BYTES || can_map(bytes.saturating_mul(3))).then_some(())
+}
+
+#[cold]
+fn can_map(bytes: usize) -> bool {
+    let (access, kind) =
+        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: the mapping is new, and nothing else uses it.
+    let is_mapped = unsafe {
+        let start = libc::mmap(null_mut(), bytes, access, kind, -1, 0);
+        start != libc::MAP_FAILED && libc::munmap(start, bytes) == 0
+    };
+    if !is_mapped {
+        run_out();
+    }
+    is_mapped
+}
+
+/// Makes room for `more` elements.
+#[inline]
+pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Option<()> {
+    if list.capacity() - list.len() >= more {
+        return Some(());
+    }
+    afford(more.max(list.len()).saturating_mul(size_of::<T>()))?;
+    list.try_reserve(more).map_err(|_| run_out()).ok()
+}
+
+pub fn filled<T: Clone>(length: usize, value: T) -> Option<Vec<T>> {
+    let mut list = Vec::new();
+    reserve(&mut list, length)?;
+    list.resize(length, value);
+    Some(list)
+}
+
+/// The table, with room for one more entry.
+#[inline]
+pub fn roomy<K: Eq + Hash, V, S: BuildHasher>(
+    table: &mut HashMap<K, V, S>,
+) -> Option<&mut HashMap<K, V, S>> {
+    table.try_reserve(1).map_err(|_| run_out()).ok().map(|()| table)
 }
 
 fn is_in_reserve(block: *mut u8) -> bool {
@@ -39,11 +103,7 @@ fn or_reserve(block: *mut u8, layout: Layout) -> *mut u8 {
     let bytes = layout.size() + layout.align();
     let fits = |taken: usize| taken.checked_add(bytes).filter(|&end| end <= RESERVE_BYTES);
     let Ok(offset) = TAKEN.fetch_update(Relaxed, Relaxed, fits) else { return null_mut() };
-    // Any lock of ours may be held here, and neither of these takes one.
-    if offset == 0 {
-        lifecycle::disable();
-        warn(RAN_OUT);
-    }
+    run_out();
     let start = (&raw mut RESERVE).cast::<u8>().wrapping_add(offset);
     start.map_addr(|address| address.next_multiple_of(layout.align()))
 }

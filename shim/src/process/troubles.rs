@@ -3,7 +3,8 @@
 use parking_lot::Mutex;
 use std::fmt::Display;
 
-const MAX_TROUBLES: usize = 16;
+const MAX_TROUBLES: usize = 64;
+const TOO_MANY: &str = "the recording had further troubles, which are not listed";
 
 static TROUBLES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
@@ -20,7 +21,9 @@ pub fn warn(text: impl Display) {
 #[cold]
 pub fn note_trouble(text: &str) -> bool {
     let mut troubles = TROUBLES.lock();
-    let is_new = troubles.len() < MAX_TROUBLES && !troubles.iter().any(|known| known == text);
+    let is_known = |text: &str| troubles.iter().any(|known| known == text);
+    let text = if troubles.len() < MAX_TROUBLES || is_known(text) { text } else { TOO_MANY };
+    let is_new = !is_known(text);
     if is_new {
         troubles.push(text.to_owned());
     }

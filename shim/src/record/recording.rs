@@ -4,8 +4,9 @@ use super::{
     Memo, Thread,
     steps::{Hint, Movement, Steps},
 };
+use crate::process::memory;
 use mpilens_format::{
-    calls::{Stage, Template, Transfer},
+    calls::{MAX_STEP_BYTES, Stage, Template, Transfer},
     limits,
 };
 use std::{cell::RefMut, ops::Range};
@@ -52,7 +53,8 @@ impl<'a> Recording<'a> {
     /// Before the first transfer, says how many there may be.
     #[inline(always)]
     pub fn expect(&mut self, transfers: usize) {
-        self.transfers_left = transfers.min(limits::TRANSFERS);
+        let transfers = transfers.min(limits::TRANSFERS);
+        self.transfers_left = memory::afford(transfers * MAX_STEP_BYTES).map_or(0, |()| transfers);
     }
 
     /// Adds a transfer: the one that `hint` names if that still `fits`, or else `movement`.

@@ -234,6 +234,9 @@ fn blocks(call: &Inspection, roles: &Roles, form: Form, side: &Side) -> Option<V
         Form::Partitioned => {
             let (partitions, count) =
                 (arguments.integer(Role::Partitions)?, arguments.count(roles.count)?);
+            crate::process::memory::afford(
+                2 * usize::try_from(partitions).ok()? * size_of::<Block>(),
+            )?;
             (0..partitions as usize).map(|index| nth(count, index)).collect()
         }
         _ => Some(vec![nth(side.bytes.checked_div(datatype.size)?, 0)?]),
