@@ -61,4 +61,15 @@ static void odd_communicators_and_codes(void) {
   MPI_Finalize();
 }
 
-MAIN(SCENARIO(unnamed_datatypes), SCENARIO(odd_communicators_and_codes))
+/* Each rank has the other and MPI_PROC_NULL as neighbours. */
+static void null_neighbours(void) {
+  int neighbours[2] = {MPI_PROC_NULL, 1 - start(MPI_THREAD_SINGLE)}, sent[6] = {0}, received[6];
+  MPI_Comm graph;
+  MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 2, neighbours, (int[]){1, 1}, 2, neighbours,
+                                 (int[]){1, 1}, MPI_INFO_NULL, 0, &graph);
+  MPI_Neighbor_alltoall(sent, 3, MPI_INT, received, 3, MPI_INT, graph);
+  MPI_Comm_free(&graph);
+  MPI_Finalize();
+}
+
+MAIN(SCENARIO(null_neighbours), SCENARIO(unnamed_datatypes), SCENARIO(odd_communicators_and_codes))

@@ -31,3 +31,11 @@ fn a_datatype_may_reach_from_a_component_into_its_structure() {
         assert_eq!(lines, Vec::from_iter(first..first + 4), "{mpi}: {alarms:#?}");
     }
 }
+
+#[test]
+fn null_neighbours_of_a_distributed_graph_move_no_bytes() {
+    for mpi in Mpi::chosen_for_c() {
+        let report = clean_report(&scenario(mpi, 2, "handles.c", "null_neighbours").run());
+        assert_eq!(report.function("MPI_Neighbor_alltoall").bytes(), (24, 24), "{mpi}");
+    }
+}

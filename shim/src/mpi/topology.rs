@@ -1,6 +1,7 @@
 //! Asks the library for a process's neighbours.
 
 use super::{Library, pmpi};
+use crate::process::memory;
 
 /// For each block of a neighbourhood collective, whether its partner is a real process.
 #[derive(Default)]
@@ -15,7 +16,7 @@ impl Neighbours {
         let constants = library.constants;
         let [mut topology, mut first, mut second, mut weighted] = [0i32; 4];
         let both_ways = |blocks: Vec<bool>| Self { sources: blocks.clone(), destinations: blocks };
-        let all = |count: i32| vec![true; count.max(0) as usize];
+        let all = |count: i32| memory::filled(count.max(0) as usize, true);
         // SAFETY: the communicator is valid, and each question suits its topology.
         unsafe {
             pmpi!(ok Topo_test(communicator, &raw mut topology))?;
@@ -29,11 +30,26 @@ impl Neighbours {
                 Some(both_ways(blocks))
             } else if topology == constants.graph {
                 pmpi!(ok Graph_neighbors_count(communicator, rank, &raw mut first))?;
-                Some(both_ways(all(first)))
+                Some(Self { sources: all(first)?, destinations: all(first)? })
             } else if topology == constants.distributed_graph {
                 let (sources, destinations) = (&raw mut first, &raw mut second);
                 pmpi!(ok Dist_graph_neighbors_count(communicator, sources, destinations, &raw mut weighted))?;
-                Some(Self { sources: all(first), destinations: all(second) })
+                // Never empty, since libraries give small addresses a meaning.
+                let list = |count: i32| memory::filled(count.max(1) as usize, 0i32);
+                let mut lists = [list(first)?, list(first)?, list(second)?, list(second)?];
+                let [from, from_weights, to, to_weights] = lists.each_mut().map(Vec::as_mut_ptr);
+                pmpi!(ok Dist_graph_neighbors(communicator, first, from, from_weights, second, to, to_weights))?;
+                let real = |partners: &[i32], count: i32| {
+                    partners
+                        .iter()
+                        .take(count as usize)
+                        .map(|&it| it != constants.proc_null)
+                        .collect()
+                };
+                Some(Self {
+                    sources: real(&lists[0], first),
+                    destinations: real(&lists[2], second),
+                })
             } else {
                 None
             }
