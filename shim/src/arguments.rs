@@ -10,7 +10,7 @@ use crate::{
     mpi::{Dialect, Handle, HandleKind},
     route::Route,
 };
-use mpilens_bindings::{abi::Abi, signature::Role, symbol::Binding};
+use mpilens_bindings::{abi::Abi, descriptor::Compiler, signature::Role, symbol::Binding};
 
 const WORD_BYTES: usize = size_of::<usize>();
 
@@ -106,10 +106,11 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    /// The address of the descriptor that is argument `position`. `None` on set A and in C.
+    /// The address of the descriptor that is argument `position`. `None` on set A and in C, and
+    /// where the compiler is unknown: some pass the bare address of the data there.
     #[inline(always)]
     pub fn descriptor(&self, position: usize) -> Option<usize> {
-        let has_descriptors = self.route.symbol.binding.has_descriptors();
+        let has_descriptors = self.route.compiler != Compiler::Unknown;
         has_descriptors.then(|| self.word_at(position)).filter(|&address| address != 0)
     }
 
@@ -125,7 +126,29 @@ impl<'a> Arguments<'a> {
     #[inline(always)]
     pub fn is_in_place(&self, role: Role) -> bool {
         let position = self.route.signature.position(role);
-        position.is_some_and(|position| self.starts_at(position, self.dialect.in_place))
+        position.is_some_and(|position| {
+            self.starts_at(position, self.dialect.in_place) || self.may_describe_in_place(position)
+        })
+    }
+
+    /// An unknown compiler may pass `MPI_IN_PLACE` in a descriptor, with junk for its count and
+    /// datatype. Where a call has those, the kernel is asked for one word, which cannot fault.
+    #[inline(always)]
+    fn may_describe_in_place(&self, position: usize) -> bool {
+        let (route, signature) = (self.route, &self.route.signature);
+        if route.compiler != Compiler::Unknown || !route.symbol.binding.has_descriptors() {
+            return false;
+        }
+        let has_own_datatype = self.has(Role::SendTypes)
+            || signature.position(Role::SendType) != signature.position(Role::ReceiveType);
+        has_own_datatype && {
+            self.reads.inspect(|reads| reads.mark_unrepeatable());
+            match word_through_kernel(self.word_at(position)) {
+                Ok(word) => Some(word) == self.dialect.in_place,
+                // Without an answer, leaving the count and datatype unread is the safe choice.
+                Err(error) => error.raw_os_error() != Some(libc::EFAULT),
+            }
+        }
     }
 
     /// Whether the buffer that is argument `position` is this special address. A call with
@@ -188,6 +211,16 @@ impl<'a> Arguments<'a> {
                 };
         if is_wide { 8 } else { 4 }
     }
+}
+
+#[cold]
+fn word_through_kernel(address: usize) -> std::io::Result<usize> {
+    let mut word = 0usize;
+    let [to, from] = [&raw mut word as usize, address]
+        .map(|start| libc::iovec { iov_base: start as *mut _, iov_len: WORD_BYTES });
+    // SAFETY: the kernel checks the address that it reads, and writes only `word`.
+    let read = unsafe { libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0) };
+    if read < 0 { Err(std::io::Error::last_os_error()) } else { Ok(word) }
 }
 
 #[inline]

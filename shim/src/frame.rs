@@ -24,10 +24,23 @@ pub enum Convention {
 impl Convention {
     pub const SHORTEST: Self = Self::Words(6);
 
+    /// For a compiler that may pass a hidden word after the others for any argument.
+    pub const LONGEST: Self = Self::Words(28);
+
     /// Rounds up to an even count. The odd word is padding, which keeps the stack aligned.
     pub fn of_words(words: usize) -> Self {
         Self::Words(words.next_multiple_of(2).max(6) as u8)
     }
+}
+
+macro_rules! call {
+    (@word $position:tt) => { usize };
+    ($frame:ident, $target:ident; $($position:tt)*) => {{
+        type Routine = extern "C-unwind" fn($(call!(@word $position)),*) -> usize;
+        // SAFETY: every MPI argument is one word, and a routine ignores extra ones.
+        let routine = unsafe { std::mem::transmute::<usize, Routine>($target) };
+        routine($($frame.word($position)),*)
+    }};
 }
 
 impl Frame {
@@ -86,21 +99,14 @@ impl Frame {
     /// `target` is a definition of the routine that was called, which follows `convention`.
     #[inline(always)]
     pub unsafe fn forward(self, target: usize, convention: Convention) -> usize {
-        macro_rules! call {
-            (@word $position:tt) => { usize };
-            ($($position:tt)*) => {{
-                type Routine = extern "C-unwind" fn($(call!(@word $position)),*) -> usize;
-                // SAFETY: every MPI argument is one word, and a routine ignores extra ones.
-                let routine = unsafe { std::mem::transmute::<usize, Routine>(target) };
-                routine($(self.word($position)),*)
-            }};
-        }
         match convention {
-            Convention::Words(..=6) => call!(0 1 2 3 4 5),
-            Convention::Words(..=8) => call!(0 1 2 3 4 5 6 7),
-            Convention::Words(..=10) => call!(0 1 2 3 4 5 6 7 8 9),
-            Convention::Words(..=12) => call!(0 1 2 3 4 5 6 7 8 9 10 11),
-            Convention::Words(_) => call!(0 1 2 3 4 5 6 7 8 9 10 11 12 13),
+            Convention::Words(..=6) => call!(self, target; 0 1 2 3 4 5),
+            Convention::Words(..=8) => call!(self, target; 0 1 2 3 4 5 6 7),
+            Convention::Words(..=10) => call!(self, target; 0 1 2 3 4 5 6 7 8 9),
+            Convention::Words(..=12) => call!(self, target; 0 1 2 3 4 5 6 7 8 9 10 11),
+            Convention::Words(..=14) => call!(self, target; 0 1 2 3 4 5 6 7 8 9 10 11 12 13),
+            // SAFETY: by this function's contract.
+            Convention::Words(_) => unsafe { self.forward_longest(target) },
             Convention::Double => {
                 type Routine = extern "C-unwind" fn() -> f64;
                 // SAFETY: by this function's contract.
@@ -108,5 +114,12 @@ impl Frame {
                 routine().to_bits() as usize
             }
         }
+    }
+
+    /// Apart, so that other calls need no stack for these words.
+    #[cold]
+    #[inline(never)]
+    unsafe fn forward_longest(self, target: usize) -> usize {
+        call!(self, target; 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27)
     }
 }

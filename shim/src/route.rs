@@ -90,6 +90,11 @@ impl Route {
         let signature = Signature::without(routine, binding, large_count, missing);
         let layer = binding.is_fortran().then(|| Layer::of(target));
         let unmeasured = layer.filter(|layer| layer.measured().is_none());
+        let compiler = if binding.has_descriptors() {
+            compiler_of(&symbol, target)
+        } else {
+            Compiler::Unknown
+        };
         Some(Self {
             unmeasured,
             stale_index: release
@@ -104,16 +109,15 @@ impl Route {
                 let integers = layer.map_or(Integers::Narrow, |layer| layer.integers(library));
                 Dialect::new(library, binding, integers)
             }),
-            compiler: if binding.has_descriptors() {
-                compiler_of(&symbol, target)
-            } else {
-                Compiler::Unknown
-            },
+            compiler,
             takes_request_by_value: binding == Binding::C
                 && routine.name == "MPI_Request_get_status",
             target,
             convention: match routine.returns {
                 Returns::Double => Convention::Double,
+                _ if binding.has_descriptors() && compiler == Compiler::Unknown => {
+                    Convention::LONGEST
+                }
                 _ => Convention::of_words(signature.words()),
             },
             error_code: match signature.position(Role::ErrorCode) {

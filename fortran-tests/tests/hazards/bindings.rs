@@ -73,3 +73,14 @@ fn odd_descriptors_are_neither_changed_nor_trusted() {
         assert_eq!(report.function("MPI_Sendrecv").bytes(), (0, 0), "{mpi}");
     }
 }
+
+#[test]
+fn an_unknown_compilers_hidden_words_arrive_and_its_buffers_are_not_followed() {
+    let layer = Mpi::Mpich4.build().file("hazards/foreign_layer.c").shared_library();
+    let caller = Mpi::Mpich4.build().text("empty.f90", "").file("hazards/foreign_caller.c");
+    let run = caller.link([layer]).program().job(1).run();
+    assert_eq!(run.stdout, "hidden 11 12\nhidden 21 22\n");
+    let report = clean_report(&run);
+    assert_eq!(report.function("MPI_Sendrecv").bytes(), (12, 12));
+    assert_eq!(report.function("MPI_Allgather").bytes(), (12, 0));
+}
