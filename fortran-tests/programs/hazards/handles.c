@@ -72,4 +72,35 @@ static void null_neighbours(void) {
   MPI_Finalize();
 }
 
-MAIN(SCENARIO(null_neighbours), SCENARIO(unnamed_datatypes), SCENARIO(odd_communicators_and_codes))
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+static void sum_within(MPI_Session session) {
+  MPI_Group group;
+  MPI_Comm comm;
+  int one = 1, sum;
+  MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+  MPI_Comm_create_from_group(group, "sum", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+  MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, comm);
+  REQUIRE(sum == 2);
+  MPI_Group_free(&group), MPI_Comm_free(&comm);
+}
+
+/* Uses a session beside another, beside the world, after the world, and alone. */
+static void sessions(void) {
+  MPI_Session first, second;
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &first);
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &second);
+  sum_within(second);
+  MPI_Init(NULL, NULL);
+  sum_within(second);
+  MPI_Finalize();
+  sum_within(second);
+  MPI_Session_finalize(&first);
+  sum_within(second);
+  MPI_Session_finalize(&second);
+}
+#else
+static void sessions(void) { REQUIRE(!"this library has sessions"); }
+#endif
+
+MAIN(SCENARIO(sessions), SCENARIO(null_neighbours), SCENARIO(unnamed_datatypes),
+     SCENARIO(odd_communicators_and_codes))

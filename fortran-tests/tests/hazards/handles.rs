@@ -21,7 +21,7 @@ fn empty_groups_intercommunicators_and_user_codes_raise_no_error() {
 
 #[test]
 fn a_datatype_may_reach_from_a_component_into_its_structure() {
-    for mpi in Mpi::chosen().into_iter().filter(|mpi| mpi.passes_descriptors()) {
+    for mpi in Mpi::chosen_if(|mpi| mpi.passes_descriptors()) {
         let report = mpi.compile("hazards/components.f90").job(1).run().report();
         let alarms = report.alarms();
         assert!(alarms.iter().all(|alarm| alarm["name"] == "count-exceeds-buffer"), "{alarms:#?}");
@@ -34,8 +34,18 @@ fn a_datatype_may_reach_from_a_component_into_its_structure() {
 
 #[test]
 fn null_neighbours_of_a_distributed_graph_move_no_bytes() {
-    for mpi in Mpi::chosen_for_c() {
+    // Open MPI crashes on such a graph.
+    for mpi in Mpi::chosen_for_c_if(|mpi| !mpi.is_open_mpi()) {
         let report = clean_report(&scenario(mpi, 2, "handles.c", "null_neighbours").run());
         assert_eq!(report.function("MPI_Neighbor_alltoall").bytes(), (24, 24), "{mpi}");
+    }
+}
+
+#[test]
+fn communicators_of_sessions_need_no_world_and_may_outlive_one() {
+    // Intel MPI refuses MPI_Init once a session is open.
+    for mpi in Mpi::chosen_for_c_if(|mpi| mpi.features().has_sessions && mpi != Mpi::Intel) {
+        let report = clean_report(&scenario(mpi, 2, "handles.c", "sessions").run());
+        assert_eq!(report.function("MPI_Allreduce").bytes(), (4 * 8, 4 * 8), "{mpi}");
     }
 }

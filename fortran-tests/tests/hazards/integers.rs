@@ -32,7 +32,7 @@ fn a_layer_with_8_byte_integers_is_measured() {
 }
 
 #[test]
-#[ignore = "needs Intel MPI"]
-fn intels_ilp64_layer_has_its_own_statuses_and_datatypes() {
+#[ignore = "needs Intel MPI: scripts/test --all-libraries runs it"]
+fn intel_mpi_ilp64_layer_has_its_own_statuses_and_datatypes() {
     gives_full_records(Mpi::Intel.build().link(["-lmpi_ilp64"]), "MPI_INTEGER");
 }
