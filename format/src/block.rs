@@ -19,7 +19,7 @@ pub enum Kind {
     Totals = 4,
     /// Room for a `Totals` block that is rewritten in place. Its own payload has no checksum.
     TotalsRoom = 5,
-    /// Padding up to a page, then the [live area](crate::live). It has no checksum either.
+    /// The live area of version 1. It has no checksum either.
     Live = 6,
 }
 

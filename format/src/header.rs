@@ -43,6 +43,9 @@ pub struct Header {
     /// When MPI had started.
     #[n(14)]
     pub initialized: ClockReading,
+    /// The name of the process's [live file](crate::live_file), if it has one.
+    #[n(15)]
+    pub live_file: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode, Serialize)]

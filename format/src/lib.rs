@@ -9,14 +9,18 @@
 
 #![forbid(unsafe_code)]
 
+pub mod batch;
 pub mod block;
 pub mod calls;
+pub mod counters;
 mod definitions;
 mod header;
 pub mod limits;
 pub mod live;
+pub mod live_file;
 mod payload;
 mod reader;
+mod room;
 pub mod settings;
 mod totals;
 mod v1;

@@ -1,19 +1,15 @@
-//! The live area: a part of the file that the process maps and stores into, so that it is
-//! current when the process hangs or dies.
-//!
-//! It holds a slot for each of the first threads, then a ring of `Definitions` blocks with the
-//! newest definitions, which the writer may not have saved yet.
+//! The slot in which a thread says what it is doing, so that this is known when it hangs or dies.
 
 use crate::{CommunicatorId, SiteId, calls::Peer, limits};
 use minicbor::{Decode, Decoder, Encode, Encoder, decode, encode};
 
-/// The area starts at a multiple of this in the file.
-pub const ALIGNMENT: u64 = 4096;
+/// Once there are so many slots, a new thread takes over that of one that has ended.
 pub const SLOTS: usize = 64;
 pub const SLOT_WORDS: usize = 16;
-pub const RING_START: usize = SLOTS * SLOT_WORDS * 8;
-pub const RING_BYTES: usize = 16 << 10;
-pub const BYTES: usize = RING_START + RING_BYTES;
+/// How many of a call's requests are described. An exchange with 26 neighbours has 52.
+pub const MAX_DESCRIBED: usize = 256;
+/// A slot, the requests that it has no room for, and their [`owner`], in whole cache lines.
+pub const LONG_SLOT_WORDS: usize = (word::OWNER + 1).next_multiple_of(SLOT_WORDS);
 
 /// The 64-bit words of a slot.
 pub mod word {
@@ -32,6 +28,8 @@ pub mod word {
     pub const LAST_POLL: usize = 7;
     /// See [`awaited`](super::awaited).
     pub const AWAITED: usize = 8;
+    /// In a long slot. See [`owner`](super::owner).
+    pub const OWNER: usize = AWAITED + super::MAX_DESCRIBED;
 }
 
 /// How many of a completion call's requests a slot describes.
@@ -158,11 +156,23 @@ pub fn awaited(request: Awaited) -> u64 {
     u64::from(request.site) << 32 | u64::from(request.peer.code())
 }
 
+/// The call that the requests beyond a slot belong to.
+#[inline]
+pub fn owner(site: SiteId, awaited_count: u64) -> u64 {
+    awaited_count << 32 | u64::from(site)
+}
+
 fn halves(word: u64) -> (u32, u32) {
     ((word >> 32) as u32, word as u32)
 }
 
 impl ThreadState {
+    pub fn from_long_slot(slot: &[u64; LONG_SLOT_WORDS]) -> Option<Self> {
+        let is_own =
+            slot[word::OWNER] == owner(slot[word::POSITION] as SiteId, slot[word::AWAITED_COUNT]);
+        Self::from_slot(&slot[..if is_own { word::OWNER } else { SLOT_WORDS }])
+    }
+
     /// `None` for a slot that is not in use, or that holds what no thread wrote.
     pub fn from_slot(slot: &[u64]) -> Option<Self> {
         let (slot, awaited) = slot.split_first_chunk::<{ word::AWAITED }>()?;
@@ -189,19 +199,4 @@ impl ThreadState {
         });
         (thread < limits::THREADS).then_some(Self { thread, call })
     }
-}
-
-/// The states in the slots of `area`, and whether every other slot is empty.
-pub(crate) fn thread_states(area: &[u8], version: u32) -> (Vec<ThreadState>, bool) {
-    let words = area[..RING_START].as_chunks().0;
-    let (mut states, mut are_sound) = (Vec::new(), true);
-    for (thread, slot) in (0..).zip(words.as_chunks::<SLOT_WORDS>().0) {
-        let slot = slot.map(u64::from_le_bytes);
-        let current = if version == 1 { crate::v1::slot(&slot) } else { slot.to_vec() };
-        match ThreadState::from_slot(&current).filter(|state| state.thread == thread) {
-            Some(state) => states.push(state),
-            None => are_sound &= slot == [0; SLOT_WORDS],
-        }
-    }
-    (states, are_sound)
 }

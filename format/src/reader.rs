@@ -5,8 +5,11 @@ use crate::{
     block::{self, HEAD_BYTES, Head, Kind, MARKER},
     calls::{Decoder, Record},
     limits,
-    live::{self, ThreadState},
+    live::ThreadState,
+    live_file::{Contents, LiveFile, Recovered},
     payload,
+    room::{TornSave, has_stray_bytes, is_blank},
+    v1::LiveArea,
 };
 use std::{
     fs::File,
@@ -18,8 +21,6 @@ use std::{
 
 const FIRST_BLOCK: u64 = 16;
 const SEARCH_BYTES: usize = 64 << 10;
-/// Nothing that is written into a room has so many zeros in a row.
-const UNUSED_BYTES: usize = 256;
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -45,8 +46,8 @@ pub struct RunFile {
     pub definitions: Definitions,
     /// The newest whole copy.
     pub totals: Option<Totals>,
-    /// The live area's threads, which are newer than those in the totals. `None` where the file
-    /// system did not allow a live area.
+    /// The threads as they are now, or as they ended. `None` where only the last save is known,
+    /// as on another host.
     pub live_threads: Option<Vec<ThreadState>>,
     /// In the order in which they were written, which for one thread is that of its calls.
     pub call_blocks: Vec<CallBlock>,
@@ -85,29 +86,43 @@ impl CallBlock {
     }
 }
 
-/// A copy of the totals that may be broken only because it was being written.
-struct TornSave {
-    sequence: u64,
-}
-
-impl TornSave {
-    /// A kill stops a write only between two pages, so a copy within one page was not torn by it.
-    fn of(version: u32, payload_start: u64, payload: &[u8]) -> Option<Self> {
-        let head = Head::parse(payload).filter(|head| head.kind == Kind::Totals)?;
-        let sequence = payload::sequence(version, &payload[HEAD_BYTES..])?;
-        let into_page = payload_start % live::ALIGNMENT;
-        let spans_pages = into_page + HEAD_BYTES as u64 + u64::from(head.length) > live::ALIGNMENT;
-        spans_pages.then_some(Self { sequence })
-    }
-}
-
 /// Reads no more than the header.
 pub fn read_header(path: &Path) -> Result<Header, OpenError> {
     header_of(&open_regular(path)?).map(|(_, header, _)| header)
 }
 
 impl RunFile {
+    /// With what its live file adds. One that a dead process has left is folded into the file.
     pub fn open(path: &Path) -> Result<Self, OpenError> {
+        let live = read_header(path)?.live_file.as_deref().and_then(LiveFile::open);
+        let (mut contents, mut recovered) = (None, None);
+        match live {
+            // Read first, since it drops definitions once the run file has them.
+            Some(live) if !live.is_left() => contents = live.contents(),
+            Some(live) if live.fold_into(path).is_err() => recovered = Recovered::of(&live, path),
+            _ => {}
+        }
+        let mut run = match recovered {
+            Some(recovered) => recovered.without_records(),
+            None => Self::read(path, u64::MAX)?,
+        };
+        if let Some(totals) = &mut run.totals {
+            let late =
+                totals.communicators.drain(..).map(|(id, made)| Definition::Communicator(id, made));
+            late.filter(Definition::is_within_limits).for_each(|late| run.definitions.add(late));
+            if totals.exited || totals.is_recovered {
+                run.live_threads.get_or_insert_with(|| totals.threads.clone());
+            }
+        }
+        if let Some(Contents { threads, definitions }) = contents {
+            definitions.into_iter().for_each(|one| run.definitions.add(one));
+            run.live_threads = Some(threads);
+        }
+        Ok(run)
+    }
+
+    /// The file alone, up to the block that starts at `end`.
+    pub(crate) fn read(path: &Path, end: u64) -> Result<Self, OpenError> {
         let file = open_regular(path)?;
         let (version, header, mut offset) = header_of(&file)?;
         let mut run = Self {
@@ -123,18 +138,18 @@ impl RunFile {
             ends_early: false,
             missing_bytes: 0,
         };
-        let length = file.metadata()?.len();
+        let length = file.metadata()?.len().min(end);
         let mut torn = None;
         while offset < length {
             offset = run.take_block(&file, offset, length, &mut torn)?;
         }
-        run.judge_torn_save(torn);
-        if let Some(totals) = &mut run.totals {
+        run.has_damaged_room |= torn.is_some_and(|save| save.is_damage(run.totals.as_ref()));
+        if let Some(delayed) = run.totals.as_ref().and_then(|it| it.delayed_definitions.clone()) {
+            run.has_damaged_room |= run.take_definitions(&delayed).is_none();
+        }
+        if let Some(totals) = &run.totals {
             // A running process may have added to the file meanwhile.
             run.missing_bytes = totals.file_bytes.saturating_sub(file.metadata()?.len());
-            let late =
-                totals.communicators.drain(..).map(|(id, made)| Definition::Communicator(id, made));
-            late.filter(Definition::is_within_limits).for_each(|late| run.definitions.add(late));
         }
         Ok(run)
     }
@@ -211,16 +226,6 @@ impl RunFile {
         Ok(end)
     }
 
-    /// A save that was under way is the one after the newest whole copy. Any other was damaged.
-    fn judge_torn_save(&mut self, torn: Option<TornSave>) {
-        let under_way = match &self.totals {
-            Some(totals) if totals.exited => None,
-            Some(totals) => totals.sequence.checked_add(1),
-            None => Some(0),
-        };
-        self.has_damaged_room |= torn.is_some_and(|save| Some(save.sequence) != under_way);
-    }
-
     fn take_payload(&mut self, head: Head, payload: &[u8]) -> Option<()> {
         match head.kind {
             Kind::TotalsRoom if is_blank(payload) => Some(()),
@@ -230,17 +235,10 @@ impl RunFile {
                 self.take_totals(totals)
             }
             Kind::Live if payload.len() == head.length as usize => {
-                let (padding, area) = payload.split_at(payload.len().checked_sub(live::BYTES)?);
-                let (threads, are_sound) = live::thread_states(area, self.version);
-                self.live_threads = Some(threads);
-                self.has_damaged_room |=
-                    !are_sound || !is_blank(padding) || has_stray_bytes(&area[live::RING_START..]);
-                // Newer entries overwrite older ones anywhere, so a broken one is no damage.
-                for start in (live::RING_START..live::BYTES).filter(|&at| area[at] == MARKER[0]) {
-                    if let Some(recent) = block::payload(Kind::Definitions, &area[start..]) {
-                        self.take_definitions(recent);
-                    }
-                }
+                let area = LiveArea::read(payload)?;
+                self.live_threads = Some(area.threads);
+                self.has_damaged_room |= area.is_damaged;
+                area.definitions.into_iter().for_each(|recent| _ = self.take_definitions(recent));
                 Some(())
             }
             Kind::Totals if head.holds(payload) => self.take_totals(payload),
@@ -261,17 +259,6 @@ impl RunFile {
     fn take_definitions(&mut self, payload: &[u8]) -> Option<()> {
         payload::definitions(self.version, payload, |one| self.definitions.add(one))
     }
-}
-
-fn is_blank(bytes: &[u8]) -> bool {
-    // Without an early end, the compiler takes many bytes at a time.
-    bytes.iter().fold(0, |all, byte| all | byte) == 0
-}
-
-/// A room is filled from its start, so nothing follows a part that was never used.
-fn has_stray_bytes(room: &[u8]) -> bool {
-    let unused = room.as_chunks::<UNUSED_BYTES>().0.iter().position(|part| is_blank(part));
-    unused.is_some_and(|parts| !is_blank(&room[parts * UNUSED_BYTES..]))
 }
 
 /// Opening a named pipe would wait for ever.
@@ -327,7 +314,7 @@ fn note_damage(damage: &mut Vec<Range<u64>>, stretch: Range<u64>) {
 }
 
 /// Fewer bytes than asked for mean that the file ends there.
-fn read_up_to(file: &File, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+pub(crate) fn read_up_to(file: &File, offset: u64, length: usize) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; length];
     let mut filled = 0;
     while filled < length {

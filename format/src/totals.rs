@@ -49,6 +49,12 @@ pub struct Totals {
     /// Live threads that have made no MPI call, and that neither `MPI_Init` nor mpilens started.
     #[n(15)]
     pub other_threads: Option<u32>,
+    /// Made from the live file after the process had died. `saved` is then its last sign of life.
+    #[cbor(n(16), default)]
+    pub is_recovered: bool,
+    /// The payload of a block of definitions that a full disk did not take.
+    #[cbor(n(17), with = "minicbor::bytes")]
+    pub delayed_definitions: Option<Vec<u8>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
@@ -192,6 +198,15 @@ pub enum RecordsEndCause {
     Stall,
     #[n(2)]
     WriteFailed,
+}
+
+impl RecordsEnd {
+    /// The earliest end counts, with the first cause.
+    pub fn add_to(self, known: &mut Option<Self>) -> Self {
+        let end = known.get_or_insert(self);
+        end.ticks = end.ticks.min(self.ticks);
+        *end
+    }
 }
 
 impl Totals {

@@ -2,13 +2,16 @@
 
 use crate::{
     Definition, Header, SIGNATURE, Totals, VERSION,
+    batch::Batch,
     block::{self, HEAD_BYTES, Head, Kind},
-    limits, live,
+    limits,
 };
 use std::{fs::File, io, os::unix::fs::FileExt};
 
-const FIRST_ROOM_BYTES: usize = 4 << 10;
-const DEFINITIONS_A_BLOCK: usize = 256;
+/// Leaves space for the sites that appear after the disk has filled up.
+const FIRST_ROOM_BYTES: usize = 16 << 10;
+/// The most that saving can add to totals that have been measured.
+const SPARE_BYTES: usize = 64;
 
 /// Appends blocks to a file. After a failed append, the next one takes its place.
 pub struct RunWriter {
@@ -25,7 +28,7 @@ impl RunWriter {
         let mut writer = Self { file, length: 0, rooms: [(0, 0); 2], saves: 0 };
         let versions = [VERSION, !VERSION].map(u32::to_le_bytes);
         let header = block::encode(Kind::Header, header);
-        writer.append(&[&[&SIGNATURE, versions.as_flattened(), &header].concat()])?;
+        writer.append(&[&SIGNATURE, versions.as_flattened(), &header].concat())?;
         Ok(writer)
     }
 
@@ -42,27 +45,26 @@ impl RunWriter {
         std::mem::replace(&mut self.file, file)
     }
 
-    /// Adds an empty live area, and returns where it starts.
-    pub fn add_live_area(&mut self) -> io::Result<u64> {
-        let payload = self.length + HEAD_BYTES as u64;
-        let start = payload.next_multiple_of(live::ALIGNMENT);
-        self.add_room(Kind::Live, (start - payload) as usize + live::BYTES)?;
-        Ok(start)
-    }
-
-    /// Returns how many bytes the file grew by.
-    pub fn add_definitions(&mut self, definitions: &[Definition]) -> io::Result<u64> {
-        let before = self.length;
-        for some in definitions.chunks(DEFINITIONS_A_BLOCK) {
-            self.append(&[&block::encode(Kind::Definitions, some)])?;
-        }
-        Ok(self.length - before)
+    pub fn add_definitions(&mut self, definitions: &[Definition]) -> io::Result<()> {
+        let mut batch = Batch::default();
+        batch.add_definitions(definitions);
+        self.append(batch.blocks())
     }
 
     /// Adds one block of calls, whose payload is `start` and then `rest`.
     pub fn add_calls(&mut self, start: &[u8], rest: &[u8]) -> io::Result<()> {
-        let head = Head::over(Kind::Calls, &[start, rest]).to_bytes();
-        self.append(&[&[&head, start].concat(), rest])
+        self.append(&block::frame(Kind::Calls, &[start, rest].concat()))
+    }
+
+    /// Puts as many of `definitions` into `totals` as their room still takes.
+    pub fn fill_room(&self, totals: &mut Totals, definitions: &[Definition]) {
+        let size = |definition| minicbor::to_vec(definition).map_or(0, |bytes| bytes.len());
+        let mut bytes = block::encode(Kind::Totals, totals).len() + SPARE_BYTES;
+        let fitting = definitions.iter().take_while(|&definition| {
+            bytes += size(definition);
+            bytes <= self.rooms[0].1
+        });
+        totals.delayed_definitions = minicbor::to_vec(fitting.collect::<Vec<_>>()).ok();
     }
 
     /// Replaces the older of the two copies, so that one is whole whenever the process dies.
@@ -82,30 +84,21 @@ impl RunWriter {
             if block.len() > room {
                 return Err(io::ErrorKind::FileTooLarge.into());
             }
-            let starts =
-                [self.add_room(Kind::TotalsRoom, room)?, self.add_room(Kind::TotalsRoom, room)?];
-            self.rooms = starts.map(|start| (start, room));
+            // Zeros are written, so that the disk's space is taken now and a later save cannot fail.
+            let head = Head { kind: Kind::TotalsRoom, length: room as u32, checksum: 0 };
+            let empty = [&head.to_bytes()[..], &vec![0; room]].concat();
+            let first = self.length + HEAD_BYTES as u64;
+            self.append(&empty.repeat(2))?;
+            self.rooms = [first, first + empty.len() as u64].map(|start| (start, room));
         }
     }
 
-    /// Zeros are written, so that the disk's space is taken now and a later store cannot fail.
-    fn add_room(&mut self, kind: Kind, bytes: usize) -> io::Result<u64> {
-        let head = Head { kind, length: bytes as u32, checksum: 0 };
-        self.append(&[&head.to_bytes(), &vec![0; bytes]])?;
-        Ok(self.length - bytes as u64)
-    }
-
-    fn append(&mut self, parts: &[&[u8]]) -> io::Result<()> {
-        let mut end = self.length;
-        for part in parts {
-            if let Err(error) = self.file.write_all_at(part, end) {
-                // Half a block would read as damage.
-                let _ = self.file.set_len(self.length);
-                return Err(error);
-            }
-            end += part.len() as u64;
-        }
-        self.length = end;
+    /// Adds whole blocks, in one write.
+    pub fn append(&mut self, blocks: &[u8]) -> io::Result<()> {
+        // Half a block would read as damage.
+        let take_back = |_: &io::Error| _ = self.file.set_len(self.length);
+        self.file.write_all_at(blocks, self.length).inspect_err(take_back)?;
+        self.length += blocks.len() as u64;
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     report,
 };
 use anyhow::Result;
-use mpilens_format::{Settings, settings};
+use mpilens_format::{Settings, live_file, settings};
 use std::{
     ffi::OsString,
     io,
@@ -75,6 +75,7 @@ fn record(arguments: &Arguments, library: &Path, output: &Path) -> io::Result<u8
     // One of many cannot agree with the others on a new name, nor know when they have finished.
     if let Some(rank) = launch::own_rank(command) {
         let status = launch_as(given_job.as_deref().unwrap_or(STARTED_BY_LAUNCHER))?;
+        live_file::clear();
         if rank == 0 {
             notice(format_args!("see the profile with: mpilens report {}", output.display()));
         }
@@ -86,6 +87,7 @@ fn record(arguments: &Arguments, library: &Path, output: &Path) -> io::Result<u8
     }
     let job = given_job.unwrap_or_else(new_job_name);
     let status = launch_as(&job)?;
+    live_file::clear_after(&job, output);
     let summarised = if output.is_dir() { report::summary(output, &job) } else { Ok(false) };
     match summarised {
         Ok(true) => {}

@@ -3,9 +3,12 @@
 //! Version 1 stored its fields by position, in the postcard encoding. Those positions are the
 //! fields' numbers now, so a payload is converted value by value, and later fields are absent.
 
+mod live_area;
 mod schema;
 
-use crate::{block::Kind, calls::Peer, limits, live::word};
+pub use live_area::LiveArea;
+
+use crate::{block::Kind, calls::Peer, limits};
 use minicbor::Encoder;
 use schema::Type;
 use serde::Deserialize;
@@ -24,12 +27,6 @@ pub fn convert(kind: Kind, payload: &[u8]) -> Option<Vec<u8>> {
 
 pub fn sequence(totals: &[u8]) -> Option<u64> {
     postcard::from_bytes(totals).ok()
-}
-
-/// A slot of the live area had no word for the latest poll.
-pub fn slot(words: &[u64]) -> Vec<u64> {
-    let (before, after) = words.split_at(word::LAST_POLL);
-    [before, &[0], after].concat()
 }
 
 struct Converter<'a> {

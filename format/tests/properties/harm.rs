@@ -3,7 +3,6 @@ use mpilens_format::{
     OpenError, RunWriter, SIGNATURE, VERSION,
     block::{self, Kind},
     calls::Decoder,
-    live::{self, ALIGNMENT, SLOT_WORDS, word},
 };
 use proptest::{collection::vec, prelude::*, sample::Index};
 use std::fs;
@@ -86,7 +85,7 @@ fn batch(counted_sites: u32) -> Batch {
 fn a_save_that_a_kill_tore_is_no_damage() {
     let [.., before, after] = &written(&[1000, 1001, 1500].map(batch))[..] else { unreachable!() };
     let changed = before.iter().zip(after).position(|(old, new)| old != new).unwrap();
-    let reached = (changed + 1).next_multiple_of(ALIGNMENT as usize);
+    let reached = (changed + 1).next_multiple_of(4096);
     let torn = read(&[&after[..reached], &before[reached..], &after[before.len()..]].concat());
     let Read { run, is_flagged, .. } = torn.unwrap();
     assert_eq!((run.totals.unwrap().sites.len(), is_flagged), (1001, false));
@@ -105,19 +104,17 @@ fn a_broken_copy_that_no_kill_explains_is_damage() {
 fn stray_bytes_in_unused_room_are_noticed_and_cost_nothing() {
     let file = NamedTempFile::new().unwrap();
     let mut writer = RunWriter::create(file.reopen().unwrap(), &header()).unwrap();
-    let area = writer.add_live_area().unwrap() as usize;
+    let room = writer.length() as usize;
     writer.save_totals(&mut batch(3).totals()).unwrap();
     let whole = fs::read(file.path()).unwrap();
     assert!(!read(&whole).unwrap().is_flagged);
 
-    let fifth_thread = area + 8 * (4 * SLOT_WORDS + word::THREAD);
-    let after_totals = area + live::BYTES + 2000;
-    for at in [area - 1, fifth_thread, area + live::BYTES - 1, after_totals, whole.len() - 1] {
+    for at in [room + 2000, whole.len() - 1] {
         let mut bytes = whole.clone();
         bytes[at] ^= 2;
         let Read { run, is_flagged, .. } = read(&bytes).unwrap();
         assert!(is_flagged && run.damage.is_empty(), "at {at}");
-        assert_eq!((run.live_threads, run.totals.unwrap().sites.len()), (Some(vec![]), 3));
+        assert_eq!(run.totals.unwrap().sites.len(), 3);
     }
 }
 

@@ -1,6 +1,7 @@
 //! A job that hangs, crashes or is killed keeps its calls, and shows where each thread was.
 
-use crate::support::{ANY_MPI, barriers, is_full_scale, list, scenario};
+use crate::support::{ANY_MPI, barriers, is_full_scale, list, run_files, scenario};
+use mpilens_format::{RunFile, calls::Record};
 use mpilens_fortran_tests::{Job, Mpi, Report, RunningJob, mpilens, wait_until};
 use serde_json::{Value, json};
 use std::{fs, thread, time::Duration};
@@ -75,22 +76,19 @@ fn a_fortran_stop_leaves_the_rank_incomplete() {
 }
 
 #[test]
-fn a_kill_at_a_random_moment_loses_at_most_a_second() {
+fn a_kill_at_a_random_moment_loses_no_call() {
     const AT_ONCE: u64 = 4;
     let kills = if is_full_scale() { 100 } else { AT_ONCE };
-    let mut worst = 0.0_f64;
     for first_seed in (0..kills).step_by(AT_ONCE as usize) {
         let seeds = first_seed..first_seed + AT_ONCE;
-        let runs: Vec<_> = seeds.map(|seed| thread::spawn(move || seconds_lost(seed))).collect();
-        worst = runs.into_iter().map(|run| run.join().unwrap()).fold(worst, f64::max);
+        let runs: Vec<_> = seeds.map(|seed| thread::spawn(move || kill_and_count(seed))).collect();
+        runs.into_iter().for_each(|run| run.join().unwrap());
     }
-    println!("{kills} kills: the most lost was {worst:.3} s");
-    assert!(worst <= 1.0);
 }
 
 /// Kills a rank that fills chunks slowly or quickly, and compares the report with its progress.
-fn seconds_lost(seed: u64) -> f64 {
-    let calls_a_batch = [1, 200][seed as usize % 2];
+fn kill_and_count(seed: u64) {
+    let calls_a_batch = [1, 1000][seed as usize % 2];
     let mut job = scenario(ANY_MPI, 1, "endings.c", "steady")
         .arg(calls_a_batch.to_string())
         .preloaded()
@@ -102,10 +100,17 @@ fn seconds_lost(seed: u64) -> f64 {
 
     let progress = fs::read(run.folder().join("progress")).unwrap();
     let ends = progress.as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes));
-    let ends: Vec<_> = ends.take_while(|&end| end > 0.0).collect();
+    let made = calls_a_batch * ends.take_while(|&end| end > 0.0).count() as u64;
     let report = run.report();
     assert_eq!(report["ranks"][0]["complete"], false, "seed {seed}");
-    let saved = barriers(&report) as usize / calls_a_batch;
-    assert!(saved <= ends.len() + 1, "seed {seed}: more calls were reported than made");
-    ends.get(saved).zip(ends.last()).map_or(0.0, |(first_lost, last)| last - first_lost)
+    let counted = barriers(&report);
+    assert!((made..=made + calls_a_batch).contains(&counted), "seed {seed}: {counted} of {made}");
+    // The kill may fall between a call's count and its record.
+    let (file, mut recorded) = (RunFile::open(&run_files(&run.out())[0]).unwrap(), 0);
+    let is_barrier = |site| file.definitions.sites[&site].routine == "MPI_Barrier";
+    let damage = file.read_records(|_, record| {
+        recorded += u64::from(matches!(record, Record::Call(call) if is_barrier(call.site)));
+    });
+    assert!(damage.unwrap().is_empty() && !file.is_damaged(), "seed {seed}");
+    assert!(counted.abs_diff(recorded) <= 1, "seed {seed}: {recorded} records of {counted}");
 }

@@ -13,6 +13,7 @@ mod integers;
 mod jobs;
 mod libraries;
 mod lifetime;
+mod live_file;
 mod loading;
 mod process;
 mod reuse;

@@ -175,9 +175,9 @@ pub fn add(handle: Handle, origin: Origin, membership: Arc<Membership>) -> Arc<C
         neighbours: OnceLock::new(),
     });
     definitions::add_communicator(communicator.id, communicator.definition());
-    if memory::roomy(&mut KNOWN.write())
-        .is_some_and(|known| known.insert(handle, communicator.clone()).is_some())
-    {
+    let insert = |known: &mut FxHashMap<_, _>| known.insert(handle, communicator.clone());
+    if let Some(stale) = memory::roomy(&mut KNOWN.write()).and_then(insert) {
+        definitions::forget_communicator(stale.id);
         epoch::advance();
     }
     communicator
@@ -206,21 +206,12 @@ pub fn is_known(handle: Handle) -> bool {
 
 /// Forgets one that has been freed, unless another thread has been given its handle meanwhile.
 pub fn forget(communicator: &Communicator) {
+    definitions::forget_communicator(communicator.id);
     let mut known = KNOWN.write();
     if known.get(&communicator.handle).is_some_and(|current| current.id == communicator.id) {
         known.remove(&communicator.handle);
     }
     epoch::advance();
-}
-
-/// Those in use whose numbers are `first` or higher.
-pub fn in_use_from(
-    first: CommunicatorId,
-    most: usize,
-) -> Vec<(CommunicatorId, format::Communicator)> {
-    let known = KNOWN.read();
-    let later = known.values().filter(|communicator| communicator.id >= first).take(most);
-    later.map(|communicator| (communicator.id, communicator.definition())).collect()
 }
 
 pub fn hash(value: &impl Hash) -> u64 {

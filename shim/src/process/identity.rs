@@ -64,6 +64,7 @@ pub fn header(rank: u32, world_size: u32, spawned: bool) -> Header {
         clock: clock::source(),
         started: STARTUP.time,
         initialized: clock::reading(),
+        live_file: None,
     }
 }
 

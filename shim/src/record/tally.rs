@@ -1,39 +1,29 @@
 //! The counters behind the totals. Each belongs to one thread, and the writer sums them.
 
-use mpilens_format::{BufferId, Direction, FindingId, RegionId, SiteId};
+use crate::writer::live_file::Pool;
+use mpilens_format::{
+    counters,
+    live_file::layout::{COUNTER_WORDS, PartKind},
+};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::{
-    cell::RefCell,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    cell::{Cell, RefCell},
+    sync::atomic::{AtomicU64, Ordering::*},
 };
+
+pub use counters::Key;
+
+/// A thread takes so many counters at a time, so that it shares no cache line with another.
+const GROUP: usize = 16;
 
 /// Only grows.
 static ALL: Mutex<Vec<(Key, &'static Counter)>> = Mutex::new(Vec::new());
-
-/// What a counter's two numbers, the count and the amount, mean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Key {
-    /// Calls other than empty polls, and the ticks inside all calls.
-    Calls(SiteId),
-    /// Empty polls that were timed, and those that were not.
-    EmptyPolls(SiteId),
-    /// The amount is the ticks that the site's calls spent in calls from callbacks.
-    Nested(SiteId),
-    /// Messages and bytes.
-    Flow { site: SiteId, direction: Direction, buffer: BufferId, size_class: u8 },
-    /// Messages and bytes.
-    Peer { region: Option<RegionId>, peer: u32, direction: Direction, one_sided: bool },
-    /// Finished trips and their ticks.
-    Trips(RegionId),
-    /// Trips that were begun.
-    Begins(RegionId),
-    /// Occurrences.
-    Finding(FindingId),
-}
+static POOL: Mutex<Pool<{ GROUP * COUNTER_WORDS }>> = Mutex::new(Pool::new(PartKind::Counters));
 
 /// Numbers wrap, so that one thread can take back what another has added.
 #[derive(Default)]
+#[repr(C)]
 pub struct Counter {
     count: AtomicU64,
     amount: AtomicU64,
@@ -62,20 +52,35 @@ pub struct Credit {
 
 /// One thread's counters.
 #[derive(Default)]
-pub struct Tally(RefCell<FxHashMap<Key, &'static Counter>>);
+pub struct Tally {
+    counters: RefCell<FxHashMap<Key, &'static Counter>>,
+    /// The words of the counters that it has taken and not used yet.
+    unused: Cell<&'static [AtomicU64]>,
+}
 
 impl Tally {
     #[inline]
     pub fn counter(&self, key: Key) -> &'static Counter {
-        self.0.borrow_mut().entry(key).or_insert_with(|| new_counter(key))
+        self.counters.borrow_mut().entry(key).or_insert_with(|| self.new_counter(key))
     }
-}
 
-#[cold]
-fn new_counter(key: Key) -> &'static Counter {
-    let counter = Box::leak(Box::default());
-    ALL.lock().push((key, counter));
-    counter
+    #[cold]
+    fn new_counter(&self, key: Key) -> &'static Counter {
+        let unused = Some(self.unused.get()).filter(|unused| !unused.is_empty());
+        let (words, rest) = unused.unwrap_or_else(|| POOL.lock().take()).split_at(COUNTER_WORDS);
+        self.unused.set(rest);
+        let (key_words, numbers) = words.split_at(2);
+        // The first word last, since it makes the key count.
+        key_words
+            .iter()
+            .zip(key.to_words())
+            .rev()
+            .for_each(|(word, value)| word.store(value, Release));
+        // SAFETY: a counter is two such words.
+        let counter = unsafe { &*numbers.as_ptr().cast::<Counter>() };
+        ALL.lock().push((key, counter));
+        counter
+    }
 }
 
 /// Sums the counters of all threads.
@@ -94,13 +99,8 @@ impl Sums {
             self.counters.sort_by_key(|&(key, _)| key);
         }
         self.counters.chunk_by(|(one, _), (other, _)| one == other).map(|alike| {
-            let (count, amount) = alike.iter().fold((0u64, 0u64), |sum, (_, counter)| {
-                let (count, amount) = counter.read();
-                (sum.0.wrapping_add(count), sum.1.wrapping_add(amount))
-            });
-            // A subtraction may be seen an instant before the addition that it undoes.
-            let at_least_zero = |number: u64| (number as i64).max(0) as u64;
-            (alike[0].0, at_least_zero(count), at_least_zero(amount))
+            let (count, amount) = counters::sum(alike.iter().map(|(_, counter)| counter.read()));
+            (alike[0].0, count, amount)
         })
     }
 }

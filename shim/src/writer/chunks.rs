@@ -3,18 +3,23 @@
 //! A thread sends a chunk when it *begins* it. The writer can then save the part that has been
 //! published, and knows that the thread's previous chunk is full.
 
-use super::{SHORT_WAIT, report_stall, wait_until, wake};
+use super::{
+    SHORT_WAIT,
+    live_file::{CONTROL, Part},
+    report_stall, wait_until, wake,
+};
 use crate::process::note_trouble;
 use crossbeam_channel::{Receiver, Sender, unbounded};
-use mpilens_format::{RecordsEnd, RecordsEndCause};
+use mpilens_format::{
+    RecordsEnd, RecordsEndCause,
+    live_file::layout::{HEAD_BYTES, PartKind, cause_code, chunk as word, control},
+};
 use parking_lot::Mutex;
 use std::{
-    cell::UnsafeCell,
-    mem::MaybeUninit,
     ops::Range,
     sync::{
         Arc, LazyLock,
-        atomic::{AtomicUsize, Ordering::*},
+        atomic::{AtomicU64, AtomicUsize, Ordering::*},
     },
     time::Instant,
 };
@@ -24,10 +29,9 @@ const CHUNK_BYTES: usize = 128 << 10;
 /// How many full chunks may wait for the writer, over all threads.
 const MAX_WAITING: usize = 32;
 
-type Channel<T> = LazyLock<(Sender<T>, Receiver<T>)>;
-
-static TO_WRITER: Channel<Message> = LazyLock::new(unbounded);
-static EMPTY: Channel<Arc<Chunk>> = LazyLock::new(unbounded);
+static TO_WRITER: LazyLock<(Sender<Message>, Receiver<Message>)> = LazyLock::new(unbounded);
+static SPARE: Mutex<Vec<Part>> = Mutex::new(Vec::new());
+static BEGUN: AtomicU64 = AtomicU64::new(0);
 static WAITING: AtomicUsize = AtomicUsize::new(0);
 static RECORDS_END: Mutex<Option<RecordsEnd>> = Mutex::new(None);
 
@@ -36,35 +40,35 @@ pub enum Message {
     Wake,
 }
 
+/// One thread writes past its published end, and the writer reads only before it.
 pub struct Chunk {
-    bytes: Box<[UnsafeCell<MaybeUninit<u8>>]>,
-    /// The address at which the finished records end.
-    published_end: AtomicUsize,
+    part: Part,
     /// A private chunk is never saved: it only gives a thread somewhere to write.
     is_private: bool,
 }
 
-// SAFETY: one thread writes past `published_end`, and the writer reads only before it.
-unsafe impl Sync for Chunk {}
-
 impl Chunk {
     fn new(bytes: usize, is_private: bool) -> Arc<Self> {
-        // SAFETY: the elements may be uninitialised.
-        let bytes = unsafe { Box::new_uninit_slice(bytes.max(CHUNK_BYTES)).assume_init() };
-        Arc::new(Self {
-            published_end: AtomicUsize::new(bytes.as_ptr() as usize),
-            bytes,
-            is_private,
-        })
+        let bytes = CHUNK_BYTES.max(HEAD_BYTES + bytes);
+        let part = Part::reuse(&mut SPARE.lock(), PartKind::Chunk, bytes);
+        let start = part.body().start as u64;
+        part.set(word::IS_PRIVATE, is_private.into());
+        part.set(word::START, start);
+        part.set(word::PUBLISHED_END, start);
+        part.set(word::SAVED_BEFORE, 0);
+        part.set(word::SAVED_AFTER, 0);
+        part.set(word::ORDER, BEGUN.fetch_add(1, Relaxed) + 1);
+        Arc::new(Self { part, is_private })
     }
 
     pub fn room(&self) -> Range<usize> {
-        let Range { start, end } = self.bytes.as_ptr_range();
-        start as usize..end as usize
+        self.part.body()
     }
 
+    /// The address at which the finished records end.
     pub fn published_end(&self) -> &AtomicUsize {
-        &self.published_end
+        // SAFETY: an address has 64 bits, and the word is only used atomically.
+        unsafe { AtomicUsize::from_ptr(self.part.word(word::PUBLISHED_END).as_ptr().cast()) }
     }
 
     pub fn is_private(&self) -> bool {
@@ -72,9 +76,24 @@ impl Chunk {
     }
 
     pub(super) fn published(&self) -> &[u8] {
-        let length = self.published_end.load(Acquire) - self.room().start;
-        // SAFETY: these bytes are written, and stay as they are until the chunk is recycled.
-        unsafe { std::slice::from_raw_parts(self.bytes.as_ptr().cast(), length) }
+        let start = self.room().start;
+        let length = self.published_end().load(Acquire).saturating_sub(start);
+        // SAFETY: these bytes are written, and stay as they are until the chunk is dropped.
+        unsafe { std::slice::from_raw_parts(start as *const u8, length) }
+    }
+
+    /// Says that once the write at `offset` has succeeded, the run file has the first `bytes`.
+    pub(super) fn note_write(&self, offset: u64, bytes: usize) {
+        self.part.set(word::SAVED_BEFORE, self.part.word(word::SAVED_AFTER).load(Relaxed));
+        self.part.set(word::WRITE_OFFSET, offset);
+        self.part.set(word::SAVED_AFTER, bytes as u64);
+    }
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        self.part.set(word::ORDER, 0);
+        SPARE.lock().push(self.part);
     }
 }
 
@@ -93,37 +112,32 @@ pub fn next_chunk(thread: u32, full: Option<Arc<Chunk>>, bytes: usize, ticks: u6
             is_saved = false;
         }
     }
-    let fits = |chunk: &Arc<Chunk>| chunk.bytes.len() >= bytes;
     if !is_saved {
         if let Some(end) = records_end() {
             end_records(ticks.saturating_sub(1), end.cause);
         }
-        return full
-            .filter(|chunk| chunk.is_private && fits(chunk))
-            .unwrap_or_else(|| Chunk::new(bytes, true));
+        drop(full);
+        return Chunk::new(bytes, true);
     }
     if full.is_some_and(|chunk| !chunk.is_private) {
         WAITING.fetch_add(1, AcqRel);
     }
-    let chunk = EMPTY.1.try_recv().ok().filter(fits).unwrap_or_else(|| Chunk::new(bytes, false));
+    let chunk = Chunk::new(bytes, false);
     send(Message::Begun { thread, chunk: chunk.clone() });
     chunk
 }
 
-/// Takes back a chunk whose thread has begun another.
-pub(super) fn recycle(chunk: Arc<Chunk>) {
-    if chunk.bytes.len() == CHUNK_BYTES {
-        chunk.published_end.store(chunk.room().start, Relaxed);
-        let _ = EMPTY.0.send(chunk);
-    }
+/// One full chunk less waits for the writer.
+pub(super) fn note_taken() {
     let _ = WAITING.fetch_update(AcqRel, Acquire, |waiting| waiting.checked_sub(1));
 }
 
 /// Notes that a record which ends after `ticks` is lost. Threads then stop sending chunks.
 pub(super) fn end_records(ticks: u64, cause: RecordsEndCause) {
-    let mut end = RECORDS_END.lock();
-    let end = end.get_or_insert(RecordsEnd { ticks, cause });
-    end.ticks = end.ticks.min(ticks);
+    let known = &mut *RECORDS_END.lock();
+    let end = RecordsEnd { ticks, cause }.add_to(known);
+    CONTROL.set(control::RECORDS_END_TICKS, end.ticks);
+    CONTROL.set(control::RECORDS_END_CAUSE, cause_code(end.cause));
 }
 
 pub(super) fn records_end() -> Option<RecordsEnd> {

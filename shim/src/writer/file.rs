@@ -1,39 +1,41 @@
 //! Makes the run file, and watches that it is still there and still ours.
 
-use super::report_failure;
-use crate::{process::settings::STARTUP, record::live};
-use mpilens_format::{EXTENSION, Header, RunWriter, block::HEAD_BYTES};
+use super::{
+    live_file::CONTROL,
+    report_failure,
+    status::{Identity, Status},
+};
+use crate::process::settings::STARTUP;
+use mpilens_format::{EXTENSION, Header, RunWriter, live_file::layout::control};
 use std::{
-    fs::{self, File, Metadata},
+    fs::{self, File},
     io,
-    mem::MaybeUninit,
-    os::{
-        fd::{AsRawFd, FromRawFd},
-        unix::fs::MetadataExt,
-    },
+    os::fd::{AsRawFd, FromRawFd},
     path::{Path, PathBuf},
 };
 
 /// Above the descriptors that a program expects to be given, and within the kernel's first table
 /// of 64: growing that in a process with threads waits for some 15 ms.
 const HIGH_DESCRIPTOR: i32 = 57;
-/// File systems that are local and write in place, where a store to a mapping cannot fail.
-const MAPPABLE: [libc::c_long; 3] =
-    [libc::EXT4_SUPER_MAGIC, libc::XFS_SUPER_MAGIC, libc::TMPFS_MAGIC];
 
 pub struct Output {
     writer: RunWriter,
     path: PathBuf,
-    /// The device and the inode.
-    identity: (u64, u64),
+    identity: Identity,
     is_lost: bool,
+}
+
+pub fn path(header: &Header) -> PathBuf {
+    let host = header.host.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let (rank, pid, started) = (header.rank, header.pid, header.started.wall_ns / 1000);
+    STARTUP.output.join(format!("rank-{rank}.{host:.64}.{pid}.{started:x}.{EXTENSION}"))
 }
 
 impl Output {
     /// Says why, if it cannot.
     pub fn create(header: &Header) -> Option<Self> {
         let folder = &STARTUP.output;
-        let mut output = Self::create_in(folder, header)
+        Self::create_in(folder, header)
             .inspect_err(|error| {
                 let (folder, remedy) = (folder.display(), remedy(error));
                 report_failure(&format!(
@@ -41,26 +43,21 @@ impl Output {
                     header.rank
                 ));
             })
-            .ok()?;
-        let fits = output.writer.length() + HEAD_BYTES as u64 <= live::AREA_START;
-        if fits && is_mappable(output.writer.file()) {
-            output.write(|writer| {
-                writer.add_live_area().and_then(|_| live::move_into(writer.file()))
-            });
-        }
-        Some(output)
+            .ok()
     }
 
     fn create_in(folder: &Path, header: &Header) -> io::Result<Self> {
-        fs::create_dir_all(folder)?;
-        let host = header.host.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        let (rank, pid, started) = (header.rank, header.pid, header.started.wall_ns / 1000);
-        let path = folder.join(format!("rank-{rank}.{host:.64}.{pid}.{started:x}.{EXTENSION}"));
+        make_folder(folder)?;
+        let path = path(header);
         let file = out_of_the_way(File::create_new(&path)?);
-        let identity = identity(&file.metadata()?);
+        let identity = Status::of_file(&file)?.identity;
         let writer =
             RunWriter::create(file, header).inspect_err(|_| drop(fs::remove_file(&path)))?;
         Ok(Self { writer, path, identity, is_lost: false })
+    }
+
+    pub fn length(&self) -> u64 {
+        self.writer.length()
     }
 
     /// Whether nothing more can ever be saved.
@@ -77,6 +74,7 @@ impl Output {
             .check()
             .inspect_err(|_| self.is_lost = true)
             .and_then(|()| write(&mut self.writer));
+        CONTROL.set(control::FILE_BYTES, self.length());
         let report = |error: &io::Error| {
             let (path, remedy) = (self.path.display(), remedy(error));
             report_failure(&format!(
@@ -88,31 +86,41 @@ impl Output {
 
     /// The program may have closed our descriptor, and someone may have deleted or cut the file.
     fn check(&mut self) -> io::Result<()> {
-        let ours =
-            |file: &File| file.metadata().ok().filter(|found| identity(found) == self.identity);
-        let metadata = match ours(self.writer.file()) {
-            Some(metadata) => metadata,
+        let ours = |file: &File| {
+            Status::of_file(file).ok().filter(|found| found.identity == self.identity)
+        };
+        let status = match ours(self.writer.file()) {
+            Some(status) => status,
             None => {
                 let file = out_of_the_way(File::options().read(true).write(true).open(&self.path)?);
-                let metadata = ours(&file).ok_or(io::ErrorKind::NotFound)?;
+                let status = ours(&file).ok_or(io::ErrorKind::NotFound)?;
                 // That number is no longer ours to close.
                 std::mem::forget(self.writer.replace_file(file));
-                metadata
+                status
             }
         };
-        if metadata.len() < self.writer.length() {
-            live::move_out();
+        if status.bytes < self.writer.length() {
             return Err(io::Error::new(io::ErrorKind::NotFound, "it was cut short"));
         }
-        if metadata.nlink() == 0 {
+        if status.links == 0 {
             return Err(io::Error::new(io::ErrorKind::NotFound, "it was deleted"));
         }
         Ok(())
     }
 }
 
-fn identity(metadata: &Metadata) -> (u64, u64) {
-    (metadata.dev(), metadata.ino())
+/// Unlike `create_dir_all`, makes no `stat`.
+fn make_folder(folder: &Path) -> io::Result<()> {
+    let make = || match fs::create_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        result => result,
+    };
+    match (make(), folder.parent()) {
+        (Err(error), Some(parent)) if error.kind() == io::ErrorKind::NotFound => {
+            make_folder(parent).and_then(|()| make())
+        }
+        (result, _) => result,
+    }
 }
 
 fn remedy(error: &io::Error) -> &'static str {
@@ -136,14 +144,4 @@ fn out_of_the_way(file: File) -> File {
         (copy >= 0).then(|| unsafe { File::from_raw_fd(copy) })
     });
     moved.unwrap_or(file)
-}
-
-fn is_mappable(file: &File) -> bool {
-    let mut status = MaybeUninit::<libc::statfs>::uninit();
-    // SAFETY: the descriptor is open, and the status is read only once it has been filled in.
-    let is_local = unsafe {
-        libc::fstatfs(file.as_raw_fd(), status.as_mut_ptr()) == 0
-            && MAPPABLE.contains(&status.assume_init().f_type)
-    };
-    is_local && live::can_map(file)
 }

@@ -7,18 +7,28 @@
 mod calls;
 mod chunks;
 mod file;
+mod leftovers;
+pub mod live_file;
 mod saver;
+mod spawn;
+mod static_tls;
+mod status;
 pub mod threads;
 mod totals;
 
 pub use chunks::{Chunk, next_chunk};
 
 use crate::process::{memory, note_trouble, signals, warn};
+use crate::record::live;
 use chunks::Message;
-use mpilens_format::{Header, RecordsEndCause};
+use mpilens_format::{
+    Header, RecordsEndCause,
+    live_file::{layout::Origin, new_name},
+};
 use parking_lot::Mutex;
 use saver::Saver;
 use std::{
+    os::unix::ffi::OsStringExt,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::atomic::{AtomicBool, AtomicU64, Ordering::*},
     thread,
@@ -32,7 +42,6 @@ const LAST_INTERVAL: Duration = Duration::from_millis(400);
 /// How long a caller waits for the writer in the middle of the run, and at its end.
 const SHORT_WAIT: Duration = Duration::from_secs(1);
 const FINAL_WAIT: Duration = Duration::from_secs(5);
-const STACK_BYTES: usize = 256 << 10;
 
 /// Locked by the thread that is saving.
 static SAVER: Mutex<Option<Saver>> = Mutex::new(None);
@@ -58,7 +67,13 @@ struct Ending {
     exited: bool,
 }
 
-pub fn start(header: Header) {
+pub fn start(mut header: Header) {
+    leftovers::clear();
+    let run_file = file::path(&header).into_os_string().into_vec();
+    let origin = Origin { run_file, job: header.job.given.clone() };
+    // SAFETY: no other thread has a slot, so none has anything else in the live file.
+    let share = |name: &String| live::while_alone(|| unsafe { live_file::share(name, &origin) });
+    header.live_file = new_name(header.started.wall_ns).filter(|name| share(name) == Some(true));
     *SAVER.lock() = Some(Saver::new(header));
     CONTROL.lock().is_wanted = true;
     save_and_wait(SHORT_WAIT);
@@ -80,11 +95,15 @@ pub fn nudge() {
 pub fn set_finalized(ticks: Option<u64>) {
     CONTROL.lock().ending.finalized = ticks;
     save_at_end();
+    if ticks.is_some() {
+        live_file::remove();
+    }
 }
 
 pub fn save_at_exit() {
     CONTROL.lock().ending.exited = true;
     save_at_end();
+    live_file::remove();
 }
 
 pub fn save_at_end() {
@@ -136,9 +155,8 @@ fn wake() -> bool {
     }
     nudge();
     if !control.has_thread {
-        let builder = thread::Builder::new().name("mpilens-writer".into()).stack_size(STACK_BYTES);
-        match signals::held_back(|| builder.spawn(serve)) {
-            Ok(_) => control.has_thread = true,
+        match spawn::spawn(c"mpilens-writer", serve) {
+            Ok(()) => control.has_thread = true,
             Err(error) => {
                 drop(control);
                 report_failure(&format!(
@@ -153,7 +171,6 @@ fn wake() -> bool {
 }
 
 fn serve() {
-    threads::note_current();
     let mut interval = FIRST_INTERVAL;
     let mut next_save = Instant::now() + interval;
     loop {
@@ -181,6 +198,13 @@ fn work(first: Option<Message>, is_due: bool) {
     let mut saver = SAVER.lock();
     let goes_on = catch_unwind(AssertUnwindSafe(|| {
         let saver = saver.as_mut()?;
+        if live_file::is_cut() {
+            report_failure(
+                "the live file in /dev/shm was cut short, so the rest of the run is not saved: \
+                 leave that file alone while the job runs",
+            );
+            return None;
+        }
         let messages = first.into_iter().chain(chunks::waiting());
         if memory::has_run_out() {
             note_trouble(memory::RAN_OUT);
@@ -198,6 +222,7 @@ fn work(first: Option<Message>, is_due: bool) {
         // Its descriptor may be the program's by now, and must not be closed.
         std::mem::forget(saver.take());
         chunks::end_records(0, RecordsEndCause::WriteFailed);
+        live_file::remove();
         CONTROL.lock().is_wanted = false;
         SAVES_DONE.store(u64::MAX, Release);
     }

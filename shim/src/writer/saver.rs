@@ -1,17 +1,24 @@
-//! One round of the writer's work: definitions, then calls, then totals, so that each part of the
-//! file refers only to what is already there.
+//! One round of the writer's work. New definitions and calls are appended in one write, and then
+//! the totals are rewritten, so that each part of the file refers only to what is already there.
 
-use super::{Ending, calls::OpenChunks, chunks::Message, file::Output, totals};
-use crate::record::{definitions, sites, tally::Sums};
+use super::{Ending, calls::Calls, chunks::Message, file::Output, totals};
+use crate::record::{
+    definitions::{self, Unsaved},
+    sites,
+    tally::Sums,
+};
 use mpilens_format::{CommunicatorId, Definition, Header};
+
+/// A larger batch is written before more is added.
+const BATCH_BYTES: usize = 256 << 10;
 
 pub struct Saver {
     header: Header,
     output: Option<Output>,
-    chunks: OpenChunks,
+    calls: Calls,
     sums: Sums,
     /// Definitions that a full disk has held up.
-    delayed: Vec<Definition>,
+    delayed: Unsaved,
     /// From this number on, communicators are saved with the totals while they are in use.
     first_unsaved_communicator: Option<CommunicatorId>,
     has_restated: bool,
@@ -20,11 +27,11 @@ pub struct Saver {
 impl Saver {
     pub fn new(header: Header) -> Self {
         Self {
-            chunks: OpenChunks::new(header.settings.max_size),
+            calls: Calls::new(header.settings.max_size),
             header,
             output: None,
             sums: Sums::default(),
-            delayed: Vec::new(),
+            delayed: Unsaved::EMPTY,
             first_unsaved_communicator: None,
             has_restated: false,
         }
@@ -39,46 +46,60 @@ impl Saver {
         if self.output.is_none() {
             self.output = Some(Output::create(&self.header)?);
         }
-        self.save_definitions();
-        let output = self.output.as_mut()?;
         for message in messages {
+            if self.calls.batch.blocks().len() > BATCH_BYTES {
+                self.append();
+            }
             if let Message::Begun { thread, chunk } = message {
-                self.chunks.begun(output, thread, chunk);
+                self.calls.begun(thread, chunk);
             }
         }
-        if let Some(ending) = everything {
-            self.chunks.save_published(output);
-            self.save_totals(ending);
+        match everything {
+            Some(ending) => self.save_everything(ending),
+            None => self.append(),
         }
         self.output.as_ref().filter(|output| !output.is_lost()).map(drop)
     }
 
-    fn save_definitions(&mut self) {
+    /// Writes the calls that have been gathered, after all new definitions.
+    fn append(&mut self) {
         let Some(output) = &mut self.output else { return };
-        let mut unsaved = definitions::take_unsaved();
-        self.delayed.append(&mut unsaved.lasting);
-        if !self.delayed.is_empty()
-            && output.write(|file| file.add_definitions(&self.delayed)).is_some()
-        {
-            self.delayed = Vec::new();
+        let Calls { batch, budget, .. } = &mut self.calls;
+        let (communicators, mut left_out) = definitions::take_communicators();
+        let first = communicators.first().and_then(|first| match first {
+            Definition::Communicator(id, _) => Some(*id),
+            _ => None,
+        });
+        let has_room = budget.has_room();
+        if has_room {
+            budget.take(batch.add_definitions(&communicators));
         }
-        let mut left_out = unsaved.first_left_out;
-        if let Some(&Definition::Communicator(first, _)) = unsaved.communicators.first() {
-            let budget = &mut self.chunks.budget;
-            let save = || output.write(|file| file.add_definitions(&unsaved.communicators));
-            match budget.has_room().then(save).flatten() {
-                Some(bytes) => budget.take(bytes),
-                None => left_out = Some(first),
-            }
+        self.delayed.take_new();
+        batch.add_definitions(&self.delayed.lasting);
+        let is_written = self.calls.write(output);
+        if !(has_room && is_written) {
+            left_out = first.or(left_out);
         }
         self.first_unsaved_communicator = self.first_unsaved_communicator.or(left_out);
+        // A disk that has no room for the calls may still have some for their definitions.
+        let lasting = &self.delayed.lasting;
+        if is_written || output.write(|file| file.add_definitions(lasting)).is_some() {
+            self.delayed.clear();
+        }
     }
 
-    fn save_totals(&mut self, ending: Ending) {
-        let mut totals = totals::collect(&mut self.sums, ending, self.first_unsaved_communicator);
-        self.save_definitions();
+    fn save_everything(&mut self, ending: Ending) {
+        self.calls.add_published();
+        let mut totals = totals::collect(&mut self.sums, ending);
+        self.append();
+        totals::add_losses(&mut totals, self.first_unsaved_communicator);
         let Some(output) = &mut self.output else { return };
-        output.write(|file| file.save_totals(&mut totals));
+        output.write(|file| {
+            if !self.delayed.lasting.is_empty() {
+                file.fill_room(&mut totals, &self.delayed.lasting);
+            }
+            file.save_totals(&mut totals)
+        });
         // A finished run has two copies of all that a report needs.
         if ending.finalized.is_some() || ending.exited {
             if !std::mem::replace(&mut self.has_restated, true) {

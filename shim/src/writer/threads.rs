@@ -1,9 +1,10 @@
 //! The process's thread level, and how many of its threads could still make a first MPI call.
 
+use super::status::Status;
 use libc::pid_t;
 use mpilens_format::ThreadLevel;
 use parking_lot::Mutex;
-use std::{collections::BTreeSet, fs, io, os::unix::fs::MetadataExt};
+use std::{collections::BTreeSet, fs, io};
 
 const TASKS: &str = "/proc/self/task";
 
@@ -48,7 +49,7 @@ pub fn after_init() {
 pub(super) fn count_others() -> Option<u32> {
     let known = STATE.lock().known.clone();
     // The folder has a link for each thread, and two more.
-    let all = fs::metadata(TASKS).ok()?.nlink().checked_sub(2).filter(|&all| all > 0)?;
+    let all = Status::of_path(TASKS.as_ref()).ok()?.links.checked_sub(2).filter(|&all| all > 0)?;
     let (ended, live): (Vec<_>, Vec<_>) = known.into_iter().partition(|&id| has_ended(id));
     STATE.lock().known.retain(|id| ended.binary_search(id).is_err());
     all.checked_sub(live.len() as u64)?.try_into().ok()

@@ -1,0 +1,143 @@
+//! Gathers the blocks for one write: definitions, and the records of chunks within the budget.
+
+use crate::{
+    Definition, RecordsEnd, RecordsEndCause,
+    block::{self, HEAD_BYTES, Head, Kind},
+    calls::{Context, Decoder, Malformed, Record},
+};
+
+const DEFINITIONS_A_BLOCK: usize = 256;
+
+#[derive(Default)]
+pub struct Batch {
+    blocks: Vec<u8>,
+    first_end: Option<u64>,
+}
+
+/// For single records and communicators, of which a program may make any number.
+pub struct Budget {
+    pub bytes_left: u64,
+    /// Once set, nothing more is saved, so that no thread's records have a hole.
+    pub spent: Option<RecordsEndCause>,
+}
+
+/// How much of one chunk has gone into batches.
+#[derive(Default)]
+pub struct Progress {
+    bytes: usize,
+    /// What those bytes have established.
+    context: Option<Context>,
+    has_lost_records: bool,
+}
+
+impl Budget {
+    pub fn has_room(&self) -> bool {
+        self.spent.is_none() && self.bytes_left > 0
+    }
+
+    pub fn take(&mut self, bytes: usize) {
+        self.bytes_left = self.bytes_left.saturating_sub(bytes as u64);
+    }
+}
+
+impl Progress {
+    /// Past `records`, which start a chunk.
+    pub(crate) fn after(records: &[u8]) -> Result<Self, Malformed> {
+        if records.is_empty() {
+            return Ok(Self::default());
+        }
+        let mut decoder = Decoder::new(records)?;
+        while decoder.next_record()?.is_some() {}
+        let context = Some(decoder.into_context());
+        Ok(Self { bytes: records.len(), context, has_lost_records: false })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub(crate) fn last_end(&self) -> u64 {
+        self.context.as_ref().map_or(0, Context::last_end)
+    }
+}
+
+impl Batch {
+    pub fn blocks(&self) -> &[u8] {
+        &self.blocks
+    }
+
+    /// The end of the earliest record.
+    pub fn first_end(&self) -> Option<u64> {
+        self.first_end
+    }
+
+    pub fn clear(&mut self) {
+        self.blocks.clear();
+        self.first_end = None;
+    }
+
+    /// They go first, so that a file that is cut defines all that it refers to. Returns their size.
+    pub fn add_definitions(&mut self, definitions: &[Definition]) -> usize {
+        let blocks = definitions.chunks(DEFINITIONS_A_BLOCK);
+        let blocks = blocks.map(|some| block::encode(Kind::Definitions, some)).collect::<Vec<_>>();
+        let before = self.blocks.len();
+        self.blocks.splice(..0, blocks.concat());
+        self.blocks.len() - before
+    }
+
+    /// Adds a block with the records of `chunk` that are past `progress`. Says so if the budget
+    /// leaves one out. A chunk that `is_full` must not be given again.
+    pub fn add_records(
+        &mut self,
+        chunk: &[u8],
+        is_full: bool,
+        progress: &mut Progress,
+        budget: &mut Budget,
+    ) -> Result<Option<RecordsEnd>, Malformed> {
+        let records = chunk.get(progress.bytes..).ok_or(Malformed)?;
+        if records.is_empty() || progress.has_lost_records {
+            return Ok(None);
+        }
+        let restated = progress.context.as_ref().map(Context::restate).unwrap_or_default();
+        let overhead = HEAD_BYTES + restated.len();
+        let room = if budget.has_room() { budget.bytes_left } else { 0 };
+        let fits = |length: usize| (overhead + length) as u64 <= room;
+        let mut decoder = match progress.context.take() {
+            Some(context) => Decoder::resume(records, context),
+            None => Decoder::new(records)?,
+        };
+        let (mut length, mut first_lost) = (0, None);
+        while let Some(record) = decoder.next_record()? {
+            let end = match record {
+                Record::Call(call) => call.end,
+                Record::Trip(trip) => trip.end,
+            };
+            if !fits(decoder.position()) {
+                first_lost = Some(end);
+                break;
+            }
+            self.first_end = Some(self.first_end.map_or(end, |first| first.min(end)));
+            // The usual full chunk is saved without a look at its other records.
+            if is_full && fits(records.len()) {
+                length = records.len();
+                break;
+            }
+            length = decoder.position();
+        }
+        if length > 0 {
+            let parts = [&restated, &records[..length]];
+            self.blocks.extend(Head::over(Kind::Calls, &parts).to_bytes());
+            parts.iter().for_each(|part| self.blocks.extend_from_slice(part));
+            budget.take(overhead + length);
+        }
+        *progress = Progress {
+            bytes: progress.bytes + length,
+            context: Some(decoder.into_context()),
+            has_lost_records: first_lost.is_some(),
+        };
+        Ok(first_lost.map(|end| RecordsEnd {
+            ticks: end.saturating_sub(1),
+            cause: *budget.spent.get_or_insert(RecordsEndCause::Budget),
+        }))
+    }
+}
