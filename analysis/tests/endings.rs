@@ -89,6 +89,22 @@ fn a_huge_message_whose_ends_are_both_posted_is_no_deadlock() {
 }
 
 #[test]
+fn many_small_messages_take_as_long_as_a_huge_one() {
+    let mut run = Run::new(2);
+    let [send, receive, wait] = ["MPI_Isend", "MPI_Irecv", "MPI_Waitall"].map(|it| run.site(it));
+    for (rank, site, kind) in [(0, send, Kind::Send), (1, receive, Kind::Receive)] {
+        let (peer, stage) = (Peer::Rank(1 - rank), Stage::Posted);
+        for tag in 1..=200 {
+            let posted = transfer(site, kind, peer, 1 << 16);
+            let request = tag as u64;
+            run.call(rank, site, 0.0, &[Transfer { stage, tag, request, received: 0, ..posted }]);
+        }
+        stay(&mut run, rank, wait, Peer::None, &[Awaited { site, peer }], 5.0);
+    }
+    assert_eq!(verdict(run), [(Name::Unfinished, "0-1".into())]);
+}
+
+#[test]
 fn the_rank_that_fell_silent_first_is_blamed() {
     let mut run = Run::new(3);
     run.ranks().for_each(|rank| run.compute(rank, if rank == 1 { 4.0 } else { 5.0 }));

@@ -2,7 +2,8 @@
 
 use super::{
     Awaiting, LASTING, Problem, State, Version,
-    sighting::{Part, Sighting, is_blocking},
+    part::{Part, is_blocking},
+    sighting::Sighting,
 };
 use crate::{
     RankSet,

@@ -3,10 +3,7 @@
 //! MPI does not tell which of a call's messages are done. The other ranks' files tell part of it:
 //! a rank that has sent fewer than were received or are awaited from it still owes one.
 
-use super::{
-    Awaiting, LASTING, moving,
-    sighting::{Part, Sighting},
-};
+use super::{Awaiting, LASTING, moving, part::Part, sighting::Sighting};
 use crate::{
     RankSet,
     profile::{Profile, Rank, Recording, Traffic},

@@ -11,14 +11,16 @@ mod groups;
 mod life;
 mod messages;
 mod moving;
+mod part;
 mod requests;
 mod sighting;
 
 pub use groups::{Group, Waiting};
 pub use life::Life;
 pub(crate) use life::has_left;
+pub(crate) use part::Part;
+pub(crate) use sighting::Sighting;
 pub use sighting::{Awaiting, CommunicatorSeen, State};
-pub(crate) use sighting::{Part, Sighting};
 
 use crate::{
     RankSet,

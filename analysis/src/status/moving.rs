@@ -4,8 +4,9 @@
 use super::{
     LASTING,
     messages::under_way,
+    part::Part,
     requests::{self, Pending},
-    sighting::{Part, Sighting},
+    sighting::Sighting,
 };
 use crate::{
     clocks::{self, Time},
@@ -20,6 +21,15 @@ const SLOWEST_BYTES_A_SECOND: f64 = 1e6;
 
 /// An end of a message, and the thread whose blocking call it belongs to.
 type Owned = (Pending, Option<usize>);
+
+/// A send, and the receives that may take it. These name the sender as their peer.
+struct Pair {
+    /// Positions.
+    from: usize,
+    to: usize,
+    send: Owned,
+    receives: Vec<Owned>,
+}
 
 /// Marks those of `candidates`, which are indices of sightings, that may be moving data.
 pub fn mark(profile: &Profile, sightings: &mut [Sighting], candidates: &[usize]) {
@@ -45,27 +55,22 @@ pub fn mark(profile: &Profile, sightings: &mut [Sighting], candidates: &[usize])
         }
     }
 
-    // By position: the ends whose messages may be moving, each with its true peer.
+    let pairs = pairs(profile, &pending);
+    // Messages share the time of their two processes.
+    let mut load = vec![0.0; profile.ranks.len()];
+    for pair in &pairs {
+        let seconds = pair.send.0.bytes.unwrap_or(0) as f64 / SLOWEST_BYTES_A_SECOND;
+        [pair.from, pair.to].into_iter().for_each(|position| load[position] += seconds);
+    }
+    let saved = |at: usize| sightings[sightings.partition_point(|it| it.position < at)].saved;
+    // By position: the ends whose messages may be moving.
     let mut moving = FxHashMap::<usize, Vec<Owned>>::default();
-    for (from, sender) in profile.ranks.iter().enumerate() {
-        let own = pending.get(&from).map_or(&[][..], Vec::as_slice);
-        for (send, sending) in sends(profile, sender, own) {
-            let Some(to) = send.peer.rank().and_then(|rank| profile.position(rank)) else {
-                continue;
-            };
-            let saved =
-                |at: usize| sightings[sightings.partition_point(|it| it.position < at)].saved;
-            let since: Time = latest_start[from].max(latest_start[to]);
-            let seconds = clocks::seconds(saved(from).min(saved(to)) - since);
-            if send.bytes.is_some_and(|it| seconds > LASTING + it as f64 / SLOWEST_BYTES_A_SECOND) {
-                continue;
-            }
-            let receives = pending.get(&to).into_iter().flatten();
-            for &(receive, receiving) in receives.filter(|(it, _)| takes(it, &send, sender)) {
-                let receive = Pending { peer: Peer::Rank(sender.rank()), ..receive };
-                moving.entry(from).or_default().push((send, sending));
-                moving.entry(to).or_default().push((receive, receiving));
-            }
+    for Pair { from, to, send, receives } in pairs {
+        let since: Time = latest_start[from].max(latest_start[to]);
+        let seconds = clocks::seconds(saved(from).min(saved(to)) - since);
+        if send.0.bytes.is_none() || seconds <= LASTING + load[from].max(load[to]) {
+            moving.entry(from).or_default().push(send);
+            moving.entry(to).or_default().extend(receives);
         }
     }
     for &index in candidates {
@@ -77,6 +82,22 @@ pub fn mark(profile: &Profile, sightings: &mut [Sighting], candidates: &[usize])
         let is_moving = moving.get(&seen.position).is_some_and(|ends| ends.iter().any(is_awaited));
         sightings[index].is_moving |= is_moving;
     }
+}
+
+/// `pending` is by position.
+fn pairs(profile: &Profile, pending: &FxHashMap<usize, Vec<Owned>>) -> Vec<Pair> {
+    let of = |position| pending.get(&position).map_or(&[][..], Vec::as_slice);
+    let of_sender = |(from, sender): (usize, &Rank)| {
+        let pair = |send: Owned| {
+            let (to, peer) = (profile.position(send.0.peer.rank()?)?, Peer::Rank(sender.rank()));
+            let receives = of(to).iter().filter(|(receive, _)| takes(receive, &send.0, sender));
+            let receives =
+                Vec::from_iter(receives.map(|&(it, owner)| (Pending { peer, ..it }, owner)));
+            (!receives.is_empty()).then_some(Pair { from, to, send, receives })
+        };
+        Vec::from_iter(sends(profile, sender, of(from)).into_iter().filter_map(pair))
+    };
+    profile.ranks.par_iter().enumerate().flat_map_iter(of_sender).collect()
 }
 
 /// Its open sends, and for each peer one that stands for whatever else is sent and not received.

@@ -1,6 +1,6 @@
 //! The sends and receives that a rank has posted and not completed.
 
-use super::sighting::is_blocking;
+use super::part::is_blocking;
 use crate::profile::{Profile, Rank};
 use mpilens_bindings::operation::Operation;
 use mpilens_format::{
@@ -69,7 +69,20 @@ fn from_records(run: &RunFile) -> Option<Vec<Pending>> {
             }
         }
     });
-    damage.ok()?.is_empty().then(|| requests.into_values().flatten().collect())
+    damage.ok()?.is_empty().then(|| merged(requests.into_values().flatten()))
+}
+
+/// Requests that differ only in size become one.
+fn merged(requests: impl Iterator<Item = Pending>) -> Vec<Pending> {
+    let mut kinds = FxHashMap::<_, Pending>::default();
+    for request in requests {
+        let add = |known: &mut Pending| {
+            known.bytes = known.bytes.zip(request.bytes).map(|(a, b)| a.saturating_add(b));
+        };
+        let kind = (request.direction, request.peer, request.communicator, request.tag);
+        kinds.entry(kind).and_modify(add).or_insert(request);
+    }
+    kinds.into_values().collect()
 }
 
 /// Whether some site has posted more receives than it has received messages.
