@@ -104,7 +104,7 @@ pub fn has_left(rank: &Rank) -> bool {
 }
 
 fn has_aborted(profile: &Profile, rank: &Rank) -> bool {
-    rank.unreturned_calls().any(|(_, call)| profile.sites[call.site].operation == Operation::Abort)
+    profile.sites_of(rank).any(|site| site.operation == Operation::Abort)
 }
 
 /// `None` unless some thread's latest call is `MPI_Finalize`.

@@ -53,7 +53,13 @@ impl<'a> Ending<'a> {
     }
 
     fn has_left(self, position: usize) -> bool {
-        status::has_left(&self.profile.ranks[position])
+        status::has_left(&self.profile.ranks[position]) && self.abort(position).is_none()
+    }
+
+    /// Where it called `MPI_Abort`. MPICH 4.3 and later return from that until the kill arrives.
+    fn abort(self, position: usize) -> Option<SiteIndex> {
+        let mut sites = self.profile.ranks[position].sites.values().map(|share| share.site);
+        sites.find(|&site| self.profile.sites[site].operation == Operation::Abort)
     }
 
     fn ranks(self, positions: &[usize]) -> RankSet {
@@ -77,6 +83,8 @@ impl<'a> Ending<'a> {
         for &position in positions {
             let (rank, &Sighting { site, state, .. }) =
                 (&self.profile.ranks[position], self.thread(position));
+            let (site, state) =
+                self.abort(position).map_or((site, state), |site| (Some(site), State::InCall));
             let Some(site) = site.or_else(|| Some(rank.sites.values().last()?.site)) else {
                 continue;
             };

@@ -37,8 +37,7 @@ pub fn find(ending: Ending, others: &[Finding], is_explained: bool) -> Option<Fi
         errors.filter(|it| it.ranks.contains(rank)).any(|it| Some(it.site) == in_call(at))
     };
 
-    let aborts = |site: usize| ending.profile.sites[site].operation == Operation::Abort;
-    let aborted = those(&|at| in_call(at).is_some_and(aborts));
+    let aborted = those(&|at| ending.abort(at).is_some());
     if !aborted.is_empty() {
         return ending.finding(Name::Unfinished, (&aborted, &[]), |first| {
             Description::new(format!("{} called MPI_Abort", ending.ranks(&aborted).describe()))
