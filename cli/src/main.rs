@@ -16,6 +16,7 @@ mod probe;
 mod report;
 mod status;
 mod terminal;
+mod threads;
 
 use clap::Parser;
 use std::{io, process::ExitCode};

@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use mpilens_analysis::{Progress, profile::Profile};
-use std::{borrow::Cow, os::fd::AsFd, time::Duration};
+use std::{borrow::Cow, io::Write, os::fd::AsFd, time::Duration};
 
 pub const HEADING: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
@@ -38,13 +38,13 @@ pub fn warning_label() -> String {
 /// Prints a profile's warnings, and any mention of other jobs, on standard error.
 pub fn print_warnings(profile: &Profile) {
     if let Some(others) = profile.job.mention_of_others() {
-        anstream::eprintln!("mpilens: {}", printable(&others));
+        _ = writeln!(anstream::stderr(), "mpilens: {}", printable(&others));
     }
     profile.warnings.iter().for_each(|warning| print_warning(&warning.to_string()));
 }
 
 pub fn print_warning(text: &str) {
-    anstream::eprintln!("mpilens: {}{}", warning_label(), printable(text));
+    _ = writeln!(anstream::stderr(), "mpilens: {}{}", warning_label(), printable(text));
 }
 
 /// Shows progress on standard error if that is a terminal, and clears it when dropped.

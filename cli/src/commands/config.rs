@@ -46,6 +46,8 @@ pub struct Arguments {
 
 pub fn execute(arguments: Arguments) -> Result<ExitCode> {
     if let Some(prefix) = &arguments.unpack {
+        // SAFETY: `umask` has no preconditions. It keeps others from writing the manual pages.
+        unsafe { libc::umask(libc::umask(0) | 0o022) };
         library::unpack_into(prefix)?;
         write_manual(&prefix.join("share/man/man1")).context("cannot write the manual pages")?;
     } else if let Some(shell) = arguments.completions {

@@ -107,7 +107,7 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
     }
     // The gate fails even if its reader has left, as `head` does.
     for measure in grown {
-        eprintln!("mpilens: {}", diff::text::failure(&comparison, measure));
+        crate::notice::notice(diff::text::failure(&comparison, measure));
     }
     Ok(ExitCode::FAILURE)
 }

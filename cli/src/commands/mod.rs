@@ -39,6 +39,10 @@ pub enum Command {
 
 impl Command {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
+        // These start other programs, which need the room, and `run` must have one thread.
+        if !matches!(self, Self::Run(_) | Self::Doctor(_) | Self::Config(_) | Self::Explain(_)) {
+            crate::threads::start();
+        }
         match self {
             Self::Run(arguments) => run::execute(arguments),
             Self::Report(arguments) => report::execute(arguments),

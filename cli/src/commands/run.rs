@@ -5,7 +5,7 @@ use crate::{
     launch::{self, RankEnvironment, advice},
     library,
     notice::notice,
-    report,
+    report, threads,
 };
 use anyhow::Result;
 use mpilens_format::{Settings, live_file, settings};
@@ -75,7 +75,7 @@ fn record(arguments: &Arguments, library: &Path, output: &Path) -> io::Result<u8
     // One of many cannot agree with the others on a new name, nor know when they have finished.
     if let Some(rank) = launch::own_rank(command) {
         let status = launch_as(given_job.as_deref().unwrap_or(STARTED_BY_LAUNCHER))?;
-        live_file::clear();
+        launch::keeping_status(status, live_file::clear);
         if rank == 0 {
             notice(format_args!("see the profile with: mpilens report {}", output.display()));
         }
@@ -87,14 +87,19 @@ fn record(arguments: &Arguments, library: &Path, output: &Path) -> io::Result<u8
     }
     let job = given_job.unwrap_or_else(new_job_name);
     let status = launch_as(&job)?;
-    live_file::clear_after(&job, output);
-    let summarised = if output.is_dir() { report::summary(output, &job) } else { Ok(false) };
+    launch::keeping_status(status, || summarize(command, output, &job, status));
+    Ok(status)
+}
+
+fn summarize(command: &[OsString], output: &Path, job: &str, status: u8) {
+    live_file::clear_after(job, output);
+    threads::start();
+    let summarised = if output.is_dir() { report::summary(output, job) } else { Ok(false) };
     match summarised {
         Ok(true) => {}
         Ok(false) => notice(advice::on_empty_run(command, output, status)),
         Err(error) => notice(format_args!("no summary: {error:#}")),
     }
-    Ok(status)
 }
 
 fn new_job_name() -> String {

@@ -68,12 +68,10 @@ impl<'a> Trace<'a> {
     ) -> Result<()> {
         let counter = Counter::new(self.progress, STAGE, self.profile.ranks.len());
         // Each holds a few files open, and a large host has hundreds of cores.
-        let threads = rayon::current_num_threads().min(32);
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| {
-            (0..self.profile.ranks.len()).into_par_iter().try_for_each(|position| {
-                counter.step();
-                self.open(position).map_or(Ok(()), |process| visit(&process))
-            })
+        let positions = (0..self.profile.ranks.len()).into_par_iter();
+        positions.with_min_len(self.profile.ranks.len().div_ceil(32)).try_for_each(|position| {
+            counter.step();
+            self.open(position).map_or(Ok(()), |process| visit(&process))
         })
     }
 

@@ -4,12 +4,14 @@
 //! standard input and output, its signals and its exit status.
 
 pub mod advice;
+mod aftermath;
 mod environment;
 mod forward;
 mod position;
 mod supervise;
 mod words;
 
+pub use aftermath::keeping_status;
 pub use environment::{RankEnvironment, inherited};
 pub use position::own_rank;
 

@@ -12,7 +12,7 @@ use std::{
 };
 
 /// What users and batch systems send to end a job, or to ask it for a checkpoint.
-const PASSED_ON: [c_int; 9] = [
+pub const PASSED_ON: [c_int; 9] = [
     libc::SIGHUP,
     libc::SIGINT,
     libc::SIGQUIT,

@@ -1,5 +1,6 @@
 //! The files that this binary carries, laid out as in an installation's prefix.
 
+use super::folders;
 use crc32fast::Hasher;
 use std::{
     borrow::Cow,
@@ -61,6 +62,8 @@ impl Files {
     }
 
     pub fn write_to(&self, prefix: &Path) -> io::Result<()> {
+        // Python would make this with the user's umask, and runs the code that it finds there.
+        folders::make(&prefix.join(PYTHON_PATH).join("mpilens/__pycache__"))?;
         self.each().try_for_each(|(path, contents)| write_atomically(&prefix.join(path), &contents))
     }
 
@@ -81,7 +84,7 @@ fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
         return Ok(());
     }
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    fs::create_dir_all(folder)?;
+    folders::make(folder)?;
     let readable = Permissions::from_mode(0o644);
     let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
     file.write_all(contents)?;

@@ -69,6 +69,9 @@ fn installed_prefix() -> Option<PathBuf> {
 fn unpack(files: &Files, spare: Option<&Path>) -> Result<PathBuf> {
     folders::first_usable(spare, |folder| {
         let prefix = folder.join(files.folder_name());
+        folders::make(&prefix)?;
+        folders::protect(folder)?;
+        folders::protect_all(&prefix)?;
         files.write_to(&prefix).map(|()| prefix)
     })
 }

@@ -1,7 +1,8 @@
 //! Builds and launches small Fortran programs with the user's own tools, in a passing folder.
 
 use anyhow::{Context, Result, ensure};
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -33,10 +34,11 @@ impl Workshop {
                 .context("found no mpif90: load your MPI's module, or name one with --compiler")?,
         };
         // Other hosts are more likely to see the working folder than the temporary one.
-        let prefix = ".mpilens-probe-";
+        let mut private = tempfile::Builder::new();
+        private.prefix(".mpilens-probe-").permissions(Permissions::from_mode(0o700));
         let folder = env::current_dir()
-            .and_then(|here| TempDir::with_prefix_in(prefix, here))
-            .or_else(|_| TempDir::with_prefix(prefix))
+            .and_then(|here| private.tempdir_in(here))
+            .or_else(|_| private.tempdir())
             .context("cannot make a folder to build in: run this in one that you can write to")?;
         let [compiler, launcher] = [&compiler, launcher].map(std::path::absolute);
         Ok(Self { compiler: compiler?, launcher: launcher?, folder })

@@ -51,6 +51,19 @@ fn many_processes_unpack_at_once_and_a_damaged_copy_is_replaced() {
 }
 
 #[test]
+fn others_can_write_to_nothing_that_is_unpacked() {
+    let folder = scratch();
+    let (top, binary) = (folder.path(), lone_binary(folder.path()));
+    let open_after = |script: &str| {
+        let script = format!("umask 0; {script} >&2; find cache prefix -perm /022");
+        let shell = Cmd::new("sh").args(["-ec", &script]).arg(&binary).current_dir(top);
+        with_folders(shell, top.join("cache"), top).run().stdout
+    };
+    assert_eq!(open_after("$0 config --unpack prefix; $0 config --library"), "");
+    assert_eq!(open_after("chmod -R a+w cache/mpilens; $0 config --library"), "");
+}
+
+#[test]
 fn an_installed_library_is_used_only_if_it_matches() {
     let folder = scratch();
     let (top, binary) = (folder.path(), lone_binary(folder.path()));

@@ -3,6 +3,7 @@
 mod hosts;
 mod install;
 mod library;
+mod limits;
 mod linking;
 mod process;
 mod settings;
