@@ -49,8 +49,9 @@ pub fn functions(profile: &Profile) -> Vec<Group<'_>> {
 }
 
 /// One group for each routine at each of the user's lines, however that line was reached.
+/// Calls without lines are gathered by procedure.
 pub fn lines(profile: &Profile) -> Vec<Group<'_>> {
-    group_by(profile, |_, site| (&site.function, site.user_frame().place()))
+    group_by(profile, |_, site| (&site.function, site.user_frame().label()))
 }
 
 /// For each site, what each selected rank did there.
@@ -115,7 +116,7 @@ pub fn variables(profile: &Profile) -> Vec<Variable<'_>> {
         // Nothing tells whether two buffers without names are one array.
         let identity = name.clone().ok_or_else(|| (call.place(), &used.buffer.argument));
         // A wrapper's argument stands for another array at each of its callers.
-        let caller = (site.user_depth > 0).then(|| site.user_frame().place());
+        let caller = (site.user_depth > 0).then(|| site.user_frame().label());
         let sections = arrays.entry((identity, &call.file, &call.procedure, caller)).or_default();
         let section = (&used.expression, &used.buffer.shape, direction);
         let variable = sections.entry(section).or_insert_with(|| {
@@ -152,7 +153,7 @@ fn movements(
 fn user_lines<'a>(profile: &'a Profile, sites: &[SiteIndex]) -> Vec<&'a Frame> {
     let mut lines: Vec<_> = sites.iter().map(|&site| profile.sites[site].user_frame()).collect();
     lines.sort_by_key(|frame| (&frame.file, frame.line, &frame.binary, frame.offset));
-    lines.dedup_by_key(|frame| frame.place());
+    lines.dedup_by_key(|frame| frame.label());
     lines
 }
 

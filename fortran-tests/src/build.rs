@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use mpilens_bindings::library::Family;
 
@@ -26,6 +27,8 @@ struct Source {
     /// Relative for generated text, which is saved beside the program.
     path: PathBuf,
     text: String,
+    /// mpilens distrusts a source that is newer than its binary.
+    modified: Option<SystemTime>,
 }
 
 /// An executable and the MPI that it runs on.
@@ -56,13 +59,14 @@ impl Build {
         includes.retain(|path| matches!(extension(path), "h" | "inc"));
         includes.sort();
         self.includes.extend(includes.iter().flat_map(fs::read));
-        self.sources.push(Source { path, text });
+        let modified = path.metadata().and_then(|file| file.modified()).ok();
+        self.sources.push(Source { path, text, modified });
         self
     }
 
     /// Adds generated text. The extension of `name` gives its language.
     pub fn text(mut self, name: &str, text: impl Into<String>) -> Build {
-        self.sources.push(Source { path: name.into(), text: text.into() });
+        self.sources.push(Source { path: name.into(), text: text.into(), modified: None });
         self
     }
 

@@ -133,14 +133,63 @@ fn separate_debug_files_are_found() {
 }
 
 #[test]
-fn stripped_code_is_not_given_the_name_of_an_export() {
-    let ring = Ring::built_with(&["-rdynamic"]);
+fn stripped_code_keeps_only_the_names_of_its_symbols() {
+    let ring = Ring::built_with(&[]);
     ring.shell("strip --strip-debug ring");
     assert_eq!(ring.call_frame()["procedure"], "ring::turn");
     ring.shell("strip ring");
     let frame = ring.call_frame();
     assert!(frame["procedure"].is_null() && frame["line"].is_null(), "{frame}");
     assert!(ring.run.mpilens("report").run().stdout.contains("ring+0x"));
+}
+
+#[test]
+fn a_stripped_library_is_shown_by_the_names_that_it_exports() {
+    let mpi = Mpi::Mpich4;
+    let library = mpi.build().file("lines/exporter.cpp").flags(["-g0", "-s"]).shared_library();
+    let main = "void step(); int main() { step(); }";
+    let run =
+        mpi.build().text("step.cpp", main).flags(["-g0"]).link([library]).program().job(1).run();
+    assert!(run.stderr.lines().any(|it| it.starts_with("Comm::reverse  ")), "{}", *run);
+
+    let report = run.report();
+    let procedure = |site: &Value| site["stack"][0]["procedure"].clone();
+    let named: Vec<_> = report.function("MPI_Barrier").0.into_iter().map(procedure).collect();
+    assert_eq!(named, ["md::Comm::reverse"; 2]);
+    assert_eq!(procedure(report.function("MPI_Bcast").only()), Value::Null);
+    let by_line = run.mpilens("report").args(["--by", "site"]).run().stdout;
+    assert_eq!(by_line.matches("MPI_Barrier").count(), 1, "{by_line}");
+}
+
+#[test]
+fn a_line_that_holds_no_such_call_is_not_shown_as_the_calls() {
+    let run = Mpi::Mpich4.compile("lines/misplaced.F90").job(1).run();
+    let check = |format| run.mpilens("check").args(["--format", format]).run();
+    let finding = &check("json").json()["findings"][0];
+    assert_eq!((&finding["line"], &finding["procedure"]), (&Value::Null, &"fail".into()));
+    let text = check("text").stdout;
+    assert!(text.contains("--> fail\n") && !text.contains('^'), "{text}");
+    let place = &check("sarif").json()["runs"][0]["results"][0]["locations"][0];
+    assert!(place["physicalLocation"]["region"].is_null(), "{place}");
+    let in_macro = run.report().function("MPI_Barrier").only()["line"].clone();
+    assert_eq!(in_macro, line_of("lines/misplaced.F90", "! by a macro"));
+    let only_one = run.report().function("MPI_Bcast").only()["line"].clone();
+    assert_eq!(only_one, line_of("lines/misplaced.F90", "MPI_Bcast"));
+}
+
+#[test]
+fn an_edited_line_gets_no_caret() {
+    let (mpi, folder) = (Mpi::Mpich4, scratch());
+    let run = mpi.compile("findings/two_stacks.c").job(1).run();
+    let original = fs::read_to_string(source("findings/two_stacks.c")).unwrap();
+    let checked = |text: &str| {
+        fs::write(folder.path().join("two_stacks.c"), text).unwrap();
+        run.mpilens("check").arg("--source-dir").arg(folder.path()).run().stdout
+    };
+    assert!(checked(&original).contains('^'));
+    let edited = checked(&format!("\n\n{original}"));
+    let place = format!("two_stacks.c:{}", line_of("findings/two_stacks.c", "MPI_Ssend"));
+    assert!(edited.contains(&place) && !edited.contains('^'), "{edited}");
 }
 
 #[test]

@@ -10,25 +10,24 @@ pub struct Excerpt {
     pub first_line: u32,
     /// The whole lines of the call.
     pub text: String,
-    /// The bytes of `text` to underline: the argument, or else the routine, or else the line.
+    /// The bytes of `text` to underline: the argument, or else the routine.
     pub span: Range<usize>,
     /// The argument on one line, if `span` is the argument.
     pub expression: Option<String>,
 }
 
 impl Excerpt {
+    /// `None` unless the line holds a call of the site's routine.
     pub(super) fn of(site: &Site, argument: Option<&str>, sources: &Sources) -> Option<Self> {
         let frame = site.call_frame();
         let file = sources.file(frame)?;
         let line = file.line_span(frame.line?)?;
-        let routine = sources.routine(frame, &site.function, site.binding);
+        let routine = sources.routine(frame, &site.function, site.binding)?;
         let argument =
             argument.and_then(|name| sources.argument(frame, &site.function, site.binding, name));
-        let indent = file.text()[line.clone()].find(|c: char| !c.is_whitespace()).unwrap_or(0);
-        let span = argument.as_ref().map(|argument| argument.span.clone()).or(routine.clone());
-        let span = span.unwrap_or(line.start + indent..line.end);
+        let span = argument.as_ref().map_or(routine.clone(), |argument| argument.span.clone());
 
-        let first_line = file.line_at(routine.unwrap_or(span.clone()).start.min(line.start));
+        let first_line = file.line_at(routine.start.min(line.start));
         let start = file.line_span(first_line)?.start;
         let end = file.line_span(file.line_at(span.end.max(line.end)))?.end;
         Some(Self {

@@ -1,9 +1,11 @@
 //! Remarks: habits that are legal and slow, each with the time that its calls took in this run.
 
-use super::{Description, Finding, Name};
+use super::{
+    Description, Finding, Name,
+    copies::{Copied, Reason},
+};
 use crate::{
     profile::{BufferUse, Profile, Site, SiteIndex, Sizes, Traffic},
-    source::Storage,
     units,
 };
 use mpilens_bindings::operation::Operation;
@@ -23,7 +25,7 @@ struct Habit {
     words: Description,
 }
 
-pub fn find(profile: &Profile) -> Vec<Finding> {
+pub fn find(profile: &Profile, copies: &[Copied]) -> Vec<Finding> {
     let all_seconds: f64 = profile.selected_ranks().map(|rank| rank.thread_seconds()).sum();
     let remark = |index: SiteIndex, site: &Site, mut habit: Habit| {
         let share = if all_seconds > 0.0 { habit.seconds / all_seconds } else { 0.0 };
@@ -34,7 +36,7 @@ pub fn find(profile: &Profile) -> Vec<Finding> {
     };
     let of_site = |(index, site)| {
         let habits = [
-            strided(site, profile),
+            strided(index, site, copies),
             small_messages(site),
             polling(site),
             type_churn(site, profile),
@@ -53,13 +55,12 @@ fn seconds_of(count: u64, site: &Site) -> f64 {
     site.figures.seconds * (count as f64 / site.figures.calls.max(1) as f64).min(1.0)
 }
 
-fn strided(site: &Site, profile: &Profile) -> Option<Habit> {
+fn strided(index: SiteIndex, site: &Site, copies: &[Copied]) -> Option<Habit> {
+    let from_here = &copies[copies.partition_point(|copy| copy.site < index)..];
     let is_copied = |used: &BufferUse| {
-        let argument = &used.buffer.argument;
-        let storage =
-            || profile.sources.storage(site.call_frame(), &site.function, site.binding, argument);
+        let mut own = from_here.iter().take_while(|copy| copy.site == index);
         !site.binding.has_descriptors()
-            && matches!(storage(), Some(Storage::Strided | Storage::Components))
+            && own.any(|it| it.argument == used.buffer.argument && it.reason != Reason::Computed)
     };
     let moving = site.buffers.iter().filter(|used| used.traffic().bytes > 0);
     let gapped: Vec<_> = moving.filter(|used| used.is_strided() || is_copied(used)).collect();

@@ -4,6 +4,7 @@
 //! proves the case. Most findings were recorded by the shim, and are only merged and put into
 //! words here. Those words hold none of the program's text: that is in [`Excerpt`] alone.
 
+mod copies;
 mod describe;
 mod endings;
 mod evidence;
@@ -68,9 +69,10 @@ pub struct Related {
 pub fn find(profile: &Profile, status: &Status) -> Vec<Finding> {
     let sources = &*profile.sources;
     let mut findings = recorded::merge(profile);
-    temporaries::add(&mut findings, profile);
+    let copies = copies::find(profile);
+    temporaries::add(&mut findings, profile, &copies);
     findings.extend(endings::find(profile, status, &findings));
-    findings.extend(habits::find(profile));
+    findings.extend(habits::find(profile, &copies));
 
     for finding in &mut findings {
         let site = &profile.sites[finding.site];

@@ -1,42 +1,34 @@
 //! `temporary-in-nonblocking`: a copy that the compiler frees while MPI still uses it.
 
-use super::{Description, Evidence, Finding, Name};
-use crate::{
-    profile::{Profile, Site, SiteIndex},
-    source::{Sources, Storage},
+use super::{
+    Description, Evidence, Finding, Name,
+    copies::{Copied, Reason},
 };
-use mpilens_bindings::{
-    operation::{Mode, Operation},
-    table::{self, Kind, Routine},
-};
+use crate::profile::{Profile, Site, SiteIndex};
+use mpilens_bindings::{operation::Mode, table};
 
 const NAME: Name = Name::TemporaryInNonblocking;
 
-/// Blocking routines whose buffer is in use after they return.
-const KEEP_THEIR_BUFFER: &[&str] = &[
-    "MPI_Win_create",
-    "MPI_Win_attach",
-    "MPI_Buffer_attach",
-    "MPI_Comm_attach_buffer",
-    "MPI_Session_attach_buffer",
-];
-
-/// Adds what the source shows. That says more than the shim could, so it takes the place of the
+/// Adds the copies that MPI kept. They say more than the shim could, so they take the place of the
 /// shim's finding, and of overlaps between copies that were given the same freed memory.
-pub fn add(findings: &mut Vec<Finding>, profile: &Profile) {
+pub fn add(findings: &mut Vec<Finding>, profile: &Profile, copies: &[Copied]) {
+    for at_site in copies.chunk_by(|a, b| a.site == b.site) {
+        let (copy, site) = (&at_site[0], &profile.sites[at_site[0].site]);
+        let recorded = findings.iter().position(|it| (it.site, it.name) == (copy.site, NAME));
+        let recorded = recorded.map(|at| findings.swap_remove(at));
+        if recorded.is_none() && !keeps_the_copy(site) {
+            continue;
+        }
+        // A process that the fault has killed may have saved no totals.
+        let (ranks, count) = (copy.ranks.clone(), site.figures.calls.max(1));
+        let mut found = Finding::new(NAME, copy.site, ranks, count, describe(site, copy));
+        found.argument = Some(copy.argument.to_owned());
+        recorded.inspect(|recorded| found.ranks.add_all(&recorded.ranks));
+        findings.push(found);
+    }
     // A call that failed keeps no buffer.
     let failed = sites_with(Name::CallFailed, findings);
     findings.retain(|it| it.name != NAME || !failed.contains(&it.site));
-    for (index, site) in profile.sites.iter().enumerate() {
-        let Some(mut found) = in_source(index, site, &profile.sources) else { continue };
-        // A process that the fault has killed may have saved its finding and no totals.
-        if let Some(at) = findings.iter().position(|it| (it.site, it.name) == (index, NAME)) {
-            let recorded = findings.swap_remove(at);
-            found.ranks.add_all(&recorded.ranks);
-            found.count = found.count.max(recorded.count);
-        }
-        findings.extend(Some(found).filter(|found| !found.ranks.is_empty()));
-    }
     let sites = sites_with(NAME, findings);
     findings.retain(|finding| {
         let earlier = finding.related.first().map_or(finding.site, |related| related.site);
@@ -48,60 +40,41 @@ fn sites_with(name: Name, findings: &[Finding]) -> Vec<SiteIndex> {
     findings.iter().filter(|finding| finding.name == name).map(|finding| finding.site).collect()
 }
 
-fn outlives_the_call(routine: &Routine) -> bool {
-    routine.mode() != Mode::Blocking
-        || matches!(
-            routine.operation(),
-            Operation::OneSided(_) | Operation::File { split: true, .. }
-        )
-        || KEEP_THEIR_BUFFER.contains(&routine.name)
+fn keeps_the_copy(site: &Site) -> bool {
+    // A persistent request that is never started moves nothing.
+    let has_moved = site.buffers.iter().any(|used| used.traffic().messages > 0);
+    table::routine(&site.function)
+        .is_some_and(|it| it.outlives_call() && (it.mode() != Mode::Persistent || has_moved))
 }
 
-fn in_source(index: SiteIndex, site: &Site, sources: &Sources) -> Option<Finding> {
-    let routine = table::routine(&site.function).filter(|routine| outlives_the_call(routine))?;
-    let buffers = routine.parameters.iter().filter(|parameter| parameter.kind == Kind::Buffer);
-    buffers.map(|parameter| parameter.name).find_map(|argument| {
-        let storage = sources.storage(site.call_frame(), routine.name, site.binding, argument)?;
-        is_copied(storage, site, argument).then(|| {
-            let (ranks, words) = (site.ranks.clone(), describe(site, argument, storage));
-            let found = Finding::new(NAME, index, ranks, site.figures.calls, words);
-            Finding { argument: Some(argument.to_owned()), ..found }
-        })
-    })
-}
-
-fn is_copied(storage: Storage, site: &Site, argument: &str) -> bool {
-    let uses = site.buffers.iter().filter(|used| used.buffer.argument == argument);
-    let mut shapes = uses.filter_map(|used| used.shape()).peekable();
-    match storage {
-        Storage::Computed => true,
-        _ if !site.binding.has_descriptors() => true,
-        Storage::Strided => false,
-        // Some compilers describe components in place. A copy gives itself away by having no gaps.
-        Storage::Components => shapes.peek().is_some() && shapes.all(|it| it.is_contiguous()),
-    }
-}
-
-fn describe(site: &Site, argument: &str, storage: Storage) -> Description {
+fn describe(site: &Site, &Copied { argument, reason, depth, .. }: &Copied) -> Description {
     let function = &site.function;
-    let (why, help) = match storage {
-        Storage::Strided => (
+    let (why, help) = match reason {
+        Reason::Gaps if depth > 0 => (
+            "the dummy array has no descriptor, so the compiler copies a section with gaps",
+            "copy the section to an array that lives until the operation completes, and pass that",
+        ),
+        Reason::Gaps => (
             "this binding takes a plain address, so the compiler copies a section with gaps",
             "pass the first element and an MPI_Type_vector, or copy the section to an array \
              that lives until the operation completes",
         ),
-        Storage::Components => (
+        Reason::Components => (
             "the compiler gathers one component of every element into a copy",
             "pass the first element's component and a resized datatype, or copy the \
              components to an array that lives until the operation completes",
         ),
-        Storage::Computed => (
+        Reason::Computed => (
             "an expression or a vector subscript has no memory of its own",
             "assign it to a variable that lives until the operation completes, and pass that",
         ),
     };
+    let label = match depth {
+        0 => "copied for the call, and the copy is gone when the call returns",
+        _ => "a caller's copy, which is gone before the operation completes",
+    };
     Description::new(format!("{function} is given a temporary copy as `{argument}`"))
-        .label("copied for the call, and the copy is gone when the call returns")
+        .label(label)
         .note(why)
         .note("MPI goes on using the copy's memory, which by then belongs to something else")
         .help(help)

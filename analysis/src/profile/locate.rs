@@ -16,6 +16,14 @@ pub fn fill_in(profile: &mut Profile, options: &Options, progress: Progress) {
     let symbols = Symbols::resolve(addresses.filter_map(|(module, at)| Some((module?, at))));
     sites.par_iter_mut().for_each(|site| {
         site.stack = symbols.stack(site.addresses.iter().map(in_module));
+    });
+
+    let stacks: Vec<_> = sites.iter().map(|site| (&*site.function, &*site.stack)).collect();
+    let depths = symbols::leading_frames(&stacks, &options.skip);
+    // Only now, since a frame without a line is taken for a library's and stepped over.
+    sites.par_iter_mut().zip(depths).for_each(|(site, depth)| {
+        site.user_depth = depth;
+        sources.correct_lines(&mut site.stack, &site.function, site.binding);
         for used in &mut site.buffers {
             let argument = &used.buffer.argument;
             used.expression =
@@ -23,10 +31,6 @@ pub fn fill_in(profile: &mut Profile, options: &Options, progress: Progress) {
         }
         counter.step();
     });
-
-    let stacks: Vec<_> = sites.iter().map(|site| (&*site.function, &*site.stack)).collect();
-    let depths = symbols::leading_frames(&stacks, &options.skip);
-    sites.iter_mut().zip(depths).for_each(|(site, depth)| site.user_depth = depth);
 
     for text in symbols.warnings() {
         profile.warn(WarningKind::StaleBinary, None, text);

@@ -25,51 +25,36 @@ pub struct Call {
     pub span: Range<usize>,
     pub statement: Range<usize>,
     large_count: bool,
+    list: List,
+}
+
+/// What stands between the parentheses of a call.
+#[derive(Debug)]
+struct List {
     /// With their keywords. Those that depend on a preprocessor condition are left out.
     arguments: Vec<(Option<String>, Argument)>,
-    is_whole: bool,
+    /// After the closing parenthesis. `None` if any argument was left out.
+    end: Option<usize>,
 }
 
 impl Call {
     pub fn all(statements: &[Statement]) -> Vec<Self> {
-        let opens = statements.iter().flat_map(|statement| {
-            let letters = statement.letters.iter().enumerate();
-            letters
-                .filter(|(_, letter)| letter.code() == Some('('))
-                .map(move |(at, _)| (statement, at))
-        });
-        opens.filter_map(|(statement, open)| Self::at(statement, open)).collect()
+        let each = statements.iter().flat_map(|it| opens(it).map(move |open| Self::at(it, open)));
+        each.flatten().collect()
     }
 
     fn at(statement: &Statement, open: usize) -> Option<Self> {
         let (name, name_span) = name_before(&statement.letters[..open], statement.syntax)?;
         let (routine, large_count) = routine_named(&name)?;
-        let mut call = Self {
+        let list = List::at(statement, open)?;
+        Some(Self {
             routine,
-            span: name_span.start..statement.span.end,
+            span: name_span.start..list.end.unwrap_or(statement.span.end),
             name_span,
             statement: statement.span.clone(),
             large_count,
-            arguments: Vec::new(),
-            is_whole: false,
-        };
-        let list = &statement.letters[open + 1..];
-        let (mut depth, mut first) = (0, 0);
-        for (at, letter) in list.iter().enumerate() {
-            if statement.conditional_from.is_some_and(|from| letter.offset >= from) {
-                return Some(call);
-            }
-            depth += letter.nesting();
-            if depth < 0 || (depth == 0 && letter.code() == Some(',')) {
-                call.arguments.extend(argument(&list[first..at], statement.syntax));
-                first = at + 1;
-            }
-            if depth < 0 {
-                call.span.end = letter.offset + 1;
-                return Some(Self { is_whole: true, ..call });
-            }
-        }
-        None
+            list,
+        })
     }
 
     /// The argument that the standard calls `name`.
@@ -79,10 +64,53 @@ impl Call {
         // Any other number means that a macro or a template hides where arguments begin.
         let fewest = expected + usize::from(matches!(binding, Binding::Fortran | Binding::Fts));
         let most = expected + usize::from(binding.is_fortran());
-        if self.is_whole && !(fewest..=most).contains(&self.arguments.len()) {
+        if self.list.end.is_some() && !(fewest..=most).contains(&self.list.arguments.len()) {
             return None;
         }
         let position = signature.parameters().iter().position(|it| it.name == name)?;
+        self.list.argument(position, name)
+    }
+}
+
+/// The argument at `position`, or with the keyword `name`, in a statement's call of `subroutine`.
+pub fn passed(
+    statement: &Statement,
+    subroutine: &str,
+    position: usize,
+    name: &str,
+) -> Option<Argument> {
+    let is_called = |&open: &usize| {
+        let before = text(&statement.letters[..open]).to_ascii_lowercase().replace(' ', "");
+        before.strip_suffix(subroutine).is_some_and(|before| before.ends_with("call"))
+    };
+    List::at(statement, opens(statement).find(is_called)?)?.argument(position, name)
+}
+
+fn opens(statement: &Statement) -> impl Iterator<Item = usize> {
+    (0..statement.letters.len()).filter(|&at| statement.letters[at].code() == Some('('))
+}
+
+impl List {
+    fn at(statement: &Statement, open: usize) -> Option<Self> {
+        let letters = &statement.letters[open + 1..];
+        let (mut arguments, mut depth, mut first) = (Vec::new(), 0, 0);
+        for (at, letter) in letters.iter().enumerate() {
+            if statement.conditional_from.is_some_and(|from| letter.offset >= from) {
+                return Some(Self { arguments, end: None });
+            }
+            depth += letter.nesting();
+            if depth < 0 || (depth == 0 && letter.code() == Some(',')) {
+                arguments.extend(argument(&letters[first..at], statement.syntax));
+                first = at + 1;
+            }
+            if depth < 0 {
+                return Some(Self { arguments, end: Some(letter.offset + 1) });
+            }
+        }
+        None
+    }
+
+    fn argument(&self, position: usize, name: &str) -> Option<Argument> {
         let by_keyword =
             self.arguments.iter().find(|(keyword, _)| keyword.as_deref() == Some(name));
         let by_position = self.arguments.get(position).filter(|(keyword, _)| keyword.is_none());

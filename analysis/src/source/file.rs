@@ -1,6 +1,6 @@
 //! One source file: its text, its lines and the MPI calls in it.
 
-use super::{c, call::Call, fixed_form, free_form, scopes::Scopes, statement::Statement};
+use super::{c, call::Call, fixed_form, free_form, statement::Statement};
 use crate::symbols::Frame;
 use mpilens_bindings::symbol::Binding;
 use std::{
@@ -30,7 +30,7 @@ pub struct SourceFile {
     modified: u64,
     calls_as_c: OnceLock<Vec<Call>>,
     calls_as_fortran: OnceLock<Vec<Call>>,
-    scopes: OnceLock<Scopes>,
+    fortran_statements: OnceLock<Vec<Statement>>,
 }
 
 impl SourceFile {
@@ -57,7 +57,7 @@ impl SourceFile {
             modified: 0,
             calls_as_c: OnceLock::new(),
             calls_as_fortran: OnceLock::new(),
-            scopes: OnceLock::new(),
+            fortran_statements: OnceLock::new(),
         }
     }
 
@@ -85,8 +85,8 @@ impl SourceFile {
         self.line_starts.partition_point(|&start| start <= offset) as u32
     }
 
-    pub(super) fn modified(&self) -> u64 {
-        self.modified
+    pub(super) fn is_newer_than(&self, frame: &Frame) -> bool {
+        frame.built.is_some_and(|built| self.modified > built)
     }
 
     /// The calls of `routine` that a frame may stand for.
@@ -94,7 +94,7 @@ impl SourceFile {
         let Some(line) = frame.line.and_then(|line| self.line_span(line)) else { return vec![] };
         let is_fortran = self.is_fortran(binding);
         let all = if is_fortran {
-            self.calls_as_fortran.get_or_init(|| Call::all(&self.fortran_statements()))
+            self.calls_as_fortran.get_or_init(|| Call::all(&self.read_as_fortran()))
         } else {
             self.calls_as_c.get_or_init(|| Call::all(&c::statements(&self.text)))
         };
@@ -136,11 +136,19 @@ impl SourceFile {
             || (binding.is_fortran() && !self.has_extension(C_EXTENSIONS))
     }
 
-    pub(super) fn scopes(&self) -> &Scopes {
-        self.scopes.get_or_init(|| Scopes::new(&self.fortran_statements()))
+    /// The statements that have a part on a line.
+    pub(super) fn fortran_statements_at(&self, line: u32) -> &[Statement] {
+        let Some(line) = self.line_span(line) else { return &[] };
+        let all = self.fortran_statements();
+        let later = &all[all.partition_point(|it| it.span.end <= line.start)..];
+        &later[..later.partition_point(|it| it.span.start <= line.end)]
     }
 
-    fn fortran_statements(&self) -> Vec<Statement> {
+    pub(super) fn fortran_statements(&self) -> &[Statement] {
+        self.fortran_statements.get_or_init(|| self.read_as_fortran())
+    }
+
+    fn read_as_fortran(&self) -> Vec<Statement> {
         if self.has_extension(FREE_FORM_EXTENSIONS) || !fixed_form::is_possible(&self.text) {
             free_form::statements(&self.text)
         } else {

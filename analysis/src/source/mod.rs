@@ -4,19 +4,18 @@
 //! be read in two ways is unknown. Paths come from debug information and may name anything:
 //! only regular files of a sane size are opened.
 
+mod actual;
 mod c;
 mod call;
 mod file;
 mod fixed_form;
 mod free_form;
-mod scopes;
+mod placement;
 mod statement;
-mod storage;
-mod syntax;
 
+pub use actual::{Actual, Part, Subscript};
 pub use call::Argument;
 pub use file::SourceFile;
-pub use storage::Storage;
 
 use crate::symbols::Frame;
 use mpilens_bindings::symbol::Binding;
@@ -45,9 +44,9 @@ impl Sources {
     /// The file that holds a frame's line.
     pub fn file(&self, frame: &Frame) -> Option<Arc<SourceFile>> {
         let file = self.read(frame.path.as_deref()?)?;
-        if frame.built.is_some_and(|built| file.modified() > built) {
+        if file.is_newer_than(frame) {
             lock(&self.warnings).insert(format!(
-                "{} is newer than {}, so the source shown may not be what ran",
+                "{} is newer than {}, so the source shown may not be what ran, and proves no finding",
                 file.path().display(),
                 frame.binary.as_deref().unwrap_or("the program"),
             ));
@@ -81,25 +80,43 @@ impl Sources {
         self.argument(frame, routine, binding, argument).map(|argument| argument.text)
     }
 
-    /// How a Fortran argument lies in memory, if the source proves that it is not contiguous.
-    pub fn storage(
+    /// A Fortran argument taken apart, if the source is no newer than the binary.
+    pub fn actual(
         &self,
         frame: &Frame,
         routine: &str,
         binding: Binding,
         argument: &str,
-    ) -> Option<Storage> {
-        let argument = self.argument(frame, routine, binding, argument)?;
-        let file = self.file(frame).filter(|file| file.is_fortran(binding))?;
-        Storage::of(&argument.text, file.scopes().view(argument.span.start))
+    ) -> Option<Actual> {
+        self.file(frame).filter(|file| file.is_fortran(binding) && !file.is_newer_than(frame))?;
+        Actual::parse(&self.argument(frame, routine, binding, argument)?.text)
     }
 
-    /// Where the call at `frame` names its routine, in [`SourceFile::text`].
+    /// The same for `dummy` in a call of one of the program's own subroutines.
+    pub fn passed(
+        &self,
+        frame: &Frame,
+        subroutine: &str,
+        parameters: &[String],
+        dummy: &str,
+    ) -> Option<Actual> {
+        let file = self.file(frame).filter(|file| !file.is_newer_than(frame))?;
+        let position = parameters.iter().position(|name| name == dummy)?;
+        let statements = file.fortran_statements_at(frame.line?);
+        let passed = |statement| call::passed(statement, subroutine, position, dummy);
+        let [only] = &statements.iter().filter_map(passed).collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        Actual::parse(&only.text)
+    }
+
+    /// Where the call at `frame` names its routine, in [`SourceFile::text`]. `None` if the line
+    /// holds no such call.
     pub fn routine(&self, frame: &Frame, routine: &str, binding: Binding) -> Option<Range<usize>> {
-        match self.file(frame)?.calls(frame, routine, binding)[..] {
-            [call] => Some(call.name_span.clone()),
-            _ => None,
-        }
+        let file = self.file(frame)?;
+        let calls = file.calls(frame, routine, binding);
+        // Of several on one line, which one ran is unknown.
+        Some(calls.first()?.name_span.start..calls.last()?.name_span.end)
     }
 
     /// About the files that have been asked for so far.

@@ -59,28 +59,46 @@ impl Elf {
     }
 }
 
-/// The file that best describes a module's code: its separate debug file, or else itself.
+/// The files that describe a module.
 pub struct Binary<'a> {
     module: &'a Module,
-    elf: Elf,
+    /// The separate debug file, or else the module's own.
+    described: Elf,
+    code: Option<Elf>,
 }
 
 impl<'a> Binary<'a> {
     pub fn open(module: &'a Module) -> Result<Self, Problem> {
         let path = super::path(module);
-        let elf = match Elf::open(path) {
-            Ok(elf) if elf.is(module) => debug_files::separate(&elf).unwrap_or(elf),
-            other => debug_files::by_build_id(&module.build_id).ok_or_else(|| match other {
-                Ok(_) => Problem::Replaced(path.to_owned()),
-                Err(error) => Problem::Unreadable(path.to_owned(), error),
-            })?,
+        let (described, code) = match Elf::open(path) {
+            Ok(elf) if elf.is(module) => match debug_files::separate(&elf) {
+                Some(debug) => (debug, Some(elf)),
+                None => (elf, None),
+            },
+            other => {
+                let debug =
+                    debug_files::by_build_id(&module.build_id).ok_or_else(|| match other {
+                        Ok(_) => Problem::Replaced(path.to_owned()),
+                        Err(error) => Problem::Unreadable(path.to_owned(), error),
+                    })?;
+                (debug, None)
+            }
         };
-        Ok(Self { module, elf })
+        Ok(Self { module, described, code })
+    }
+
+    pub fn described(&self) -> &Elf {
+        &self.described
+    }
+
+    /// The module's own file, if it is still there. A debug file has no code or unwind tables.
+    pub fn code(&self) -> &Elf {
+        self.code.as_ref().unwrap_or(&self.described)
     }
 
     pub fn resolve(&self, addresses: impl IntoIterator<Item = u64>) -> Resolved {
-        let Some(object) = self.elf.object() else { return Resolved::default() };
-        let shared = debug_files::supplementary(&self.elf);
+        let Some(object) = self.described.object() else { return Resolved::default() };
+        let shared = debug_files::supplementary(&self.described);
         let shared = shared.as_ref().and_then(Elf::object);
         let copies = dwarf::Copies::new();
         let reader = dwarf::Reader::new(&object, shared.as_ref(), &copies);
@@ -105,13 +123,13 @@ impl<'a> Binary<'a> {
     }
 }
 
-/// The functions of the full symbol table, by address. A stripped binary has none.
+/// The functions of the symbol tables, by address. A stripped binary keeps those that it exports.
 struct SymbolTable<'a>(Vec<(u64, u64, &'a str)>);
 
 impl<'a> SymbolTable<'a> {
     fn new(object: &object::File<'a>) -> Self {
-        let mut functions: Vec<_> = object
-            .symbols()
+        let mut functions: Vec<_> = (object.symbols().chain(object.dynamic_symbols()))
+            .filter(|symbol| symbol.is_definition())
             .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0)
             .filter_map(|symbol| Some((symbol.address(), symbol.size(), symbol.name().ok()?)))
             .collect();

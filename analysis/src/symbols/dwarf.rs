@@ -19,6 +19,7 @@ pub type Copies = typed_arena::Arena<Vec<u8>>;
 
 pub struct Reader<'a> {
     context: Context<Slice<'a>>,
+    dwarf: Arc<gimli::Dwarf<Slice<'a>>>,
     copies: &'a Copies,
 }
 
@@ -39,7 +40,19 @@ impl<'a> Reader<'a> {
         if let Some(shared) = shared {
             dwarf.set_sup(load(shared));
         }
-        Some(Self { context: Context::from_dwarf(dwarf).ok()?, copies })
+        let dwarf = Arc::new(dwarf);
+        Some(Self { context: Context::from_arc_dwarf(dwarf.clone()).ok()?, dwarf, copies })
+    }
+
+    pub fn dwarf(&self) -> Arc<gimli::Dwarf<Slice<'a>>> {
+        self.dwarf.clone()
+    }
+
+    /// The entries of the procedures at `address`, one for each of its [frames](Self::frames).
+    pub fn procedures(&self, address: u64) -> Option<(Unit<'_, 'a>, Vec<gimli::UnitOffset>)> {
+        let unit = self.finish(self.context.find_dwarf_and_unit(address))?;
+        let mut frames = self.finish(self.context.find_frames(address)).ok()?;
+        Some((unit, std::iter::from_fn(|| frames.next().ok()??.dw_die_offset).collect()))
     }
 
     /// The frames of the instruction at `address`, innermost first, each built on `bare`.
@@ -124,7 +137,7 @@ fn sections<'a>(bytes: impl Fn(gimli::SectionId) -> &'a [u8]) -> gimli::Dwarf<Sl
 }
 
 fn section<'a>(object: &object::File<'a>, id: gimli::SectionId, name: &str) -> Cow<'a, [u8]> {
-    // Where variables live takes much room, and is of no use here.
+    // Location lists take much room, and only fixed locations are used.
     let is_needed = !matches!(id, gimli::SectionId::DebugLoc | gimli::SectionId::DebugLocLists);
     let section = object.section_by_name(name).filter(|_| is_needed);
     section.and_then(|section| section.uncompressed_data().ok()).unwrap_or_default()

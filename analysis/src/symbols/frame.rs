@@ -37,12 +37,50 @@ impl Frame {
         }
     }
 
+    /// What views lead with: the line, or else the procedure, or else the address.
+    pub fn label(&self) -> String {
+        self.name_in_place_of_line().map_or_else(|| self.place(), str::to_owned)
+    }
+
+    /// The same without folders, and with only the innermost class, namespace or module.
+    pub fn short_label(&self) -> String {
+        let Some(name) = self.name_in_place_of_line() else {
+            return self.place().rsplit('/').next().unwrap_or_default().to_owned();
+        };
+        let is_nested =
+            |text: &str| text.matches(['<', '(']).count() != text.matches(['>', ')']).count();
+        let mut separators = name.rmatch_indices("::").filter(|&(at, _)| !is_nested(&name[..at]));
+        separators.nth(1).map_or(name, |(at, _)| &name[at + "::".len()..]).to_owned()
+    }
+
+    fn name_in_place_of_line(&self) -> Option<&str> {
+        self.procedure.as_deref().filter(|_| self.line.is_none())
+    }
+
     /// `halo.f90:22`, or `app+0x11d4` where there is no line.
     pub fn place(&self) -> String {
         match (&self.file, self.line, &self.binary) {
             (Some(file), Some(line), _) => format!("{file}:{line}"),
             (.., Some(binary)) => format!("{binary}+{:#x}", self.offset),
             _ => format!("{:#x}", self.offset),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_label_keeps_one_qualifier() {
+        for (name, short) in [
+            ("md::Comm::reverse", "Comm::reverse"),
+            ("mesh::Grid<std::complex<double> >::swap", "Grid<std::complex<double> >::swap"),
+            ("grid::sweep", "grid::sweep"),
+            ("operator/", "operator/"),
+        ] {
+            let frame = Frame { procedure: Some(name.into()), ..Frame::default() };
+            assert_eq!((&*frame.label(), &*frame.short_label()), (name, short));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! From return addresses to procedures, files and lines.
+//! From return addresses to procedures, files, lines and the variables in scope.
 //!
 //! A wrong name is worse than none. A binary is read only if it is the one that ran, and a
 //! symbol names only the addresses inside it. Binaries can hold gigabytes of debug information,
@@ -7,12 +7,19 @@
 mod binary;
 mod debug_files;
 mod dwarf;
+mod entry;
 mod frame;
+mod frame_address;
 mod names;
 mod procedures;
+mod scope;
+mod variable;
 mod wrappers;
 
 pub use frame::Frame;
+pub use frame_address::FrameAddress;
+pub use scope::{Scope, Scopes, with_scopes};
+pub use variable::{Bounds, Home, Variable};
 pub use wrappers::leading_frames;
 
 use binary::{Binary, Elf};

@@ -16,8 +16,7 @@ pub struct Procedure {
 pub fn fortran(unit: Unit, instance: UnitOffset) -> Option<Procedure> {
     let mut tree = unit.entries_tree(None).ok()?;
     let root = tree.root().ok()?;
-    let language = root.entry().attr_value(gimli::DW_AT_language).ok()??;
-    if !matches!(language, AttributeValue::Language(language) if is_fortran(language)) {
+    if !is_in_fortran(unit) {
         return None;
     }
 
@@ -34,6 +33,11 @@ pub fn fortran(unit: Unit, instance: UnitOffset) -> Option<Procedure> {
     };
     let main = unit.entry(declared).ok()?.attr_value(gimli::DW_AT_main_subprogram).ok()?;
     Some(Procedure { name, is_main_program: main.is_some() })
+}
+
+pub fn is_in_fortran(unit: Unit) -> bool {
+    let language = || unit.entries().next_dfs().ok()??.1.attr_value(gimli::DW_AT_language).ok()?;
+    matches!(language(), Some(AttributeValue::Language(language)) if is_fortran(language))
 }
 
 fn is_fortran(language: gimli::DwLang) -> bool {

@@ -37,6 +37,7 @@ struct RelatedCall<'a> {
 #[derive(Debug, Serialize)]
 struct Call<'a> {
     function: &'a str,
+    procedure: Option<&'a str>,
     file: Option<&'a str>,
     line: Option<u32>,
     /// `file:line`, or `binary+offset`.
@@ -49,7 +50,8 @@ impl<'a> Entry<'a> {
             let site = &profile.sites[site];
             let frame = site.call_frame();
             let (file, line) = (frame.file.as_deref(), frame.line);
-            Call { function: &site.function, file, line, place: frame.place() }
+            let procedure = frame.procedure.as_deref();
+            Call { function: &site.function, procedure, file, line, place: frame.place() }
         };
         Self {
             name: finding.name,

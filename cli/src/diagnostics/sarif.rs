@@ -78,8 +78,8 @@ fn result(finding: &Finding, profile: &Profile) -> Value {
 
 fn location(frame: &Frame, excerpt: Option<&Excerpt>) -> Value {
     let compiled = frame.path.as_deref().or(frame.file.as_deref().map(Path::new));
-    let physical = match (excerpt, compiled.zip(frame.line)) {
-        (Some(excerpt), _) => {
+    let physical = match (excerpt, compiled, frame.line) {
+        (Some(excerpt), ..) => {
             let (start, end) = (excerpt.span.start, excerpt.span.end);
             let (start, end) = (excerpt.position(start), excerpt.position(end));
             json!({
@@ -90,10 +90,11 @@ fn location(frame: &Frame, excerpt: Option<&Excerpt>) -> Value {
                 },
             })
         }
-        (None, Some((path, line))) => {
+        (None, Some(path), Some(line)) => {
             json!({"artifactLocation": {"uri": uri(path)}, "region": {"startLine": line}})
         }
-        (None, None) => json!({
+        (None, Some(path), None) => json!({"artifactLocation": {"uri": uri(path)}}),
+        (None, None, _) => json!({
             "artifactLocation": {"uri": uri(Path::new(frame.binary.as_deref().unwrap_or("unknown")))},
             "address": {"relativeAddress": frame.offset},
         }),

@@ -46,8 +46,8 @@ pub fn short(finding: &Finding, profile: &Profile) -> String {
     let Finding { severity, name, message, .. } = finding;
     let site = &profile.sites[finding.site];
     let place = match site.user_depth {
-        0 => site.call_frame().place(),
-        _ => format!("{} through {}", site.user_frame().place(), site.call_frame().place()),
+        0 => site.call_frame().label(),
+        _ => format!("{} through {}", site.user_frame().label(), site.call_frame().label()),
     };
     printable(&format!("{severity}[{name}]: {place}: {message} ({})", occurrences(finding))).into()
 }
@@ -64,13 +64,13 @@ pub fn tally(findings: &[Finding]) -> Option<String> {
 
 fn callers(site: &Site) -> Option<String> {
     let callers = site.stack.iter().take(1 + site.user_depth + CALLERS).skip(1);
-    let places: Vec<_> = callers.map(Frame::place).collect();
+    let places: Vec<_> = callers.map(Frame::label).collect();
     (!places.is_empty()).then(|| format!("called from {}", places.join(", from ")))
 }
 
 fn source<'a>(frame: &Frame, excerpt: Option<&Excerpt>, label: &'a str) -> Element<'a> {
     let (Some(excerpt), Some(file)) = (excerpt, &frame.file) else {
-        return Origin::path(printable(&frame.place()).into_owned()).into();
+        return Origin::path(printable(&frame.label()).into_owned()).into();
     };
     // Escapes change lengths, so the underlined part is made printable by itself.
     let shown = |part: &str| printable(&part.replace('\r', "").replace('\t', " ")).into_owned();

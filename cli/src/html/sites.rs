@@ -35,7 +35,7 @@ pub struct Tables<'a> {
     pub sites: Vec<Value>,
     pub frames: Vec<Value>,
     pub sources: Vec<BTreeMap<u32, String>>,
-    /// Calls on one line share a frame.
+    /// Calls on one line, or in one procedure without lines, share a frame.
     frame_numbers: FxHashMap<(String, &'a Option<String>), usize>,
     source_numbers: FxHashMap<PathBuf, usize>,
 }
@@ -46,7 +46,7 @@ impl<'a> Tables<'a> {
         for &index in &shown.0 {
             let site = &analysis.profile.sites[index];
             let stack: Vec<_> = site.stack.iter().map(|frame| tables.frame(frame)).collect();
-            let source = tables.source(&analysis.profile, site.user_frame());
+            let source = tables.source(&analysis.profile, site);
             tables.frames[stack[site.user_depth]]["source"] = json!(source);
             tables.sites.push(json!({
                 "function": site.function,
@@ -67,7 +67,7 @@ impl<'a> Tables<'a> {
     }
 
     fn frame(&mut self, frame: &'a Frame) -> usize {
-        *self.frame_numbers.entry((frame.place(), &frame.procedure)).or_insert_with(|| {
+        *self.frame_numbers.entry((frame.label(), &frame.procedure)).or_insert_with(|| {
             let (procedure, place, line) = (&frame.procedure, short_place(frame), frame.line);
             self.frames.push(
                 json!({ "procedure": procedure, "place": place, "line": line, "source": null }),
@@ -76,9 +76,11 @@ impl<'a> Tables<'a> {
         })
     }
 
-    /// Adds the lines around the frame's, and gives their file's number.
-    fn source(&mut self, profile: &Profile, frame: &Frame) -> Option<usize> {
-        let (file, line) = (profile.sources.file(frame)?, frame.line?);
+    /// Adds the lines around the site's, and gives their file's number.
+    fn source(&mut self, profile: &Profile, site: &Site) -> Option<usize> {
+        let Site { stack, user_depth, function, binding, .. } = site;
+        let file = profile.sources.file_with_call(stack, *user_depth, function, *binding)?;
+        let line = site.user_frame().line?;
         let number = *self.source_numbers.entry(file.path().to_owned()).or_insert_with(|| {
             self.sources.push(BTreeMap::new());
             self.sources.len() - 1

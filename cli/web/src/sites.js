@@ -50,6 +50,11 @@ export function sitesPanel(page, highlight) {
   );
 }
 
+/** Without a line, the place is the procedure's name already. @param {Frame} frame */
+function frameName({ place, procedure }) {
+  return [element("code", {}, place), element("small", {}, procedure === place ? null : procedure)];
+}
+
 /** @param {Page} page @param {Site[]} all @param {boolean} byLine */
 function groupSites(page, all, byLine) {
   /** @type {Map<string, Site[]>} */
@@ -84,7 +89,7 @@ function siteColumns(page, groups, byLine) {
   const line = {
     title: "Line",
     key: ({ frame }) => frame.place,
-    show: ({ frame }) => [element("code", {}, frame.place), element("small", {}, frame.procedure)],
+    show: ({ frame }) => frameName(frame),
   };
   /** @type {Column<Group>} */
   const routine = {
@@ -119,9 +124,8 @@ function siteDetails(page, { name, sites, frame }, highlight) {
   const more = inBatches(stacks, sites, 1, (site) => {
     const calls = `${duration(site.seconds)} in ${counted(site.calls, "call")}`;
     const frames = site.stack.map((index, depth) => {
-      const { procedure, place } = page.frames[index];
       const role = depth < site.userDepth ? element("small", {}, "wrapper") : null;
-      return element("li", {}, element("code", {}, place), element("small", {}, procedure), role);
+      return element("li", {}, frameName(page.frames[index]), role);
     });
     const head = element("p", {}, `${calls} on ${site.ranks}, binding ${site.binding}`);
     return element("div", { class: "stack" }, head, element("ol", {}, frames));

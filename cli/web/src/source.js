@@ -14,9 +14,13 @@ const [LINES_BEFORE, LINES_AFTER] = [4, 2];
 /** The lines around a frame's own, or why there are none. @param {Page} page @param {Frame} frame */
 export function listing(page, { source, line, place }) {
   if (page.job.redacted) return absence("This page is redacted, so it holds no source.");
-  if (line === null) return absence(`${place} has no debug information. Compile it with -g.`);
+  if (line === null) {
+    return absence(`The debug information has no line for this call in ${place}. It needs -g.`);
+  }
   if (source === null) {
-    return absence(`The source of ${place} was not found. Name its folder with --source-dir.`);
+    return absence(
+      `The source of ${place} was not found, or has changed. Name its folder with --source-dir.`,
+    );
   }
   const rows = [];
   for (let number = line - LINES_BEFORE; number <= line + LINES_AFTER; number++) {

@@ -48,6 +48,35 @@ fn temporaries_are_told_from_contiguous_arguments() {
     }
 }
 
+/// Runs a program at two optimisation levels, the second with `MPI_THREAD_MULTIPLE`.
+fn runs_with_store(mpi: Mpi, program: &str, flags: &[&str]) -> [Run; 2] {
+    [["-O0", "-DLEVEL_WANTED=MPI_THREAD_SINGLE"], ["-O2", "-DLEVEL_WANTED=MPI_THREAD_MULTIPLE"]]
+        .map(|own| {
+            let build = mpi.build().file("findings/store.f90").file(program);
+            build.flags(own).flags(flags).program().job(1).run()
+        })
+}
+
+#[test]
+fn copies_are_found_on_the_heap_and_on_the_stack() {
+    const PROGRAM: &str = "findings/copies.F90";
+    for mpi in Mpi::chosen() {
+        for run in runs_with_store(mpi, PROGRAM, &[]) {
+            assert_finds_the_marked_lines(mpi, PROGRAM, &run);
+        }
+    }
+}
+
+#[test]
+fn what_only_looks_like_a_copy_gets_no_error_and_no_remark() {
+    for mpi in Mpi::chosen() {
+        for run in runs_with_store(mpi, "findings/no_copies.F90", &["-fopenmp"]) {
+            let checked = run.mpilens("check").args(["-Rstrided", "--format=json"]).run().json();
+            assert!(findings(&checked).is_empty(), "{mpi}: {checked:#}");
+        }
+    }
+}
+
 #[test]
 fn a_buffer_that_is_freed_early_is_seen_without_the_source() {
     const PROGRAM: &str = "findings/freed.f90";

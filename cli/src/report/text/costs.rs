@@ -59,6 +59,9 @@ impl Page<'_> {
     pub(super) fn sites(&self) -> Table {
         self.line_table(&views::sites(self.profile), |table, site| {
             let (wrappers, from_user) = site.stack.split_at(site.user_depth);
+            if from_user[0].line.is_none() && from_user[0].procedure.is_some() {
+                table.note(&format!("in {}", describe(&from_user[0])));
+            }
             wrappers.iter().for_each(|it| table.note(&format!("through {}", describe(it))));
             from_user[1..].iter().for_each(|it| table.note(&format!("from {}", describe(it))));
             site.buffers.iter().for_each(|used| table.note(&buffers::describe(used)));
@@ -109,7 +112,8 @@ impl Page<'_> {
         let mut table = Table::new(names.into_iter().chain(COST));
         for group in groups {
             let frame = group.site.user_frame();
-            let procedure = frame.procedure.clone().unwrap_or_default();
+            let procedure =
+                frame.procedure.clone().filter(|_| frame.line.is_some()).unwrap_or_default();
             let names = [short_place(frame), procedure, group.site.function.clone()];
             table.row(names.into_iter().chain(self.cost(group, whole)));
             annotate(&mut table, group.site);
@@ -147,6 +151,7 @@ fn without_start_and_end(mut groups: Vec<Group>) -> Vec<Group> {
 
 fn describe(frame: &Frame) -> String {
     match &frame.procedure {
+        Some(procedure) if frame.line.is_none() => format!("{procedure} at {}", frame.place()),
         Some(procedure) => format!("{} in {procedure}", frame.place()),
         None => frame.place(),
     }

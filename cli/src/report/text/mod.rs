@@ -179,9 +179,9 @@ impl<'a> Page<'a> {
     }
 }
 
-/// `halo.f90:22`, without the folders.
+/// `halo.f90:22` without the folders, or the procedure where there is no line.
 pub fn short_place(frame: &Frame) -> String {
-    frame.place().rsplit('/').next().unwrap_or_default().to_owned()
+    frame.short_label()
 }
 
 /// Joins short phrases so that a sentence breaks only between them.

@@ -71,7 +71,7 @@ impl Page<'_> {
         let (mut merged, mut positions) = (Vec::<Finding>::new(), FxHashMap::default());
         for finding in findings {
             let site = &self.profile.sites[finding.site];
-            let places = [site.user_frame().place(), site.call_frame().place()];
+            let places = [site.user_frame().label(), site.call_frame().label()];
             let key = (finding.name, finding.message.clone(), places);
             let position = *positions.entry(key).or_insert(merged.len());
             match merged.get_mut(position) {
