@@ -30,8 +30,8 @@ pub(super) fn describe(evidence: &Evidence) -> Description {
     let function = evidence.function;
     let (failure, label) = match (evidence.number("position"), cause) {
         (None, Cause::EmptyMessage) => (format!("hangs in {function} on this section"), "hangs"),
-        (None, Cause::FreedDatatype) => {
-            (format!("crashes after {function} on this section"), "crashes")
+        (None, Cause::FreedDatatype | Cause::EmptyItem) => {
+            (format!("crashes in or after {function} on this section"), "crashes")
         }
         (None, _) => (format!("refuses this legal section in {function}"), "refused"),
         (Some(_), _) => {
@@ -162,7 +162,14 @@ fn reason(cause: Cause) -> &'static str {
             "the read reaches past the end of the file, and for a section with gaps the library \
              then stores junk and reports the full count"
         }
-        Cause::OneItemPerPartition => "the library moves only one item of each partition",
+        Cause::DroppedDatatype => {
+            "the library sets the count to 1 for a datatype that covers the section, and then \
+             uses the program's datatype instead"
+        }
+        Cause::StrideOfMinusOne => "the library takes a stride of -1 byte to mean contiguous",
+        Cause::EmptyItem => {
+            "the library turns the count of 0 into one empty item, and divides by its size"
+        }
         Cause::ContiguousOnly => "the library accepts only contiguous arrays for this argument",
     }
 }
@@ -175,7 +182,7 @@ fn remedy(cause: Cause) -> &'static str {
         Cause::ItemIsNotElement => {
             "count whole elements in a datatype of their size, or pass a contiguous copy"
         }
-        Cause::NegativeExtent | Cause::IgnoredBuffer | Cause::EmptyMessage => {
+        Cause::NegativeExtent | Cause::IgnoredBuffer | Cause::EmptyMessage | Cause::EmptyItem => {
             "pass a scalar or a whole array where nothing is moved"
         }
         _ => COPY,

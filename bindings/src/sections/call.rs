@@ -40,6 +40,8 @@ pub struct Operand {
     pub count: Option<u64>,
     /// Whether the datatype that goes with it is `MPI_DATATYPE_NULL`, as an ignored one may be.
     pub has_null_datatype: bool,
+    /// The size of that datatype, if it is known.
+    pub item_bytes: Option<u64>,
     /// What the call moves on this rank.
     pub blocks: Vec<Block>,
 }

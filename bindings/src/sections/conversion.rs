@@ -38,7 +38,8 @@ impl<'a> Conversion<'a> {
         let mut contiguous_stride = Some(shape.element_bytes as i64);
         for (index, &count) in self.counts.iter().enumerate() {
             let stride = shape.dimensions[index].byte_stride;
-            let byte_stride = if Some(stride) == contiguous_stride { type_extent } else { stride };
+            let is_adjacent = Some(stride) == contiguous_stride || rules.loses_stride(stride);
+            let byte_stride = if is_adjacent { type_extent } else { stride };
             loops.push(Loop { extent: count, byte_stride });
             let steps = count.saturating_sub(1) as i64;
             type_extent = type_extent.wrapping_add(byte_stride.wrapping_abs().wrapping_mul(steps));

@@ -55,12 +55,16 @@ pub enum Cause {
     EarlyCompletion,
     /// A read that reaches past the end of its file fills the whole section all the same.
     PastEndOfFile,
-    /// Each partition is cut down to one item.
-    OneItemPerPartition,
+    /// The count becomes 1, for a datatype that is built and then not used.
+    DroppedDatatype,
+    /// A stride of -1 byte is taken for no stride at all.
+    StrideOfMinusOne,
+    /// A count of 0 becomes one empty item, by whose size the library divides.
+    EmptyItem,
 }
 
 impl Cause {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 17] = [
         Self::Tiled,
         Self::PartialCount,
         Self::ItemIsNotElement,
@@ -75,7 +79,9 @@ impl Cause {
         Self::ContiguousOnly,
         Self::EarlyCompletion,
         Self::PastEndOfFile,
-        Self::OneItemPerPartition,
+        Self::DroppedDatatype,
+        Self::StrideOfMinusOne,
+        Self::EmptyItem,
     ];
 }
 

@@ -10,7 +10,9 @@
 
 mod call;
 mod conversion;
+mod empty;
 mod fault;
+mod misplacement;
 mod predict;
 mod rules;
 mod walk;

@@ -1,13 +1,12 @@
 //! Applies a library's rules to a call.
 
 use super::conversion::Conversion;
+use super::misplacement::misplacement;
+use super::rules::Core;
 use super::{Block, Call, Cause, Effect, Fault, Form, Operand, Reduction, Rules, Walk};
 use crate::operation::{Collective, Mode, Operation};
 
-/// How many items of a datatype with gaps are tried before the rest is trusted.
-const WITNESSES: usize = 256;
-
-type Outcome = Option<(Cause, Effect)>;
+pub(super) type Outcome = Option<(Cause, Effect)>;
 
 impl Rules {
     /// The fault that the program would notice: a refusal before any wrong data.
@@ -26,10 +25,6 @@ impl Rules {
         if call.ignores(operand) && !self.looks_at_ignored_buffers {
             return None;
         }
-        if self.cuts_partitions && operand.form == Form::Partitioned && is_cut_to_one(operand) {
-            let position = item_extent(operand)?;
-            return Some((Cause::OneItemPerPartition, Effect::Omitted { position }));
-        }
         if self.converts(operand) {
             return self.converted(call, operand);
         }
@@ -42,11 +37,11 @@ impl Rules {
             .find(|other| other.form == Form::ReductionResult && self.converts(other));
         match converted_result {
             Some(result) => self.sharing_datatype(operand, result),
-            None => Some((Cause::StridesIgnored, misplacement(operand, &Walk::contiguous())?)),
+            None => unstrided(operand),
         }
     }
 
-    fn converts(&self, operand: &Operand) -> bool {
+    pub(super) fn converts(&self, operand: &Operand) -> bool {
         !operand.descriptor.passes_as_contiguous() && self.converts.contains(&operand.form)
     }
 
@@ -54,11 +49,32 @@ impl Rules {
         if operand.has_null_datatype {
             return Some((Cause::IgnoredBuffer, Effect::Refused));
         }
+        let element_bytes = operand.descriptor.shape.element_bytes;
+        if self.asserts_item_size && operand.item_bytes.is_some_and(|it| it != element_bytes) {
+            return Some((Cause::ItemIsNotElement, Effect::Refused));
+        }
         let count = operand.count?;
         let conversion = match Conversion::new(&operand.descriptor, count) {
             Ok(conversion) => conversion,
+            // These routines do not look at the failure.
+            Err(_) if operand.form == Form::Partitioned && self.core == Core::OpenMpi => {
+                return unstrided(operand);
+            }
             Err(cause) => return self.failed(call, operand, cause),
         };
+        if self.ignores_datatype.contains(&call.routine.name) {
+            return unstrided(operand);
+        }
+        if self.drops_datatype.contains(&call.routine.name) {
+            return match count {
+                0 => Some((Cause::DroppedDatatype, Effect::Overwritten { position: 0 })),
+                1 => unstrided(operand),
+                _ => Some((
+                    Cause::DroppedDatatype,
+                    Effect::Omitted { position: item_extent(operand)? },
+                )),
+            };
+        }
         if call.reduction == Some(Reduction::Predefined) {
             return Some((Cause::DerivedReduction, Effect::Refused));
         }
@@ -83,20 +99,27 @@ impl Rules {
         {
             return Some((Cause::EarlyCompletion, Effect::Omitted { position: 0 }));
         }
+        // ROMIO fills memory with gaps from a buffer of its own, however little it has read.
         let is_dense = operand.blocks.iter().all(|block| block.datatype.is_dense());
         let has_gaps = walk.run_bytes() < operand.reach()?;
-        let padded = call.short_read.filter(|_| self.uses_romio && is_dense && has_gaps);
+        let padded = call.short_read.filter(|_| self.core == Core::Mpich && is_dense && has_gaps);
         let is_reached = |effect: &Effect| {
             call.short_read.zip(effect.position()).is_none_or(|(end, position)| position < end)
         };
         let Some(effect) = misplacement(operand, &walk).filter(is_reached) else {
             return Some((Cause::PastEndOfFile, Effect::Overwritten { position: padded? }));
         };
-        let is_element = |block: &Block| {
-            block.datatype.is_dense() && item_extent == operand.descriptor.shape.element_bytes
-        };
+        let is_element = |block: &Block| block.datatype.is_dense() && item_extent == element_bytes;
         let cause = if !operand.moved_blocks().all(is_element) {
             Cause::ItemIsNotElement
+        } else if operand
+            .descriptor
+            .shape
+            .dimensions
+            .iter()
+            .any(|it| self.loses_stride(it.byte_stride))
+        {
+            Cause::StrideOfMinusOne
         } else if effect.position()? >= count.saturating_mul(item_extent) {
             Cause::BlockExtent
         } else {
@@ -105,51 +128,24 @@ impl Rules {
         Some((cause, effect))
     }
 
+    /// Open MPI's datatypes use a stride of -1 as the mark for the default one.
+    pub(super) fn loses_stride(&self, byte_stride: i64) -> bool {
+        self.core == Core::OpenMpi && byte_stride == -1
+    }
+
+    /// The Fortran layers free their datatype as soon as the call returns, which is legal. These
+    /// are the calls that fail to keep it alive.
     fn frees_datatype_early(&self, call: &Call, operand: &Operand) -> bool {
-        let name = call.routine.name;
-        match call.routine.operation() {
-            Operation::File { .. } => {
-                self.uses_romio
-                    && call.routine.mode() == Mode::Nonblocking
-                    && name.ends_with("_all")
+        let (name, mode) = (call.routine.name, call.routine.mode());
+        match (self.core, call.routine.operation()) {
+            (Core::Mpich, Operation::File { .. }) => {
+                mode == Mode::Nonblocking && name.ends_with("_all")
+            }
+            (Core::OpenMpi, Operation::Collective(_) | Operation::Neighbourhood(_)) => {
+                mode == Mode::Persistent && !call.is_bystander
             }
             _ => self.isendrecv_frees_early && name == "MPI_Isendrecv" && !operand.is_written,
         }
-    }
-
-    /// Whether the library counts one empty item where the program counts none, and other ranks
-    /// must do the same. Repair then has to act on every rank, whether or not it sees a fault.
-    pub fn needs_agreement(&self, call: &Call) -> bool {
-        let skips_peers = match call.routine.operation() {
-            Operation::Collective(Collective::Gather | Collective::Scatter) => {
-                !call.is_between_groups || is_varying(call)
-            }
-            Operation::Collective(Collective::Allgather) => call.is_between_groups,
-            _ => false,
-        };
-        self.skips_by_count
-            && skips_peers
-            && call.operands.iter().any(|it| it.count == Some(0) && self.converts(it))
-    }
-
-    /// A gather or scatter goes wrong if one end of a transfer counts 0 items and the other one
-    /// empty item. A rank cannot see the others' buffers, and takes them to be like its own.
-    fn empty(&self, call: &Call, operand: &Operand) -> Outcome {
-        let other = call.operands.iter().find(|other| other.is_written != operand.is_written);
-        let is_varying = is_varying(call);
-        let is_unmatched = match other {
-            _ if is_varying => !call.is_root,
-            Some(other) => !self.converts(other),
-            None => false,
-        };
-        // A later call takes a stray message for its own, unless each call has a tag to itself.
-        let effect = match call.routine.mode() {
-            _ if operand.is_written => Effect::Refused,
-            Mode::Persistent => return None,
-            Mode::Nonblocking if is_varying || call.is_between_groups => return None,
-            _ => Effect::Omitted { position: 0 },
-        };
-        (self.needs_agreement(call) && is_unmatched).then_some((Cause::EmptyMessage, effect))
     }
 
     /// What follows when the library cannot build its datatype.
@@ -181,14 +177,9 @@ impl Rules {
     }
 }
 
-/// Whether a conversion replaces a count of several items by 1.
-fn is_cut_to_one(operand: &Operand) -> bool {
-    let converts = |count| count > 1 && Conversion::new(&operand.descriptor, count).is_ok();
-    !operand.descriptor.passes_as_contiguous() && operand.count.is_some_and(converts)
-}
-
-fn is_varying(call: &Call) -> bool {
-    call.routine.name.trim_end_matches("_init").ends_with('v')
+/// What follows when the library uses only the address of the first element.
+fn unstrided(operand: &Operand) -> Outcome {
+    Some((Cause::StridesIgnored, misplacement(operand, &Walk::contiguous())?))
 }
 
 /// Whether the call fails if more arrives than its count allows, unless the sender is sure to have
@@ -207,37 +198,4 @@ fn reports_truncation(call: &Call) -> bool {
 /// `None` if the call moves nothing, or steps backwards from item to item.
 fn item_extent(operand: &Operand) -> Option<u64> {
     operand.moved_blocks().next()?.datatype.extent.try_into().ok()
-}
-
-/// The first byte that a library with this `walk` misses.
-fn misplacement(operand: &Operand, library: &Walk) -> Option<Effect> {
-    let section = Walk::of(&operand.descriptor.shape);
-    let misplaced = operand.moved_blocks().filter_map(|block| {
-        if block.datatype.is_dense() {
-            let position = section.first_difference(library, block.span()?)?;
-            Some((position, library.offset(position)))
-        } else {
-            misplaced_among_gaps(block, &section, library)
-        }
-    });
-    misplaced.min().map(|(position, offset)| Effect::Misplaced { position, offset })
-}
-
-/// Only the first and last byte of an item with gaps are sure to be moved, so only they can show
-/// a fault. The library finds each item by its walk, and then steps through plain memory.
-fn misplaced_among_gaps(block: &Block, section: &Walk, library: &Walk) -> Option<(u64, i64)> {
-    let datatype = block.datatype;
-    let ends = [datatype.true_lower_bound, datatype.true_lower_bound + datatype.true_extent - 1];
-    let mut first_suspect = 0;
-    if ends.iter().all(|end| (0..datatype.extent).contains(end)) {
-        let position = section.first_difference(library, block.span()?)?;
-        first_suspect = (position as i64 - block.start) / datatype.extent;
-    }
-    let items = (first_suspect..block.count as i64).take(WITNESSES);
-    let starts = items.map(|item| block.start + item * datatype.extent);
-    starts.flat_map(|start| ends.map(|end| (start, end))).find_map(|(start, end)| {
-        let position = u64::try_from(start + end).ok()?;
-        let offset = library.offset(start.try_into().ok()?).wrapping_add(end);
-        (offset != section.offset(position)).then_some((position, offset))
-    })
 }

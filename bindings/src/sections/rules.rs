@@ -21,17 +21,26 @@ pub struct Rules {
     pub(super) merges_tiles: bool,
     /// Whether it goes on with a count of 1 after failing to build the datatype.
     pub(super) ignores_failure: bool,
-    /// Whether a gather or scatter skips a peer by its count, rather than by its bytes.
-    pub(super) skips_by_count: bool,
+    /// Whether it aborts unless the datatype has the size of one element.
+    pub(super) asserts_item_size: bool,
     /// Whether `MPI_Isendrecv` frees the datatype of its sent section too soon.
     pub(super) isendrecv_frees_early: bool,
-    /// Whether ROMIO does its file access. That pads a short read into memory with gaps, and keeps
-    /// no hold on the datatype of a nonblocking collective.
-    pub(super) uses_romio: bool,
-    /// Whether it counts one item in each partition of a section, and ignores the strides.
-    pub(super) cuts_partitions: bool,
+    /// The routines that build a datatype, set the count to 1, and then use the program's datatype.
+    pub(super) drops_datatype: &'static [&'static str],
+    /// The routines that build a datatype, and then use the program's datatype and count.
+    pub(super) ignores_datatype: &'static [&'static str],
+    pub(super) core: Core,
     /// Whether the request of a one-sided call completes at once if a datatype has gaps.
     pub completes_early: bool,
+}
+
+/// The C library under the Fortran layer, which decides what becomes of the datatype.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Core {
+    /// With ROMIO for file access.
+    Mpich,
+    /// With OMPIO for file access.
+    OpenMpi,
 }
 
 const MPICH_4: Rules = Rules {
@@ -42,10 +51,11 @@ const MPICH_4: Rules = Rules {
     looks_at_ignored_buffers: true,
     merges_tiles: true,
     ignores_failure: true,
-    skips_by_count: true,
+    asserts_item_size: false,
     isendrecv_frees_early: true,
-    uses_romio: true,
-    cuts_partitions: false,
+    drops_datatype: &[],
+    ignores_datatype: &[],
+    core: Core::Mpich,
     completes_early: true,
 };
 
@@ -60,8 +70,11 @@ const MPICH_4_3: Rules = Rules {
 const MPICH_5: Rules =
     Rules { release: Release { family: Family::Mpich, version: [5, 0, 2] }, ..MPICH_4_3 };
 
-const MVAPICH_4: Rules =
-    Rules { release: Release { family: Family::Mvapich, version: [4, 1, 0] }, ..MPICH_4_3 };
+const MVAPICH_4: Rules = Rules {
+    release: Release { family: Family::Mvapich, version: [4, 1, 0] },
+    asserts_item_size: true,
+    ..MPICH_4_3
+};
 
 const INTEL: Rules = Rules {
     release: Release { family: Family::Intel, version: [2021, 18, 0] },
@@ -74,15 +87,24 @@ const INTEL: Rules = Rules {
 const OPEN_MPI_6: Rules = Rules {
     release: Release { family: Family::OpenMpi, version: [6, 0, 0] },
     is_measured: true,
-    converts: &[Single, Unpacked],
+    converts: &[Single, Partitioned, Unpacked],
     refuses: &[PerPeer, Varying, ReductionInput, ReductionResult, ScatteredReduction, Packed],
     looks_at_ignored_buffers: false,
     merges_tiles: true,
     ignores_failure: false,
-    skips_by_count: false,
+    asserts_item_size: false,
     isendrecv_frees_early: false,
-    uses_romio: false,
-    cuts_partitions: true,
+    drops_datatype: &[
+        "MPI_Iallgather",
+        "MPI_Iallgatherv",
+        "MPI_Ineighbor_allgather",
+        "MPI_Ineighbor_allgatherv",
+        "MPI_Neighbor_allgather_init",
+        "MPI_Precv_init",
+        "MPI_Psend_init",
+    ],
+    ignores_datatype: &["MPI_File_write"],
+    core: Core::OpenMpi,
     completes_early: false,
 };
 

@@ -42,6 +42,8 @@ program cases
     expected = observed()
     call fill()
     call say('sections')
+    ! Else a crash could catch the other rank at its copies.
+    call MPI_Barrier(MPI_COMM_WORLD)
     call MPI_Pcontrol(c%number)
     call perform_on_sections()
     call MPI_Pcontrol(-c%number)

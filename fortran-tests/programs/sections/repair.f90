@@ -26,6 +26,7 @@ program repair
     call windows()
     call partitioned()
     call large_count()
+  case ('partitions'); call partitioned()
   case ('memory'); call memory()
   case ('short'); call short_receive(2)
   case ('longer'); call short_receive(3)

@@ -206,6 +206,19 @@ impl Case {
         }
     }
 
+    /// Whether Open MPI crashes or hangs on this call with contiguous arrays too.
+    pub fn defeats_open_mpi(&self) -> bool {
+        match &*self.routine {
+            "Ialltoall" | "Allgatherv_init" => self.in_place != [InPlace::No; 2],
+            "File_iread" | "File_iread_all" | "File_read_at_all_begin" => self.has_short_file(),
+            _ => false,
+        }
+    }
+
+    fn has_short_file(&self) -> bool {
+        self.file_items < self.sections[1].count
+    }
+
     fn item_extent(&self) -> usize {
         let (element_bytes, part_bytes) = ELEMENTS[self.element];
         match self.datatype {
@@ -241,7 +254,7 @@ impl fmt::Display for Case {
             (self.user_operation, "user operation"),
             (self.between_groups, "between groups"),
             (self.no_peer, "no peer"),
-            (self.file_items < self.sections[1].count, "short file"),
+            (self.has_short_file(), "short file"),
         ];
         for (_, flag) in flags.iter().filter(|(is_set, _)| *is_set) {
             write!(f, ", {flag}")?;

@@ -9,7 +9,7 @@ use std::{env, fs};
 
 use mpilens_bindings::sections::SPARED;
 use mpilens_format::{Finding, RunFile};
-use mpilens_fortran_tests::Job;
+use mpilens_fortran_tests::{Job, Mpi};
 
 use crate::generator::{self, Case};
 use crate::measured_libraries;
@@ -18,11 +18,13 @@ use crate::runner::{self, Trial, Verdict};
 const MOST_TRIED: usize = 1_000_000;
 const ERRORS: [&str; 2] = ["section-mistransfer", "section-unsupported"];
 
-fn cases() -> Vec<Case> {
+fn cases(mpi: Mpi) -> Vec<Case> {
     let number = |name, usual| env::var(name).map_or(usual, |text| text.parse().expect(name));
     let wanted = env::var("MPILENS_SECTION_MATCH").unwrap_or_default();
     let all = generator::cases(number("MPILENS_SECTION_SEED", 1)).take(MOST_TRIED);
-    let matching = all.filter(|case| wanted.split('+').all(|part| case.to_string().contains(part)));
+    let usable = all.filter(|case| !(mpi.is_open_mpi() && case.defeats_open_mpi()));
+    let matching =
+        usable.filter(|case| wanted.split('+').all(|part| case.to_string().contains(part)));
     matching.take(number("MPILENS_SECTION_CASES", 100) as usize).collect()
 }
 
@@ -49,10 +51,10 @@ fn flags(trial: &Trial) -> BTreeMap<usize, String> {
 
 #[test]
 fn every_failure_is_flagged_and_no_success_is() {
-    let cases = cases();
     for mpi in measured_libraries() {
+        let cases = cases(mpi);
         let truth = runner::run(mpi, &cases, Job::bare).verdicts;
-        let flags = flags(&runner::run(mpi, &cases, Job::preloaded));
+        let flags = flags(&runner::reach(mpi, &cases, Job::preloaded));
         let mut tally = BTreeMap::<_, usize>::new();
         let mut misjudged = Vec::new();
         for case in &cases {
@@ -72,8 +74,8 @@ fn every_failure_is_flagged_and_no_success_is() {
 
 #[test]
 fn repair_makes_every_case_right() {
-    let cases = cases();
     for mpi in measured_libraries() {
+        let cases = cases(mpi);
         let verdicts =
             runner::run(mpi, &cases, |job| job.preloaded().env("MPILENS_REPAIR", "1")).verdicts;
         let failed = cases.iter().filter(|case| verdicts[&case.number] != Verdict::Right);

@@ -1,6 +1,7 @@
 //! Repaired calls through every way in which they can end.
 
 use mpilens_fortran_tests::{Job, Mpi};
+use serde_json::json;
 
 use crate::measured_libraries;
 
@@ -39,5 +40,34 @@ fn a_receive_is_flagged_only_if_the_message_reaches_a_wrong_element() {
         let report = scenario(mpi, "longer").run().report();
         let names: Vec<_> = report.alarms().iter().map(|finding| &finding["name"]).collect();
         assert_eq!(names, ["section-mistransfer"], "{mpi}");
+    }
+}
+
+#[test]
+fn only_the_read_that_passes_the_end_of_the_file_is_flagged_and_repaired() {
+    for mpi in measured_libraries() {
+        let job = mpi.compile("sections/end_of_file.f90").job(1);
+        let run = job.clone().run();
+        let report = run.report();
+        let findings: Vec<_> =
+            report.alarms().iter().map(|it| [&it["name"], &it["count"]]).collect();
+        // Open MPI does not use ROMIO.
+        let (reads, expected) = match mpi.is_open_mpi() {
+            true => ("TTT\n", json!([])),
+            false => ("TTF\n", json!([["section-mistransfer", 1]])),
+        };
+        assert_eq!((&*run.stdout, json!(findings)), (reads, expected), "{mpi}");
+        assert_eq!(job.options(["--repair"]).run().stdout, "TTT\n", "{mpi}");
+    }
+}
+
+#[test]
+fn partitions_of_a_section_go_wrong_and_are_flagged() {
+    for mpi in measured_libraries() {
+        let run = scenario(mpi, "partitions").output();
+        assert!(run.stderr.contains("ERROR STOP arrived partition"), "{}", *run);
+        let report = run.report();
+        let is_flagged = report.alarms().iter().any(|it| it["name"] == "section-mistransfer");
+        assert!(is_flagged, "{mpi}: {:?}", report.alarms());
     }
 }

@@ -31,11 +31,26 @@ pub struct Trial {
     pub folder: Arc<TempDir>,
 }
 
+/// For verdicts. An earlier case may have damaged the process, so a fatal one gets a fresh start.
 pub fn run(mpi: Mpi, cases: &[Case], route: impl Fn(Job) -> Job) -> Trial {
+    run_all(mpi, cases, route, |_| true)
+}
+
+/// For findings, which are recorded before the call. It is enough that each call is reached.
+pub fn reach(mpi: Mpi, cases: &[Case], route: impl Fn(Job) -> Job) -> Trial {
+    run_all(mpi, cases, route, |verdict| verdict == Verdict::Illegal)
+}
+
+fn run_all(
+    mpi: Mpi,
+    cases: &[Case],
+    route: impl Fn(Job) -> Job,
+    is_retried: fn(Verdict) -> bool,
+) -> Trial {
     let sources = ["case.f90", "calls.f90", "cutting.F90", "cases.f90"];
     let build =
         sources.iter().fold(mpi.build(), |build, name| build.file(format!("sections/{name}")));
-    let program = build.flags(["-O1", "-ffree-line-length-none"]).program();
+    let program = build.flags(["-O1", "-fno-backtrace", "-ffree-line-length-none"]).program();
     let mut trial = Trial { verdicts: BTreeMap::new(), folder: scratch().into() };
     while trial.verdicts.len() < cases.len() {
         let done = trial.verdicts.len();
@@ -44,11 +59,11 @@ pub fn run(mpi: Mpi, cases: &[Case], route: impl Fn(Job) -> Job) -> Trial {
         // Else the library's scratch memory may still hold the right data, from the copies' turn.
         let scrambled = "glibc.malloc.perturb=85:glibc.malloc.tcache_count=0";
         let job = program.job(2).within(trial.folder.clone()).env("GLIBC_TUNABLES", scrambled);
-        let launch = route(job).output();
+        let launch = route(job.env("UCX_HANDLE_ERRORS", "none")).output();
         let mut verdicts = take_verdicts(trial.folder.path());
         assert!(!verdicts.is_empty(), "no case was run: {}", *launch);
-        // An earlier case may have damaged the process, so the fatal one gets a fresh start.
-        if !launch.status.success() && verdicts.len() > 1 {
+        let last = *verdicts.values().last().unwrap();
+        if !launch.status.success() && verdicts.len() > 1 && is_retried(last) {
             verdicts.pop_last();
         }
         trial.verdicts.extend(verdicts);

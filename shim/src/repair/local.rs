@@ -39,6 +39,7 @@ pub fn operands(call: &Inspection) -> Option<Operands> {
                 is_written,
                 count: Some(count),
                 has_null_datatype: false,
+                item_bytes: Some(items.datatype.size),
                 blocks: vec![block],
             };
             (position, operand)

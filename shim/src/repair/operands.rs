@@ -147,6 +147,7 @@ fn transferred(call: &Inspection) -> Option<Operands> {
             count: arguments.count(roles.count),
             has_null_datatype: handle
                 .is_some_and(|handle| handle.to_c(HandleKind::Datatype) == null),
+            item_bytes: call.datatype(roles.datatype, None).map(|known| known.size),
             blocks,
         };
         operands.push((position, operand));
