@@ -1,6 +1,6 @@
 //! The things that records and totals refer to by number. Numbers are local to one process.
 
-use crate::limits;
+use crate::{RecordedName, limits};
 use minicbor::{Decode, Encode};
 use mpilens_bindings::{descriptor, descriptor::Shape, symbol::Binding};
 use std::collections::BTreeMap;
@@ -111,9 +111,8 @@ pub struct Region {
 pub struct Finding {
     #[n(0)]
     pub site: SiteId,
-    /// Such as `section-mistransfer`.
     #[n(1)]
-    pub name: String,
+    pub name: RecordedName,
     #[n(2)]
     pub buffer: Option<BufferId>,
     #[n(3)]

@@ -10,7 +10,6 @@ mod endings;
 mod evidence;
 mod excerpt;
 mod habits;
-mod name;
 mod policy;
 mod recorded;
 mod sections;
@@ -18,7 +17,7 @@ mod temporaries;
 mod unchecked;
 
 pub use excerpt::Excerpt;
-pub use name::{Name, Severity, UnknownName};
+pub use mpilens_format::{Name, Severity, UnknownName};
 pub use policy::Policy;
 pub use unchecked::{Unchecked, unchecked};
 

@@ -5,7 +5,7 @@ use crate::{
     RankSet,
     profile::{Profile, RecordedFinding, SiteIndex},
 };
-use mpilens_format::BufferShape;
+use mpilens_format::{BufferShape, RecordedName};
 use std::collections::BTreeMap;
 
 /// The occurrences at one argument of one site.
@@ -21,8 +21,7 @@ pub fn merge(profile: &Profile) -> Vec<Finding> {
         BTreeMap::new();
     for rank in profile.selected_ranks() {
         for recorded in rank.findings.iter().filter(|it| profile.selects_region(it.region)) {
-            // A later release may record names that this one lacks.
-            let Ok(name) = recorded.name.parse() else { continue };
+            let RecordedName::Finding(name) = recorded.name else { continue };
             let count @ 1.. = sections::occurrences(recorded, &rank.findings) else { continue };
             let arguments = groups.entry((recorded.site, name)).or_default();
             let seen = arguments.entry(argument(recorded)).or_insert(Occurrences {

@@ -3,7 +3,8 @@
 use super::{Description, Evidence, Name, Severity};
 use crate::profile::RecordedFinding;
 use mpilens_bindings::descriptor::Shape;
-use mpilens_bindings::sections::{Cause, SPARED, Walk};
+use mpilens_bindings::sections::{Cause, Walk};
+use mpilens_format::RecordedName;
 use std::cmp::Reverse;
 
 const COPY: &str = "copy the section into a contiguous array and pass that";
@@ -11,11 +12,13 @@ const COPY: &str = "copy the section into a contiguous array and pass that";
 /// How often `recorded`, one of a rank's findings, came true. A receive is flagged before anyone
 /// knows how long its message will be.
 pub(super) fn occurrences(recorded: &RecordedFinding, of_rank: &[RecordedFinding]) -> u64 {
-    if recorded.name.parse().ok() != Some(Name::SectionMistransfer) {
+    if recorded.name != Name::SectionMistransfer.into() {
         return recorded.count;
     }
     let key = |it: &RecordedFinding| (it.site, it.region, it.repaired);
-    let spared = of_rank.iter().find(|other| other.name == SPARED && key(other) == key(recorded));
+    let spared = of_rank
+        .iter()
+        .find(|other| other.name == RecordedName::SectionSpared && key(other) == key(recorded));
     recorded.count.saturating_sub(spared.map_or(0, |spared| spared.count))
 }
 

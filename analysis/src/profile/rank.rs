@@ -2,8 +2,8 @@
 
 use super::{Figures, Recording, RegionIndex, SiteIndex, Traffic};
 use mpilens_format::{
-    Buffer, ClockReading, Direction, Fact, Header, OpenError, RecordsEnd, RunFile, SiteId,
-    ThreadLevel,
+    Buffer, ClockReading, Direction, Fact, Header, OpenError, RecordedName, RecordsEnd, RunFile,
+    SiteId, ThreadLevel,
     calls::{Call, Record},
     live::LatestCall,
 };
@@ -98,7 +98,7 @@ pub struct PeerTraffic {
 pub struct RecordedFinding {
     pub site: SiteIndex,
     pub region: Option<RegionIndex>,
-    pub name: String,
+    pub name: RecordedName,
     pub buffer: Option<Buffer>,
     pub repaired: bool,
     /// A [`Fact::Site`] here holds a [`SiteIndex`].

@@ -220,7 +220,7 @@ fn findings(
         Some(RecordedFinding {
             site: share.site,
             region: share.region,
-            name: finding.name.clone(),
+            name: finding.name,
             buffer: finding.buffer.and_then(|buffer| definitions.buffers.get(&buffer)).cloned(),
             repaired: finding.repaired,
             facts: finding.facts.iter().filter_map(global).collect(),

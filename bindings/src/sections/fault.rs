@@ -1,9 +1,5 @@
 //! What a library gets wrong, and why.
 
-/// Recorded beside a finding about a receive, each time that the message ends before the first
-/// element that goes wrong. It takes one occurrence of that finding back.
-pub const SPARED: &str = "section-spared";
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fault {
     /// The index among the call's operands.

@@ -18,6 +18,6 @@ mod rules;
 mod walk;
 
 pub use call::{Block, Call, Datatype, Form, Operand, Reduction};
-pub use fault::{Cause, Effect, Fault, SPARED};
+pub use fault::{Cause, Effect, Fault};
 pub use rules::{Library, Rules};
 pub use walk::{Loop, Walk};

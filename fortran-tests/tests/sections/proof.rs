@@ -7,8 +7,7 @@
 use std::collections::BTreeMap;
 use std::{env, fs};
 
-use mpilens_bindings::sections::SPARED;
-use mpilens_format::{Finding, RunFile};
+use mpilens_format::{Finding, Name, RecordedName, RunFile};
 use mpilens_fortran_tests::{Job, Mpi};
 
 use crate::generator::{self, Case};
@@ -16,7 +15,7 @@ use crate::measured_libraries;
 use crate::runner::{self, Trial, Verdict};
 
 const MOST_TRIED: usize = 1_000_000;
-const ERRORS: [&str; 2] = ["section-mistransfer", "section-unsupported"];
+const ERRORS: [Name; 2] = [Name::SectionMistransfer, Name::SectionUnsupported];
 
 fn cases(mpi: Mpi) -> Vec<Case> {
     let number = |name, usual| env::var(name).map_or(usual, |text| text.parse().expect(name));
@@ -36,14 +35,19 @@ fn flags(trial: &Trial) -> BTreeMap<usize, String> {
         let region_of = |finding: &Finding| definitions.sites[&finding.site].region;
         let findings = || definitions.findings.values();
         // Each site is called once in a case, so a spared receive is no fault at all.
-        let is_spared =
-            |it: &Finding| findings().any(|other| other.name == SPARED && other.site == it.site);
-        for finding in findings().filter(|it| ERRORS.contains(&&*it.name) && !is_spared(it)) {
+        let is_spared = |it: &Finding| {
+            findings()
+                .any(|other| other.name == RecordedName::SectionSpared && other.site == it.site)
+        };
+        for finding in findings().filter(|it| !is_spared(it)) {
+            let Some(name) = ERRORS.into_iter().find(|&it| finding.name == it.into()) else {
+                continue;
+            };
             let region =
                 &definitions.regions[&region_of(finding).expect("only sections are flagged")];
             let flag: &mut String =
                 flags.entry(region.name["pcontrol-".len()..].parse().unwrap()).or_default();
-            *flag = finding.name.clone().max(flag.clone());
+            *flag = name.to_string().max(flag.clone());
         }
     }
     flags

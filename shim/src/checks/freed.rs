@@ -21,7 +21,7 @@ use mpilens_bindings::{
     signature::Role,
     table::Kind,
 };
-use mpilens_format::{Fact, SiteId};
+use mpilens_format::{Fact, Name, RecordedName, SiteId};
 use rustc_hash::FxHashSet;
 use std::{
     cell::RefCell,
@@ -137,7 +137,7 @@ fn first_call(call: &Inspection, lent: &Lent) {
     };
     let (earlier, completions) = (watched.len(), COMPLETIONS.load(SeqCst));
     watched.extend(buffers.filter(|_| outlives).filter_map(|(side, address)| {
-        let (fault, bytes) = (super::error("temporary-in-nonblocking", side), side.bytes);
+        let (fault, bytes) = (super::error(Name::TemporaryInNonblocking, side), side.bytes);
         let (before, calls, is_gone) = (Signs::read(address, bytes).ok()?, 0, false);
         Some(Watch { site, fault, address, bytes, before, completions, calls, is_gone, request })
     }));
@@ -183,7 +183,7 @@ fn note_places(call: &Inspection, buffers: impl Iterator<Item = (&'static str, u
         if stack.contains(&caller.frame_pointer) {
             facts.push(("frame pointer", distance(caller.frame_pointer)));
         }
-        call.raise_once(Fault::named("buffer-places"), || facts);
+        call.raise_once(Fault::named(RecordedName::BufferPlaces), || facts);
     }
 }
 

@@ -18,6 +18,7 @@ pub use receive::Receive;
 pub use uninitialized::before_each_send;
 
 use crate::{inspection::Inspection, plan::Side, record::findings::Fault};
+use mpilens_format::Name;
 
 /// What the checks remember for one thread.
 #[derive(Default)]
@@ -40,18 +41,18 @@ pub fn inspect(call: &Inspection) {
     let moving = || sides().filter(|side| side.bytes > 0);
     // One call counts once, even where both of its buffers are at fault.
     if let Some((side, facts)) = moving().find_map(|it| Some((it, reach::excess(call, it)?))) {
-        call.raise(error("count-exceeds-buffer", side), || facts);
+        call.raise(error(Name::CountExceedsBuffer, side), || facts);
     }
     if let Some((side, facts)) = moving().find_map(|it| Some((it, elements::mismatch(it)?))) {
-        call.raise(warning("type-mismatch", side), || facts);
+        call.raise(warning(Name::TypeMismatch, side), || facts);
     }
 }
 
-fn warning(name: &'static str, side: &Side) -> Fault {
+fn warning(name: Name, side: &Side) -> Fault {
     Fault { buffer: Some(side.buffer.id), ..Fault::named(name) }
 }
 
-fn error(name: &'static str, side: &Side) -> Fault {
+fn error(name: Name, side: &Side) -> Fault {
     Fault { is_urgent: true, ..warning(name, side) }
 }
 

@@ -12,7 +12,7 @@ use crate::{
     record::{Thread, findings},
 };
 use mpilens_bindings::operation::Mode;
-use mpilens_format::Fact;
+use mpilens_format::{Fact, Name};
 use std::{cell::RefCell, sync::Arc};
 
 const CACHED_SITES: usize = 32;
@@ -83,7 +83,7 @@ fn check(thread: &Thread, plan: &Plan, claim: &Claim) {
     if let Some(earlier) = thread.checks.open_receives.overlapped_by(claim)
         && let Some(side) = &plan.receive
     {
-        let fault = super::error("overlapping-receives", side);
+        let fault = super::error(Name::OverlappingReceives, side);
         findings::raise(thread, plan.site, fault, || vec![("earlier", Fact::Site(earlier))]);
     }
 }

@@ -3,7 +3,7 @@
 use super::{datatype, elements::Number};
 use crate::{inspection::Inspection, plan::Side};
 use mpilens_bindings::{descriptor::ElementType, sections::Walk};
-use mpilens_format::Fact;
+use mpilens_format::{Fact, Name};
 use std::{env, slice, sync::LazyLock};
 
 /// What gfortran's `-finit-real=snan` writes.
@@ -22,7 +22,7 @@ static HEAP_FILL: LazyLock<Option<u8>> = LazyLock::new(|| {
 pub fn before_each_send(call: &Inspection) {
     let Some(side) = &call.plan.send else { return };
     if let Some((element, pattern)) = first_unset(call, side) {
-        call.raise_once(super::warning("uninitialized-send", side), || {
+        call.raise_once(super::warning(Name::UninitializedSend, side), || {
             vec![("element", Fact::Number(element as i64)), ("pattern", Fact::Text(pattern.into()))]
         });
     }

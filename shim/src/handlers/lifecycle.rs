@@ -17,6 +17,7 @@ use crate::{
     writer,
 };
 use mpilens_bindings::{operation::Operation, symbol::Binding};
+use mpilens_format::Name;
 
 /// `MPI_Pcontrol` levels from this one up open a region, and their negatives close it.
 const FIRST_REGION_LEVEL: i32 = 3;
@@ -59,7 +60,7 @@ impl Handler for Lifecycle {
                 call.record_whole(recording);
                 self.has_finished = lifecycle::closed(self.model);
                 for (site, count) in self.has_finished.then(requests::drain_unfinished)? {
-                    findings::raise(call.thread, site, Fault::named("request-leak"), Vec::new)
+                    findings::raise(call.thread, site, Fault::named(Name::RequestLeak), Vec::new)
                         .add(count - 1, 0);
                 }
             }

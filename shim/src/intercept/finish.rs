@@ -16,7 +16,7 @@ use crate::{
     route::Outcome,
 };
 use mpilens_bindings::operation::Operation;
-use mpilens_format::{Fact, live::Phase};
+use mpilens_format::{Fact, Name, live::Phase};
 use std::ops::Range;
 
 /// Takes over a call that began in a quick way.
@@ -105,7 +105,7 @@ fn finish_failed<H: Handler>(
     {
         communicator.take_back_collective();
     }
-    findings::raise(call.thread, call.memo.site_id, Fault::named("call-failed"), || {
+    findings::raise(call.thread, call.memo.site_id, Fault::named(Name::CallFailed), || {
         let text = call.arguments.and_then(|arguments| arguments.dialect.library.error_text(error));
         let text = text.map(|text| ("text", Fact::Text(text)));
         [("code", Fact::Number(error.into()))].into_iter().chain(text).collect()

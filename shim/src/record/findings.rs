@@ -5,16 +5,16 @@ use super::{
     tally::{Counter, Key},
 };
 use crate::writer;
-use mpilens_format::{BufferId, Definition, Fact, FindingId, SiteId};
+use mpilens_format::{BufferId, Definition, Fact, FindingId, RecordedName, SiteId};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-static KNOWN: Mutex<FxHashMap<(SiteId, &str, bool), FindingId>> =
+static KNOWN: Mutex<FxHashMap<(SiteId, RecordedName, bool), FindingId>> =
     Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 #[derive(Clone, Copy)]
 pub struct Fault {
-    pub name: &'static str,
+    pub name: RecordedName,
     pub buffer: Option<BufferId>,
     pub repaired: bool,
     /// Whether the process may not survive the call, so that the finding must be saved first.
@@ -22,8 +22,8 @@ pub struct Fault {
 }
 
 impl Fault {
-    pub const fn named(name: &'static str) -> Self {
-        Self { name, buffer: None, repaired: false, is_urgent: false }
+    pub fn named(name: impl Into<RecordedName>) -> Self {
+        Self { name: name.into(), buffer: None, repaired: false, is_urgent: false }
     }
 }
 
@@ -46,8 +46,7 @@ pub fn raise(
     occurrences.add(1, 0);
     if id == next {
         let facts = facts().into_iter().map(|(key, fact)| (key.to_owned(), fact)).collect();
-        let finding =
-            mpilens_format::Finding { site, name: name.to_owned(), buffer, repaired, facts };
+        let finding = mpilens_format::Finding { site, name, buffer, repaired, facts };
         definitions::add(Definition::Finding(id, finding));
         if is_urgent {
             writer::save_soon();

@@ -17,9 +17,9 @@ use crate::{
 };
 use mpilens_bindings::{
     operation::Operation,
-    sections::{self, Call, Effect, Library, SPARED},
+    sections::{self, Call, Effect, Library},
 };
-use mpilens_format::{Direction, Fact};
+use mpilens_format::{Direction, Fact, Name, RecordedName};
 use std::sync::Arc;
 
 /// Holds wherever the sections lie.
@@ -58,7 +58,7 @@ impl Diagnosis {
             findings::raise(thread, plan.site, *fault, || facts.clone());
         }
         if arrived.zip(*safe_bytes).is_some_and(|(arrived, safe)| arrived <= safe) {
-            let spared = Fault { name: SPARED, is_urgent: false, ..*fault };
+            let spared = Fault { name: RecordedName::SectionSpared, is_urgent: false, ..*fault };
             findings::raise(thread, plan.site, spared, Vec::new);
         }
     }
@@ -85,14 +85,14 @@ fn diagnose(inspection: &Inspection, site: &Site, unseen: Unseen) -> Option<Diag
     let finding = predicted.map(|(library, fault)| {
         let is_own = library == own;
         let name = match fault.effect {
-            _ if !is_own => "section-portability",
-            Effect::Refused => "section-unsupported",
-            _ => "section-mistransfer",
+            _ if !is_own => Name::SectionPortability,
+            Effect::Refused => Name::SectionUnsupported,
+            _ => Name::SectionMistransfer,
         };
         let buffer = site.buffers.at(arguments, positions[fault.operand], Direction::Neither, drop);
         Finding {
             fault: Fault {
-                name,
+                name: name.into(),
                 buffer: Some(buffer.id),
                 repaired,
                 is_urgent: is_own && !repaired,

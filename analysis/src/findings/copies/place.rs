@@ -4,10 +4,9 @@ use crate::{
     profile::{Profile, SiteIndex},
     symbols::{FrameAddress, Home, Scope},
 };
-use mpilens_format::Fact;
+use mpilens_format::{Fact, RecordedName};
 use rustc_hash::FxHashMap;
 
-const RECORD: &str = "buffer-places";
 const FRAME_POINTER: &str = "frame pointer";
 
 /// Buffers in static memory are not recorded, since they are no copies.
@@ -23,7 +22,7 @@ pub enum Place {
 pub fn recorded(profile: &Profile) -> FxHashMap<(SiteIndex, &str), Vec<(u32, Place)>> {
     let mut places: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for rank in profile.selected_ranks() {
-        let records = rank.findings.iter().filter(|it| it.name == RECORD);
+        let records = rank.findings.iter().filter(|it| it.name == RecordedName::BufferPlaces);
         for record in records.filter(|it| profile.selects_region(it.region)) {
             let frame_pointer = record.facts.iter().find_map(|(key, fact)| match fact {
                 Fact::Number(distance) if key == FRAME_POINTER => Some(*distance),
