@@ -47,7 +47,6 @@ pub struct Constants {
     pub request_null: Constant,
     pub datatype_null: Constant,
     pub byte: Constant,
-    pub no_op: Constant,
     pub status: StatusLayout,
 }
 
@@ -126,7 +125,6 @@ const OPEN_MPI: Constants = Constants {
     request_null: Address("ompi_request_null", 0),
     datatype_null: Address("ompi_mpi_datatype_null", 0),
     byte: Address("ompi_mpi_byte", 0),
-    no_op: Address("ompi_mpi_op_no_op", 0),
     status: StatusLayout { words: 6, source: 0, tag: 1, error: 2 },
 };
 
@@ -149,7 +147,6 @@ const MPICH: Constants = Constants {
     request_null: Value(0x2c00_0000),
     datatype_null: Value(0x0c00_0000),
     byte: Value(0x4c00_010d),
-    no_op: Value(0x5800_000e),
     status: StatusLayout { words: 5, source: 2, tag: 3, error: 4 },
 };
 
@@ -172,7 +169,6 @@ const STANDARD: Constants = Constants {
     request_null: Value(0x180),
     datatype_null: Value(0x200),
     byte: Value(0x247),
-    no_op: Value(0x3d),
     status: StatusLayout { words: 8, source: 0, tag: 1, error: 2 },
 };
 
@@ -229,6 +225,44 @@ pub const MPICH_DATATYPES: [(u32, &str); 21] = [
     (0x4c00_0831, "MPI_INTEGER8"),
 ];
 
+/// The operator of a reduction or an accumulation. Run files store the numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Max = 1,
+    Min,
+    Sum,
+    Prod,
+    Land,
+    Band,
+    Lor,
+    Bor,
+    Lxor,
+    Bxor,
+    Minloc,
+    Maxloc,
+    Replace,
+    NoOp,
+    User,
+}
+
+/// Each with its symbol in Open MPI, the low byte of its handle in MPICH, and its standard handle.
+const OPERATORS: [(Operator, &str, usize, usize); 14] = [
+    (Operator::Max, "ompi_mpi_op_max", 1, 0x23),
+    (Operator::Min, "ompi_mpi_op_min", 2, 0x22),
+    (Operator::Sum, "ompi_mpi_op_sum", 3, 0x21),
+    (Operator::Prod, "ompi_mpi_op_prod", 4, 0x24),
+    (Operator::Land, "ompi_mpi_op_land", 5, 0x30),
+    (Operator::Band, "ompi_mpi_op_band", 6, 0x28),
+    (Operator::Lor, "ompi_mpi_op_lor", 7, 0x31),
+    (Operator::Bor, "ompi_mpi_op_bor", 8, 0x29),
+    (Operator::Lxor, "ompi_mpi_op_lxor", 9, 0x32),
+    (Operator::Bxor, "ompi_mpi_op_bxor", 10, 0x2a),
+    (Operator::Minloc, "ompi_mpi_op_minloc", 11, 0x38),
+    (Operator::Maxloc, "ompi_mpi_op_maxloc", 12, 0x39),
+    (Operator::Replace, "ompi_mpi_op_replace", 13, 0x3c),
+    (Operator::NoOp, "ompi_mpi_op_no_op", 14, 0x3d),
+];
+
 /// What a status says of a finished receive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Arrival {
@@ -243,6 +277,15 @@ impl Abi {
             Self::Mpich => &MPICH,
             Self::Standard => &STANDARD,
         }
+    }
+
+    /// The predefined operators.
+    pub fn operators(self) -> [(Operator, Constant); 14] {
+        OPERATORS.map(|(operator, symbol, in_mpich, standard)| match self {
+            Self::OpenMpi => (operator, Address(symbol, 0)),
+            Self::Mpich => (operator, Value(0x5800_0000 | in_mpich)),
+            Self::Standard => (operator, Value(standard)),
+        })
     }
 
     /// `None` where the ABI does not fix Fortran's sentinels.

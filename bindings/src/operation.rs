@@ -188,6 +188,7 @@ impl Operation {
     }
 
     /// Whether a call may return with nothing done, and be repeated.
+    #[inline]
     pub fn polls(self) -> bool {
         match self {
             Self::Probe { polls } | Self::Complete(Completion { polls, .. }) => polls,

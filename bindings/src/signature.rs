@@ -24,6 +24,9 @@ pub enum Role {
     Source,
     SendTag,
     ReceiveTag,
+    TargetDisplacement,
+    TargetCount,
+    TargetType,
     Root,
     Op,
     Communicator,
@@ -43,12 +46,14 @@ pub enum Role {
     ErrorCode,
 }
 
-const ROLES: usize = Role::ErrorCode as usize + 1;
+impl Role {
+    pub const COUNT: usize = Self::ErrorCode as usize + 1;
+}
 
 /// The machine words of one spelling of a routine.
 #[derive(Clone, Debug)]
 pub struct Signature {
-    positions: [Option<u8>; ROLES],
+    positions: [Option<u8>; Role::COUNT],
     parameters: Vec<&'static Parameter>,
     words: usize,
 }
@@ -71,7 +76,7 @@ impl Signature {
             Scope::InLargeCount => large_count,
         };
         let parameters: Vec<_> = routine.parameters.iter().filter(is_passed).collect();
-        let mut positions = [None; ROLES];
+        let mut positions = [None; Role::COUNT];
         for (position, parameter) in (0..).zip(&parameters) {
             for &role in roles(parameter) {
                 // `result_addr` follows `origin_addr` and takes over its receiving side.
@@ -150,6 +155,9 @@ fn roles(parameter: &Parameter) -> &'static [Role] {
         (_, "source") => &[Source],
         (_, "sendtag") => &[SendTag],
         (_, "recvtag") => &[ReceiveTag],
+        (_, "target_disp") => &[TargetDisplacement],
+        (_, "target_count") => &[TargetCount],
+        (_, "target_datatype") => &[TargetType],
         (_, "root") => &[Root],
         (_, "op") => &[Op],
         (_, "incount") => &[RequestCount],

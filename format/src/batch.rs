@@ -25,8 +25,6 @@ pub struct Budget {
 #[derive(Default)]
 pub struct Progress {
     bytes: usize,
-    /// What those bytes have established.
-    context: Option<Context>,
     has_lost_records: bool,
 }
 
@@ -41,23 +39,13 @@ impl Budget {
 }
 
 impl Progress {
-    /// Past `records`, which start a chunk.
-    pub(crate) fn after(records: &[u8]) -> Result<Self, Malformed> {
-        if records.is_empty() {
-            return Ok(Self::default());
-        }
-        let mut decoder = Decoder::new(records)?;
-        while decoder.next_record()?.is_some() {}
-        let context = Some(decoder.into_context());
-        Ok(Self { bytes: records.len(), context, has_lost_records: false })
+    /// Past so many bytes of whole records.
+    pub(crate) fn after(bytes: usize) -> Self {
+        Self { bytes, has_lost_records: false }
     }
 
     pub fn bytes(&self) -> usize {
         self.bytes
-    }
-
-    pub(crate) fn last_end(&self) -> u64 {
-        self.context.as_ref().map_or(0, Context::last_end)
     }
 }
 
@@ -86,11 +74,10 @@ impl Batch {
     }
 
     /// Adds a block with the records of `chunk` that are past `progress`. Says so if the budget
-    /// leaves one out. A chunk that `is_full` must not be given again.
+    /// leaves one out.
     pub fn add_records(
         &mut self,
         chunk: &[u8],
-        is_full: bool,
         progress: &mut Progress,
         budget: &mut Budget,
     ) -> Result<Option<RecordsEnd>, Malformed> {
@@ -98,11 +85,14 @@ impl Batch {
         if records.is_empty() || progress.has_lost_records {
             return Ok(None);
         }
-        let restated = progress.context.as_ref().map(Context::restate).unwrap_or_default();
+        // Seldom needed: a thread begins a new chunk once a part of its last has been saved.
+        let context =
+            (progress.bytes > 0).then(|| Context::after(&chunk[..progress.bytes])).transpose()?;
+        let restated = context.as_ref().map(Context::restate).unwrap_or_default();
         let overhead = HEAD_BYTES + restated.len();
         let room = if budget.has_room() { budget.bytes_left } else { 0 };
         let fits = |length: usize| (overhead + length) as u64 <= room;
-        let mut decoder = match progress.context.take() {
+        let mut decoder = match context {
             Some(context) => Decoder::resume(records, context),
             None => Decoder::new(records)?,
         };
@@ -117,8 +107,8 @@ impl Batch {
                 break;
             }
             self.first_end = Some(self.first_end.map_or(end, |first| first.min(end)));
-            // The usual full chunk is saved without a look at its other records.
-            if is_full && fits(records.len()) {
+            // The usual chunk is saved without a look at its other records.
+            if fits(records.len()) {
                 length = records.len();
                 break;
             }
@@ -130,11 +120,8 @@ impl Batch {
             parts.iter().for_each(|part| self.blocks.extend_from_slice(part));
             budget.take(overhead + length);
         }
-        *progress = Progress {
-            bytes: progress.bytes + length,
-            context: Some(decoder.into_context()),
-            has_lost_records: first_lost.is_some(),
-        };
+        *progress =
+            Progress { bytes: progress.bytes + length, has_lost_records: first_lost.is_some() };
         Ok(first_lost.map(|end| RecordsEnd {
             ticks: end.saturating_sub(1),
             cause: *budget.spent.get_or_insert(RecordsEndCause::Budget),

@@ -11,6 +11,8 @@ pub type BufferId = u32;
 pub type RegionId = u32;
 pub type FindingId = u32;
 pub type CommunicatorId = u32;
+/// From 1.
+pub type SignatureId = u32;
 
 /// A definition may be saved more than once, always with the same content.
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -28,6 +30,8 @@ pub enum Definition {
     Finding(#[n(0)] FindingId, #[n(1)] Finding),
     #[n(5)]
     Communicator(#[n(0)] CommunicatorId, #[n(1)] Communicator),
+    #[n(6)]
+    Signature(#[n(0)] SignatureId, #[n(1)] Signature),
 }
 
 /// The program, or a shared library.
@@ -94,6 +98,23 @@ pub enum BufferShape {
     /// Stands for all further shapes at a site that had too many.
     #[n(2)]
     Others,
+}
+
+/// The predefined datatypes of a transfer, in order. The sequence repeats as far as its bytes go.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
+#[cbor(transparent)]
+pub struct Signature(pub Vec<SignatureRun>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
+pub struct SignatureRun {
+    /// Such as `MPI_DOUBLE`.
+    #[n(0)]
+    pub datatype: String,
+    /// Of one item.
+    #[n(1)]
+    pub bytes: u64,
+    #[n(2)]
+    pub count: u64,
 }
 
 /// A region that the program marked. One name under two parents is two regions.
@@ -265,6 +286,7 @@ pub struct Definitions {
     pub regions: BTreeMap<RegionId, Region>,
     pub findings: BTreeMap<FindingId, Finding>,
     pub communicators: BTreeMap<CommunicatorId, Communicator>,
+    pub signatures: BTreeMap<SignatureId, Signature>,
 }
 
 impl Definitions {
@@ -276,6 +298,7 @@ impl Definitions {
             Definition::Region(id, region) => drop(self.regions.insert(id, region)),
             Definition::Finding(id, finding) => drop(self.findings.insert(id, finding)),
             Definition::Communicator(id, made) => drop(self.communicators.insert(id, made)),
+            Definition::Signature(id, signature) => drop(self.signatures.insert(id, signature)),
         }
     }
 }
@@ -283,7 +306,7 @@ impl Definitions {
 impl Definition {
     pub(crate) fn is_within_limits(&self) -> bool {
         let (id, is_sound) = match self {
-            Self::Module(id, _) | Self::Finding(id, _) => (id, true),
+            Self::Module(id, _) | Self::Finding(id, _) | Self::Signature(id, _) => (id, true),
             Self::Site(id, site) => (id, (1..=limits::STACK_DEPTH).contains(&site.stack.len())),
             Self::Buffer(id, Buffer { shape: BufferShape::Described(shape), .. }) => {
                 (id, shape.dimensions.len() <= descriptor::MAX_RANK)

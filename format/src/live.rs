@@ -1,6 +1,10 @@
 //! The slot in which a thread says what it is doing, so that this is known when it hangs or dies.
 
-use crate::{CommunicatorId, SiteId, calls::Peer, limits};
+use crate::{
+    CommunicatorId, SiteId,
+    calls::{Partner, Peer},
+    limits,
+};
 use minicbor::{Decode, Decoder, Encode, Encoder, decode, encode};
 
 /// Once there are so many slots, a new thread takes over that of one that has ended.
@@ -16,7 +20,7 @@ pub mod word {
     /// See [`position`](super::position). 0 before the thread's first call.
     pub const POSITION: usize = 0;
     pub const START: usize = 1;
-    /// See [`partner`](super::partner).
+    /// See [`Partner`](crate::calls::Partner).
     pub const COMMUNICATOR_AND_PEER: usize = 2;
     pub const TAG: usize = 3;
     pub const ORDINAL: usize = 4;
@@ -147,13 +151,8 @@ pub const fn position(site: SiteId, phase: Phase) -> u64 {
 }
 
 #[inline]
-pub fn partner(communicator: Option<CommunicatorId>, peer: Peer) -> u64 {
-    u64::from(communicator.map_or(0, |id| id.wrapping_add(1))) << 32 | u64::from(peer.code())
-}
-
-#[inline]
-pub fn awaited(request: Awaited) -> u64 {
-    u64::from(request.site) << 32 | u64::from(request.peer.code())
+pub fn awaited(site: SiteId, partner: Partner) -> u64 {
+    u64::from(site) << 32 | u64::from(partner.codes()[1])
 }
 
 /// The call that the requests beyond a slot belong to.

@@ -9,7 +9,7 @@ use crate::{
     live_file::{Contents, LiveFile, Recovered},
     payload,
     room::{TornSave, has_stray_bytes, is_blank},
-    v1::LiveArea,
+    v1::{self, LiveArea},
 };
 use std::{
     fs::File,
@@ -75,14 +75,15 @@ impl CallBlock {
         self.payload_start - HEAD_BYTES as u64..self.payload_start + u64::from(self.head.length)
     }
 
-    pub fn version(&self) -> u32 {
-        self.version
-    }
-
     /// `None` if the block is damaged.
     pub fn load(&self, file: &File) -> io::Result<Option<Decoder<Vec<u8>>>> {
         let payload = read_up_to(file, self.payload_start, self.head.length as usize)?;
-        Ok(self.head.holds(&payload).then(|| Decoder::new(payload).ok()).flatten())
+        let payload = Some(payload).filter(|payload| self.head.holds(payload));
+        let current = |payload: Vec<u8>| match self.version {
+            1 => v1::convert_calls(&payload),
+            _ => Ok(payload),
+        };
+        Ok(payload.and_then(|payload| current(payload).and_then(Decoder::new).ok()))
     }
 }
 

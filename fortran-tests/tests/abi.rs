@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use mpilens_bindings::abi::{self, Abi, Constant, Constants};
+use mpilens_bindings::abi::{self, Abi, Constant};
 use mpilens_bindings::signature::Signature;
 use mpilens_bindings::symbol::{self, Binding, Symbol};
 use mpilens_bindings::table::{Kind, Returns};
@@ -21,7 +21,7 @@ fn the_generator_reproduces_the_table() {
 fn constants_and_status_layouts_are_the_headers() {
     for mpi in Mpi::chosen_for_c() {
         let mut text = format!("#include <stddef.h>\n{}", include_line(mpi));
-        for claim in claims(abi_of(mpi).constants()) {
+        for claim in claims(abi_of(mpi)) {
             text += &format!("_Static_assert({claim}, \"{mpi}: {claim}\");\n");
         }
         let folder = scratch();
@@ -68,8 +68,9 @@ fn include_folders(mpi: Mpi) -> Vec<PathBuf> {
     line.split_whitespace().filter_map(|word| word.strip_prefix("-I")).map(Into::into).collect()
 }
 
-/// C conditions that hold if `constants` is right.
-fn claims(constants: &Constants) -> Vec<String> {
+/// C conditions that hold if our constants for `abi` are right.
+fn claims(abi: Abi) -> Vec<String> {
+    let constants = abi.constants();
     let status = &constants.status;
     let numbers = [
         ("sizeof(MPI_Comm)", constants.handle_bytes as i64),
@@ -103,9 +104,13 @@ fn claims(constants: &Constants) -> Vec<String> {
         ("MPI_REQUEST_NULL", constants.request_null),
         ("MPI_DATATYPE_NULL", constants.datatype_null),
         ("MPI_BYTE", constants.byte),
-        ("MPI_NO_OP", constants.no_op),
     ];
-    let handles = handles.map(|(name, constant)| match constant {
+    let operators = abi.operators().map(|(operator, constant)| match operator {
+        abi::Operator::NoOp => ("MPI_NO_OP".to_owned(), constant),
+        _ => (format!("MPI_{operator:?}").to_uppercase(), constant),
+    });
+    let handles = handles.map(|(name, constant)| (name.to_owned(), constant)).into_iter();
+    let handles = handles.chain(operators).map(|(name, constant)| match constant {
         Constant::Value(value) => format!("(long){name} == {value}"),
         Constant::Address(at, offset) => format!("(char *){name} == (char *)&{at} + {offset}"),
     });

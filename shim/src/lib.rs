@@ -4,31 +4,27 @@
 //! name, and only reads them. It does nothing before the first MPI call, sends no message,
 //! installs no signal handler, and never lets a failure of its own reach the program.
 //!
-//! A call enters through [`exports`] and [`intercept`]. [`plan`] works out from its arguments what
-//! it moves, [`handlers`] deal with what each kind of routine does, [`record`] counts and encodes
-//! it on the calling thread, and [`writer`] saves the result on a thread of its own.
+//! Each module is a layer, and imports only those below it:
+//!
+//! | Layer | Job |
+//! |---|---|
+//! | [`entry`] | The exports, a thread's calls in progress, and the one pipeline |
+//! | [`calls`] | What each kind of routine needs before and after the library's call |
+//! | [`repair`] | Diagnoses and repairs array sections |
+//! | [`checks`] | What else one rank can prove |
+//! | [`decode`] | Turns arguments into a description of the call |
+//! | [`mpi`] | The library, its handles and its open requests |
+//! | [`trace`] | Counters, records, the live area and the writer |
+//! | [`sys`] | Processor, loader, unwinder, clock and settings |
 
 // Unit tests run without the exports, which would stand in for the test program's own `dlclose`.
 #![cfg_attr(test, allow(dead_code, unused_imports, unused_macros))]
 
-mod arch;
-mod arguments;
+mod calls;
 mod checks;
-mod expectations;
-#[cfg(not(test))]
-mod exports;
-mod frame;
-mod handlers;
-mod inspection;
-mod intercept;
-mod loader;
+mod decode;
+mod entry;
 mod mpi;
-mod outputs;
-mod plan;
-mod process;
-mod receive_watch;
-mod record;
 mod repair;
-mod route;
-mod unwind;
-mod writer;
+mod sys;
+mod trace;

@@ -53,7 +53,7 @@ impl Index {
             let last_end = |blocks: &Vec<CallBlock>| {
                 let mut decoder = load(blocks.iter().rfind(|block| block.extent().end <= loss)?)?;
                 while let Ok(Some(_)) = decoder.next_record() {}
-                Some(decoder.into_context().last_end())
+                Some(decoder.context().last_end())
             };
             let ends = threads.values().map(|blocks| last_end(blocks).unwrap_or(0));
             ends.min().filter(|_| threads.len() >= thread_count).unwrap_or(0)

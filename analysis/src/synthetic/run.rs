@@ -28,6 +28,7 @@ pub fn transfer(site: SiteId, kind: Kind, peer: Peer, bytes: u64) -> Transfer {
         received: if kind == Kind::Receive || kind.is_collective() { bytes } else { 0 },
         request: 0,
         ordinal: 0,
+        terms: Default::default(),
     }
 }
 

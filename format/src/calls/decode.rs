@@ -1,40 +1,21 @@
 //! Reads single records.
 
-use super::{Call, Kind, Peer, Record, SLOTS, Stage, Template, Transfer, Trip, code, encode};
-use crate::limits;
-
-/// A block whose checksum holds, and whose content no recorder writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a block of calls is malformed")]
-pub struct Malformed;
+use super::{
+    Call, Class, Fields, Partner, Record, Transfer, Trip, changed,
+    cursor::append,
+    encode::{self, Bases},
+    head,
+    input::{Input, Malformed},
+    key,
+};
+use crate::{SiteId, limits};
 
 /// What the records so far have established, and later ones build on.
 #[derive(Clone, Debug)]
 pub struct Context {
     thread: u32,
-    last_end: u64,
-    last_request: u64,
-    templates: Box<[Option<Template>; SLOTS]>,
-}
-
-impl Context {
-    /// The bytes that make a block of their own out of the records that follow this point.
-    pub fn restate(&self) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        encode::append(&mut bytes, |step| {
-            step.begin_block(self.thread, self.last_end, self.last_request);
-        });
-        for (slot, template) in (0..).zip(self.templates.iter()) {
-            if let Some(template) = template {
-                encode::append(&mut bytes, |step| step.define(slot, template));
-            }
-        }
-        bytes
-    }
-
-    pub fn last_end(&self) -> u64 {
-        self.last_end
-    }
+    last: Bases,
+    templates: Vec<(SiteId, Class, Fields)>,
 }
 
 /// Gives the records of one block. `B` is its payload, owned or borrowed.
@@ -48,19 +29,23 @@ pub struct Decoder<B> {
 impl<B: AsRef<[u8]>> Decoder<B> {
     pub fn new(payload: B) -> Result<Self, Malformed> {
         let mut input = Input(payload.as_ref());
-        let context = Context {
-            thread: input.below(limits::THREADS)?,
-            last_end: input.unsigned()?,
-            last_request: input.unsigned()?,
-            templates: Box::new([None; SLOTS]),
+        let thread = input.below(limits::THREADS)?;
+        let last = Bases {
+            end: input.unsigned()?,
+            request: input.unsigned()?,
+            ordinal: input.unsigned()?,
         };
         let read = payload.as_ref().len() - input.0.len();
-        Ok(Self { read, ..Self::resume(payload, context) })
+        Ok(Self { read, ..Self::resume(payload, Context { thread, last, templates: Vec::new() }) })
     }
 
     /// Reads records that follow those from which `context` came.
     pub fn resume(records: B, context: Context) -> Self {
         Self { payload: records, read: 0, context, transfers: Vec::new() }
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.context
     }
 
     pub fn thread(&self) -> u32 {
@@ -70,10 +55,6 @@ impl<B: AsRef<[u8]>> Decoder<B> {
     /// How many bytes of the payload have been decoded.
     pub fn position(&self) -> usize {
         self.read
-    }
-
-    pub fn into_context(self) -> Context {
-        self.context
     }
 
     #[inline]
@@ -88,150 +69,175 @@ impl<B: AsRef<[u8]>> Decoder<B> {
 }
 
 impl Context {
+    /// At the end of `records`, which start a block.
+    pub fn after(records: &[u8]) -> Result<Self, Malformed> {
+        let mut decoder = Decoder::new(records)?;
+        while decoder.next_record()?.is_some() {}
+        Ok(decoder.context)
+    }
+
+    pub fn last_end(&self) -> u64 {
+        self.last.end
+    }
+
+    /// The bytes that make a block of their own out of the records that follow this point.
+    pub fn restate(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        append(&mut bytes, |out| encode::block_start(out, self.thread, self.last));
+        for (number, (site, class, fields)) in (0..).zip(&self.templates) {
+            append(&mut bytes, |out| encode::definition(out, number, *site, *class, fields));
+        }
+        bytes
+    }
+
     #[inline]
     fn record<'a>(
         &mut self,
         input: &mut Input,
         transfers: &'a mut Vec<Transfer>,
     ) -> Result<Option<Record<'a>>, Malformed> {
-        self.take_definitions(input)?;
-        let Ok(first) = input.byte() else { return Ok(None) };
-        let (slot, gap, duration) = match first {
-            code::SHORT_CALL..code::MEDIUM_CALL => {
-                (first - code::SHORT_CALL, input.byte()?.into(), input.byte()?.into())
+        let first = loop {
+            match input.byte() {
+                Err(Malformed) => return Ok(None),
+                Ok(head::DEFINE) => self.define(input)?,
+                Ok(first @ (head::POLLS | head::TRIP)) => return self.span(first, input).map(Some),
+                Ok(first) if head::is_other(first) => {
+                    let length = input.narrow()? as usize;
+                    input.0.split_off(..length).ok_or(Malformed)?;
+                }
+                Ok(first) => break first,
             }
-            code::MEDIUM_CALL..code::LONG_CALL => {
-                (first - code::MEDIUM_CALL, input.two_bytes()?, input.two_bytes()?)
-            }
-            code::LONG_CALL => (input.byte()?, input.signed()?, input.unsigned()?),
-            code::POLLS | code::TRIP => {
-                let id = input.below(limits::DEFINITIONS)?;
-                let (start, end) = self.advance(input.signed()?, input.unsigned()?)?;
-                return Ok(Some(if first == code::TRIP {
-                    Record::Trip(Trip { region: id, start, end })
-                } else {
-                    let polls = Some((input.unsigned()?, input.unsigned()?));
-                    Record::Call(Call { site: id, start, end, polls, transfers })
-                }));
-            }
+        };
+        let template = template_number(first, input)?;
+        let (gap, duration) = match first & head::TIMES {
+            head::BYTE_EACH => (input.byte()?.into(), input.byte()?.into()),
+            head::TWO_BYTES_EACH => (input.two_bytes()?, input.two_bytes()?),
+            head::ANY_LENGTH => (input.signed()?, input.unsigned()?),
             _ => return Err(Malformed),
         };
         let (start, end) = self.advance(gap, duration)?;
-        let site = match self.template(slot)? {
-            Template::Bare(site) => site,
-            Template::Moving(transfer) => {
-                transfers.push(self.numbered(transfer, input)?);
-                transfer.site
-            }
-        };
-        self.take_definitions(input)?;
-        while input.take(code::FURTHER) {
-            match self.template(input.byte()?)? {
-                Template::Moving(transfer) if transfers.len() < limits::TRANSFERS => {
-                    transfers.push(self.numbered(transfer, input)?);
+        let (site, class, _) = *self.templates.get(template).ok_or(Malformed)?;
+        if class != Class::BARE {
+            transfers.push(self.transfer(first, template, input)?);
+        }
+        loop {
+            match *input.0 {
+                [head::DEFINE, ..] => input.byte().and_then(|_| self.define(input))?,
+                [next, ..] if next & head::TIMES == head::FURTHER && !head::is_other(next) => {
+                    let template = template_number(input.byte()?, input)?;
+                    if transfers.len() == limits::TRANSFERS {
+                        return Err(Malformed);
+                    }
+                    transfers.push(self.transfer(next, template, input)?);
                 }
-                _ => return Err(Malformed),
+                _ => break,
             }
-            self.take_definitions(input)?;
         }
         Ok(Some(Record::Call(Call { site, start, end, polls: None, transfers })))
     }
 
+    fn span(&mut self, first: u8, input: &mut Input) -> Result<Record<'static>, Malformed> {
+        let id = input.below(limits::DEFINITIONS)?;
+        let (start, end) = self.advance(input.signed()?, input.unsigned()?)?;
+        if first == head::TRIP {
+            return Ok(Record::Trip(Trip { region: id, start, end }));
+        }
+        let polls = Some((input.unsigned()?, input.unsigned()?));
+        Ok(Record::Call(Call { site: id, start, end, polls, transfers: &[] }))
+    }
+
     #[inline]
     fn advance(&mut self, gap: u64, duration: u64) -> Result<(u64, u64), Malformed> {
-        let start = self.last_end.wrapping_add(gap);
-        self.last_end = start.checked_add(duration).ok_or(Malformed)?;
-        Ok((start, self.last_end))
+        let start = self.last.end.wrapping_add(gap);
+        self.last.end = start.checked_add(duration).ok_or(Malformed)?;
+        Ok((start, self.last.end))
+    }
+
+    /// Templates are numbered in order, so a false number takes no memory.
+    fn define(&mut self, input: &mut Input) -> Result<(), Malformed> {
+        let number = input.below(encode::MAX_TEMPLATES.min(self.templates.len() as u32 + 1))?;
+        let site = input.below(limits::DEFINITIONS)?;
+        let (class, mut fields) =
+            (Class::from_code(input.byte()?).ok_or(Malformed)?, Fields::default());
+        read_changes(input.byte()?, class, &mut fields, input)?;
+        self.templates.truncate(number as usize);
+        self.templates.push((site, class, fields));
+        Ok(())
     }
 
     #[inline]
-    fn template(&self, slot: u8) -> Result<Template, Malformed> {
-        self.templates.get(usize::from(slot)).copied().flatten().ok_or(Malformed)
-    }
-
-    #[inline]
-    fn numbered(
+    fn transfer(
         &mut self,
-        mut transfer: Transfer,
+        first: u8,
+        template: usize,
         input: &mut Input,
     ) -> Result<Transfer, Malformed> {
-        if transfer.stage != Stage::Whole {
-            self.last_request = self.last_request.wrapping_add(input.signed()?);
-            transfer.request = self.last_request;
+        let (site, class, fields) = self.templates.get_mut(template).ok_or(Malformed)?;
+        let skipped = match first & head::CHANGED {
+            0 => [0; 2],
+            _ => read_changes(input.byte()?, *class, fields, input)?,
+        };
+        let mut transfer = fields.transfer(*site, *class).ok_or(Malformed)?;
+        let next = |last: &mut u64, skipped: u64| {
+            *last = last.wrapping_add(1).wrapping_add(skipped);
+            *last
+        };
+        if class.has_request() {
+            transfer.request = next(&mut self.last.request, skipped[0]);
         }
-        if transfer.kind.is_collective() {
-            transfer.ordinal = input.unsigned()?;
+        if class.has_ordinal() {
+            transfer.ordinal = next(&mut self.last.ordinal, skipped[1]);
         }
         Ok(transfer)
     }
-
-    #[inline]
-    fn take_definitions(&mut self, input: &mut Input) -> Result<(), Malformed> {
-        while input.take(code::DEFINE) {
-            let slot = self.templates.get_mut(usize::from(input.byte()?)).ok_or(Malformed)?;
-            *slot = Some(input.template()?);
-        }
-        Ok(())
-    }
 }
 
-struct Input<'a>(&'a [u8]);
+#[inline]
+fn template_number(first: u8, input: &mut Input) -> Result<usize, Malformed> {
+    Ok(match first & head::TEMPLATE {
+        head::NEAR => usize::from(head::NEAR) + usize::from(input.byte()?),
+        head::FAR => input.two_bytes()? as usize,
+        number => number.into(),
+    })
+}
 
-impl Input<'_> {
-    fn template(&mut self) -> Result<Template, Malformed> {
-        let site = self.below(limits::DEFINITIONS)?;
-        let Some(class) = usize::from(self.byte()?).checked_sub(1) else {
-            return Ok(Template::Bare(site));
-        };
-        let communicator = self.unsigned()?.checked_sub(1).map(u32::try_from).transpose();
-        Ok(Template::Moving(Transfer {
-            site,
-            kind: *Kind::ALL.get(class & 0xf).ok_or(Malformed)?,
-            stage: *Stage::ALL.get(class >> 4).ok_or(Malformed)?,
-            communicator: communicator.map_err(|_| Malformed)?,
-            peer: Peer::from_code(self.below(u32::MAX)?).ok_or(Malformed)?,
-            tag: self.signed()? as i32,
-            sent: self.unsigned()?,
-            received: self.unsigned()?,
-            request: 0,
-            ordinal: 0,
-        }))
+/// Returns how many request numbers and ordinals were skipped.
+#[inline]
+fn read_changes(
+    bits: u8,
+    class: Class,
+    fields: &mut Fields,
+    input: &mut Input,
+) -> Result<[u64; 2], Malformed> {
+    let has = |bit: u8| bits & bit != 0;
+    let coupled = |sent: u64| if class.has_ordinal() { sent } else { 0 };
+    if has(changed::SENT) {
+        let sent = input.unsigned()?;
+        (fields.received, fields.sent) = (fields.received ^ coupled(fields.sent ^ sent), sent);
     }
-
-    #[inline]
-    fn take(&mut self, code: u8) -> bool {
-        self.0.strip_prefix(&[code]).inspect(|rest| self.0 = rest).is_some()
+    if has(changed::RECEIVED) {
+        fields.received = input.unsigned()? ^ coupled(fields.sent);
     }
-
-    #[inline]
-    fn byte(&mut self) -> Result<u8, Malformed> {
-        self.0.split_off_first().copied().ok_or(Malformed)
+    if has(changed::TAG) {
+        fields.tag = fields.tag.wrapping_add(input.signed()? as i32);
     }
-
-    #[inline]
-    fn two_bytes(&mut self) -> Result<u64, Malformed> {
-        Ok(u16::from_le_bytes([self.byte()?, self.byte()?]).into())
-    }
-
-    #[inline]
-    fn unsigned(&mut self) -> Result<u64, Malformed> {
-        let mut number = 0;
-        for shift in (0..u64::BITS).step_by(7) {
-            let byte = self.byte()?;
-            number |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Ok(number);
-            }
+    let [communicator, peer] = fields.partner.codes();
+    let peer = if has(changed::PEER) { input.narrow()? } else { peer };
+    let communicator = if has(changed::COMMUNICATOR) { input.narrow()? } else { communicator };
+    fields.partner = Partner::from_codes([communicator, peer]);
+    let request = if has(changed::REQUEST) { input.signed()? } else { 0 };
+    let ordinal = if has(changed::ORDINAL) { input.signed()? } else { 0 };
+    while has(changed::KEYED) && !input.take(key::END) {
+        let terms = &mut fields.terms;
+        match input.byte()? {
+            key::CAPACITY => terms.capacity = input.unsigned()?,
+            key::SENT_TYPE => terms.sent_type = input.narrow()?,
+            key::RECEIVED_TYPE => terms.received_type = input.narrow()?,
+            key::OPERATOR => terms.operator = input.narrow()?,
+            key::TARGET_START => terms.target_start = input.unsigned()?,
+            key::TARGET_BYTES => terms.target_bytes = input.unsigned()?,
+            _ => drop(input.unsigned()?),
         }
-        Err(Malformed)
     }
-
-    #[inline]
-    fn signed(&mut self) -> Result<u64, Malformed> {
-        self.unsigned().map(|number| number >> 1 ^ (number & 1).wrapping_neg())
-    }
-
-    fn below(&mut self, limit: u32) -> Result<u32, Malformed> {
-        u32::try_from(self.unsigned()?).ok().filter(|&number| number < limit).ok_or(Malformed)
-    }
+    Ok([request, ordinal])
 }

@@ -1,230 +1,234 @@
-//! Writes single records.
+//! Writes single records, one step at a time, into memory that the caller provides.
 
-use super::{Record, SLOTS, Stage, Template, Transfer, Trip, code};
+use super::{Class, Cursor, Fields, Kind, Trip, changed, head, key};
 use crate::SiteId;
+use std::ops::Range;
 
-/// The most that a call or transfer takes, together with the definition of its template.
-pub const MAX_STEP_BYTES: usize = 96;
+/// After this many, the numbers of templates start again.
+pub(super) const MAX_TEMPLATES: u32 = 1 << 16;
+/// A generation leaves the low byte to a class.
+const GENERATION_STEP: u64 = 1 << 8;
 
-/// The short forms of a call as a little-endian word and its length, where its times fit one.
-#[inline(always)]
-pub fn packed_call(slot: u8, gap: u64, duration: u64) -> Option<(u64, usize)> {
-    let widest = gap | duration;
-    if widest < 1 << 8 {
-        Some((u64::from(code::SHORT_CALL + slot) | gap << 8 | duration << 16, 3))
-    } else if widest < 1 << 16 {
-        Some((u64::from(code::MEDIUM_CALL + slot) | gap << 8 | duration << 24, 5))
-    } else {
-        None
-    }
+/// What the writer of a block remembers of one template. The default is not defined yet.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Template {
+    /// The encoder's generation, plus the class.
+    defined_as: u64,
+    /// The bytes that name it, and how many they are.
+    name: u32,
+    name_bytes: u32,
+    fields: Fields,
 }
 
-/// Writes one step of a block into memory that its caller provides.
-///
-/// Gaps and request numbers are differences that wrap, from the last record's end and from the
-/// last request number in the block.
-pub struct Cursor<'a> {
-    bytes: &'a mut [u8; MAX_STEP_BYTES],
-    written: usize,
+/// What the records of a block count from.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Bases {
+    pub end: u64,
+    pub request: u64,
+    pub ordinal: u64,
 }
 
-impl<'a> Cursor<'a> {
-    #[inline]
-    pub fn new(bytes: &'a mut [u8; MAX_STEP_BYTES]) -> Self {
-        Self { bytes, written: 0 }
+/// The state of one thread's records.
+#[derive(Debug, Default)]
+pub struct Encoder {
+    /// Changes when the templates that were defined are no longer valid.
+    generation: u64,
+    templates: u32,
+    last: Bases,
+}
+
+impl Encoder {
+    pub fn begin_block(&mut self, out: &mut Cursor, thread: u32) {
+        self.forget_templates();
+        block_start(out, thread, self.last);
     }
 
-    #[inline]
-    pub fn written(&self) -> usize {
-        self.written
-    }
-
-    #[inline]
-    pub fn begin_block(&mut self, thread: u32, last_end: u64, last_request: u64) {
-        self.unsigned(thread.into());
-        self.unsigned(last_end);
-        self.unsigned(last_request);
-    }
-
-    #[inline]
-    pub fn define(&mut self, slot: u8, template: &Template) {
-        self.byte(code::DEFINE);
-        self.byte(slot);
-        match template {
-            Template::Bare(site) => {
-                self.unsigned((*site).into());
-                self.byte(0);
-            }
-            Template::Moving(transfer) => {
-                self.unsigned(transfer.site.into());
-                self.byte((transfer.stage as u8) << 4 | (transfer.kind as u8 + 1));
-                self.unsigned(transfer.communicator.map_or(0, |id| u64::from(id) + 1));
-                self.unsigned(transfer.peer.code().into());
-                self.signed(i64::from(transfer.tag) as u64);
-                self.unsigned(transfer.sent);
-                self.unsigned(transfer.received);
-            }
-        }
-    }
-
-    /// If the slot holds a transfer, its numbers follow.
     #[inline(always)]
-    pub fn call(&mut self, slot: u8, gap: u64, duration: u64) {
-        if let Some((word, length)) = packed_call(slot, gap, duration) {
-            if let Some(place) = self.bytes[self.written.min(MAX_STEP_BYTES)..].first_chunk_mut() {
-                *place = word.to_le_bytes();
-                self.written += length;
-            }
-        } else {
-            self.byte(code::LONG_CALL);
-            self.byte(slot);
-            self.signed(gap);
-            self.unsigned(duration);
+    pub fn is_defined(&self, template: &Template, class: Class) -> bool {
+        template.defined_as == self.generation | u64::from(class.code())
+    }
+
+    pub fn define(
+        &mut self,
+        out: &mut Cursor,
+        template: &mut Template,
+        site: SiteId,
+        class: Class,
+    ) {
+        if self.templates == MAX_TEMPLATES {
+            self.forget_templates();
         }
-    }
-
-    /// The transfer's numbers follow.
-    #[inline]
-    pub fn further(&mut self, slot: u8) {
-        self.byte(code::FURTHER);
-        self.byte(slot);
-    }
-
-    /// For a transfer at any stage but [`Stage::Whole`].
-    #[inline]
-    pub fn request(&mut self, difference: u64) {
-        self.signed(difference);
-    }
-
-    /// For a collective transfer, after its request number.
-    #[inline]
-    pub fn ordinal(&mut self, ordinal: u64) {
-        self.unsigned(ordinal);
-    }
-
-    pub fn polls(&mut self, site: SiteId, gap: u64, duration: u64, count: u64, ticks: u64) {
-        self.span(code::POLLS, site, gap, duration);
-        self.unsigned(count);
-        self.unsigned(ticks);
-    }
-
-    pub fn trip(&mut self, trip: Trip, last_end: u64) {
-        let gap = trip.start.wrapping_sub(last_end);
-        self.span(code::TRIP, trip.region, gap, trip.end - trip.start);
-    }
-
-    fn span(&mut self, code: u8, id: u32, gap: u64, duration: u64) {
-        self.byte(code);
-        self.unsigned(id.into());
-        self.signed(gap);
-        self.unsigned(duration);
-    }
-
-    #[inline]
-    fn byte(&mut self, byte: u8) {
-        if let Some(place) = self.bytes.get_mut(self.written) {
-            *place = byte;
-            self.written += 1;
-        }
-    }
-
-    #[inline]
-    fn unsigned(&mut self, mut number: u64) {
-        while number >= 0x80 {
-            self.byte(number as u8 | 0x80);
-            number >>= 7;
-        }
-        self.byte(number as u8);
-    }
-
-    #[inline]
-    fn signed(&mut self, number: u64) {
-        self.unsigned(number << 1 ^ (number as i64 >> 63) as u64);
-    }
-}
-
-/// Appends to `bytes` the step that `write` makes.
-pub(super) fn append(bytes: &mut Vec<u8>, write: impl FnOnce(&mut Cursor)) {
-    let mut step = [0; MAX_STEP_BYTES];
-    let mut cursor = Cursor::new(&mut step);
-    write(&mut cursor);
-    let written = cursor.written();
-    bytes.extend_from_slice(&step[..written]);
-}
-
-/// Builds a block from whole records, for programs that make or rewrite runs.
-pub struct BlockEncoder {
-    bytes: Vec<u8>,
-    templates: Vec<Template>,
-    last_end: u64,
-    last_request: u64,
-}
-
-impl BlockEncoder {
-    pub fn new(thread: u32) -> Self {
-        let mut bytes = Vec::new();
-        append(&mut bytes, |cursor| cursor.begin_block(thread, 0, 0));
-        Self { bytes, templates: Vec::new(), last_end: 0, last_request: 0 }
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
-    }
-
-    pub fn push(&mut self, record: Record) {
-        let call = match record {
-            Record::Call(call) => call,
-            Record::Trip(trip) => {
-                append(&mut self.bytes, |cursor| cursor.trip(trip, self.last_end));
-                self.last_end = trip.end;
-                return;
-            }
+        let (number, near) = (self.templates, u32::from(head::NEAR));
+        self.templates += 1;
+        let (name, name_bytes) = match number.checked_sub(near) {
+            None => (number, 1),
+            Some(beyond @ 0..256) => (near | beyond << 8, 2),
+            Some(_) => (u32::from(head::FAR) | number << 8, 3),
         };
-        let (gap, duration) = (call.start.wrapping_sub(self.last_end), call.end - call.start);
-        self.last_end = call.end;
-        if let Some((count, ticks)) = call.polls {
-            return append(&mut self.bytes, |step| {
-                step.polls(call.site, gap, duration, count, ticks)
-            });
-        }
-        let own = call.transfers.first().filter(|transfer| transfer.site == call.site);
-        let slot = self.slot(own.map_or(Template::Bare(call.site), |own| Template::Moving(*own)));
-        append(&mut self.bytes, |cursor| {
-            cursor.call(slot, gap, duration);
-            own.inspect(|own| numbers(cursor, own, &mut self.last_request));
-        });
-        for transfer in &call.transfers[own.iter().len()..] {
-            let slot = self.slot(Template::Moving(*transfer));
-            append(&mut self.bytes, |cursor| {
-                cursor.further(slot);
-                numbers(cursor, transfer, &mut self.last_request);
-            });
+        let defined_as = self.generation | u64::from(class.code());
+        *template = Template { defined_as, name, name_bytes, fields: Fields::default() };
+        definition(out, number, site, class, &template.fields);
+    }
+
+    /// A call without a transfer of its own. The template's class is [`Class::BARE`].
+    #[inline(always)]
+    pub fn call(&mut self, out: &mut Cursor, template: &Template, time: &Range<u64>) {
+        let gap = time.start.wrapping_sub(std::mem::replace(&mut self.last.end, time.end));
+        let duration = time.end.wrapping_sub(time.start);
+        let mut name = |times: u8| {
+            out.word(template.name | u32::from(times), template.name_bytes as usize);
+        };
+        if gap | duration < 1 << 8 {
+            name(head::BYTE_EACH);
+            out.word((gap | duration << 8) as u32, 2);
+        } else if gap | duration < 1 << 16 {
+            name(head::TWO_BYTES_EACH);
+            out.word((gap | duration << 16) as u32, 4);
+        } else {
+            name(head::ANY_LENGTH);
+            out.signed(gap);
+            out.unsigned(duration);
         }
     }
 
-    fn slot(&mut self, mut template: Template) -> u8 {
-        if let Template::Moving(transfer) = &mut template {
-            (transfer.request, transfer.ordinal) = (0, 0);
+    /// With a `time`, a call and its own transfer. Without, a further transfer of the last call.
+    /// The numbers are the request's and the ordinal, which count only if the class has them.
+    #[inline(always)]
+    pub fn transfer(
+        &mut self,
+        out: &mut Cursor,
+        template: &mut Template,
+        time: Option<&Range<u64>>,
+        (class, fields): (Class, &Fields),
+        (request, ordinal): (u64, u64),
+    ) {
+        let start = out.written();
+        match time {
+            Some(time) => self.call(out, template, time),
+            None => {
+                out.word(template.name | u32::from(head::FURTHER), template.name_bytes as usize)
+            }
         }
-        if let Some(slot) = self.templates.iter().position(|known| *known == template) {
-            return slot as u8;
+        let skipped = |is_used: bool, last: &mut u64, number: u64| match is_used {
+            true => number.wrapping_sub(std::mem::replace(last, number)).wrapping_sub(1),
+            false => 0,
+        };
+        let numbers = [
+            skipped(class.has_request(), &mut self.last.request, request),
+            skipped(class.has_ordinal(), &mut self.last.ordinal, ordinal),
+        ];
+        let place = out.skip();
+        match changes(out, class, &mut template.fields, fields, numbers) {
+            0 => out.rewind(place),
+            bits => {
+                *out.at(place) = bits;
+                *out.at(start) |= head::CHANGED;
+            }
         }
-        if self.templates.len() == SLOTS {
-            self.templates.clear();
-        }
-        let slot = self.templates.len() as u8;
-        self.templates.push(template);
-        append(&mut self.bytes, |cursor| cursor.define(slot, &template));
-        slot
+    }
+
+    pub fn polls(&mut self, out: &mut Cursor, site: SiteId, time: Range<u64>, polls: (u64, u64)) {
+        self.span(out, head::POLLS, site, time);
+        out.unsigned(polls.0);
+        out.unsigned(polls.1);
+    }
+
+    pub fn trip(&mut self, out: &mut Cursor, trip: Trip) {
+        self.span(out, head::TRIP, trip.region, trip.start..trip.end);
+    }
+
+    fn span(&mut self, out: &mut Cursor, head: u8, id: u32, time: Range<u64>) {
+        out.byte(head);
+        out.unsigned(id.into());
+        out.signed(time.start.wrapping_sub(std::mem::replace(&mut self.last.end, time.end)));
+        out.unsigned(time.end - time.start);
+    }
+
+    fn forget_templates(&mut self) {
+        (self.generation, self.templates) = (self.generation + GENERATION_STEP, 0);
     }
 }
 
-fn numbers(cursor: &mut Cursor, transfer: &Transfer, last_request: &mut u64) {
-    if transfer.stage != Stage::Whole {
-        cursor.request(transfer.request.wrapping_sub(*last_request));
-        *last_request = transfer.request;
+pub(super) fn block_start(out: &mut Cursor, thread: u32, bases: Bases) {
+    for number in [thread.into(), bases.end, bases.request, bases.ordinal] {
+        out.unsigned(number);
     }
-    if transfer.kind.is_collective() {
-        cursor.ordinal(transfer.ordinal);
+}
+
+pub(super) fn definition(out: &mut Cursor, number: u32, site: SiteId, class: Class, now: &Fields) {
+    out.byte(head::DEFINE);
+    out.unsigned(number.into());
+    out.unsigned(site.into());
+    out.byte(class.code());
+    let place = out.skip();
+    *out.at(place) = changes(out, class, &mut Fields::default(), now, [0; 2]);
+}
+
+/// Writes the fields in which `now` differs from `last`, and the numbers that are not 0. Returns
+/// their bits.
+#[inline(always)]
+fn changes(
+    out: &mut Cursor,
+    class: Class,
+    last: &mut Fields,
+    now: &Fields,
+    [request, ordinal]: [u64; 2],
+) -> u8 {
+    let mut bits = 0;
+    if now.sent != last.sent {
+        // What a collective receives changes along with this, unless it is written too.
+        last.received ^= if class.has_ordinal() { last.sent ^ now.sent } else { 0 };
+        (last.sent, bits) = (now.sent, bits | changed::SENT);
+        out.unsigned(now.sent);
     }
+    if now.received != last.received {
+        (last.received, bits) = (now.received, bits | changed::RECEIVED);
+        out.unsigned(now.received ^ if class.has_ordinal() { now.sent } else { 0 });
+    }
+    if now.tag != last.tag {
+        out.signed(i64::from(now.tag.wrapping_sub(last.tag)) as u64);
+        (last.tag, bits) = (now.tag, bits | changed::TAG);
+    }
+    if now.partner != last.partner {
+        let ([communicator, peer], [old_communicator, old_peer]) =
+            (now.partner.codes(), last.partner.codes());
+        last.partner = now.partner;
+        if peer != old_peer {
+            bits |= changed::PEER;
+            out.unsigned(peer.into());
+        }
+        if communicator != old_communicator {
+            bits |= changed::COMMUNICATOR;
+            out.unsigned(communicator.into());
+        }
+    }
+    if request != 0 {
+        bits |= changed::REQUEST;
+        out.signed(request);
+    }
+    if ordinal != 0 {
+        bits |= changed::ORDINAL;
+        out.signed(ordinal);
+    }
+    macro_rules! keyed {
+        ($($field:ident under $key:ident if $is_used:expr;)*) => {$(
+            if $is_used && last.terms.$field != now.terms.$field {
+                (last.terms.$field, bits) = (now.terms.$field, bits | changed::KEYED);
+                out.byte(key::$key);
+                out.unsigned(now.terms.$field.into());
+            }
+        )*};
+    }
+    keyed! {
+        capacity under CAPACITY if class.kind() == Some(Kind::Receive);
+        sent_type under SENT_TYPE if class.may_send();
+        received_type under RECEIVED_TYPE if class.kind() != Some(Kind::Send);
+        operator under OPERATOR if class.has_ordinal() || class.kind() == Some(Kind::OneSided);
+        target_start under TARGET_START if class.kind() == Some(Kind::OneSided);
+        target_bytes under TARGET_BYTES if class.kind() == Some(Kind::OneSided);
+    }
+    if bits & changed::KEYED != 0 {
+        out.byte(key::END);
+    }
+    bits
 }

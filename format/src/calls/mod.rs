@@ -1,36 +1,84 @@
 //! Single records: what one thread did, in the order in which its calls ended.
 //!
-//! A block starts with the thread's number and a base for times and request numbers. Each call
-//! that follows names a [`Template`] that the same block has defined, and adds only its times,
-//! so that a repeated call takes three bytes.
+//! A block defines a template for each site and kind of transfer that it uses. A template keeps
+//! the fields of its last transfer, and a record holds only those that changed, so that a repeated
+//! call takes three bytes.
 
+mod block;
+mod cursor;
 mod decode;
 mod encode;
+mod fields;
+pub(crate) mod input;
 mod record;
 
-pub use decode::{Context, Decoder, Malformed};
-pub use encode::{BlockEncoder, Cursor, MAX_STEP_BYTES, packed_call};
-pub use record::{Call, Kind, Peer, Record, Stage, Template, Transfer, Trip};
+pub use block::BlockEncoder;
+pub use cursor::{Cursor, MAX_STEP_BYTES, WINDOW_BYTES};
+pub use decode::{Context, Decoder};
+pub use encode::{Encoder, Template};
+pub use fields::{Class, Fields, Partner};
+pub use input::Malformed;
+pub use record::{Call, Kind, Peer, Record, Stage, Terms, Transfer, Trip};
 
-/// How many templates a block holds at a time.
-pub const SLOTS: usize = 120;
+/// The first byte of a step. Numbers that follow are LEB128, unless their width is given.
+mod head {
+    /// The low bits: a template's number, or one of the three codes below.
+    pub const TEMPLATE: u8 = 0x1f;
+    /// One byte follows, which is added to this code to give the number.
+    pub const NEAR: u8 = 29;
+    /// Two bytes follow, which are the number.
+    pub const FAR: u8 = 30;
+    /// The step names no template. The other bits say what it is.
+    const OTHER: u8 = 31;
 
-/// The first byte of each step in a block. Numbers that follow are LEB128.
-mod code {
-    use super::SLOTS;
+    /// A byte of [`changed`](super::changed) bits follows the times, and then those fields.
+    pub const CHANGED: u8 = 0x20;
 
-    /// Plus the slot. The gap since the last record's end and the duration follow, a byte each.
-    pub const SHORT_CALL: u8 = 0;
-    /// Plus the slot. The gap and the duration take two bytes each.
-    pub const MEDIUM_CALL: u8 = SLOTS as u8;
-    /// The slot, a signed gap and the duration.
-    pub const LONG_CALL: u8 = 2 * SLOTS as u8;
-    /// The slot of a further transfer of the call before.
-    pub const FURTHER: u8 = LONG_CALL + 1;
-    /// The slot, then its template.
-    pub const DEFINE: u8 = LONG_CALL + 2;
+    /// The two high bits: how the gap since the last record's end and the duration are written.
+    pub const TIMES: u8 = 0xc0;
+    pub const BYTE_EACH: u8 = 0;
+    pub const TWO_BYTES_EACH: u8 = 0x40;
+    pub const ANY_LENGTH: u8 = 0x80;
+    /// No times: this is a further transfer of the call before.
+    pub const FURTHER: u8 = 0xc0;
+
+    /// A template's number, its site, its class, and its fields that are not 0.
+    pub const DEFINE: u8 = OTHER;
     /// The site, a signed gap, the duration, the count, and the ticks inside the polls.
-    pub const POLLS: u8 = LONG_CALL + 3;
+    pub const POLLS: u8 = OTHER | 0x20;
     /// The region, a signed gap and the duration.
-    pub const TRIP: u8 = LONG_CALL + 4;
+    pub const TRIP: u8 = OTHER | 0x40;
+
+    /// The remaining steps are a length and that many bytes, which a reader may skip.
+    pub fn is_other(head: u8) -> bool {
+        head & TEMPLATE == OTHER
+    }
+}
+
+/// The fields that follow, in the order of these bits.
+mod changed {
+    pub const SENT: u8 = 1;
+    /// In a collective, the bits in which it differs from `sent`.
+    pub const RECEIVED: u8 = 1 << 1;
+    /// The difference from the template's.
+    pub const TAG: u8 = 1 << 2;
+    pub const PEER: u8 = 1 << 3;
+    pub const COMMUNICATOR: u8 = 1 << 4;
+    /// The difference from the number after the block's last one.
+    pub const REQUEST: u8 = 1 << 5;
+    /// Likewise.
+    pub const ORDINAL: u8 = 1 << 6;
+    /// Pairs of a [`key`](super::key) and a number, ended by a key of 0.
+    pub const KEYED: u8 = 1 << 7;
+}
+
+/// The fields that seldom change. A reader skips the keys that it does not know.
+mod key {
+    pub const END: u8 = 0;
+    pub const CAPACITY: u8 = 1;
+    pub const SENT_TYPE: u8 = 2;
+    pub const RECEIVED_TYPE: u8 = 3;
+    pub const OPERATOR: u8 = 4;
+    pub const TARGET_START: u8 = 5;
+    pub const TARGET_BYTES: u8 = 6;
 }

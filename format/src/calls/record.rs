@@ -1,6 +1,6 @@
 //! What a single record says.
 
-use crate::{CommunicatorId, RegionId, SiteId, limits};
+use crate::{CommunicatorId, RegionId, SignatureId, SiteId, limits};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +64,23 @@ pub struct Transfer {
     /// How many operations of [`Kind::is_collective`] came before it on the communicator.
     /// Unique, but not in sequence, for the starts of a persistent collective. Otherwise 0.
     pub ordinal: u64,
+    pub terms: Terms,
+}
+
+/// What a transfer's arguments say besides, for holding it against its partners'. They stand in
+/// the record of the call that was given them. Each is 0 where it is unknown or does not apply.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Terms {
+    /// The bytes that a point-to-point receive has room for.
+    pub capacity: u64,
+    pub sent_type: SignatureId,
+    pub received_type: SignatureId,
+    /// An [`Operator`](mpilens_bindings::abi::Operator).
+    pub operator: u32,
+    /// A one-sided call's displacement, in the units of its target's window.
+    pub target_start: u64,
+    /// From there to the end of the last byte that it touches.
+    pub target_bytes: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -81,7 +98,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 7] = {
+    pub(crate) const ALL: [Self; 7] = {
         use Kind::*;
         [Send, Receive, Probe, Collective, Neighbourhood, OneSided, File]
     };
@@ -107,7 +124,7 @@ pub enum Stage {
 }
 
 impl Stage {
-    pub(super) const ALL: [Self; 4] = [Self::Whole, Self::Posted, Self::Completed, Self::Cancelled];
+    pub(crate) const ALL: [Self; 4] = [Self::Whole, Self::Posted, Self::Completed, Self::Cancelled];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -150,13 +167,4 @@ impl Peer {
             Some(rank) => (rank < limits::RANKS).then_some(Self::Rank(rank)),
         }
     }
-}
-
-/// The part of a call that tends to repeat. A transfer's request and ordinal are not part of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Template {
-    /// A call from this site with no transfer of its own.
-    Bare(SiteId),
-    /// A call from the transfer's site, or a further transfer of another call.
-    Moving(Transfer),
 }

@@ -8,7 +8,7 @@ use crate::{
     ClockReading, RecordsEnd, RecordsEndCause, RunFile, Totals,
     batch::{Batch, Budget, Progress},
     block::{self, Kind},
-    calls::Malformed,
+    calls::{Context, Malformed},
 };
 use std::{collections::BTreeSet, fs::File, io, os::unix::fs::FileExt, path::Path};
 
@@ -88,10 +88,12 @@ fn add_chunks(
         Budget { bytes_left: run.header.settings.max_size.saturating_sub(used), spent };
     let mut last_end = 0;
     for Chunk { records, saved_bytes } in chunks {
-        last_end = last_end.max(Progress::after(records)?.last_end());
+        if !records.is_empty() {
+            last_end = last_end.max(Context::after(records)?.last_end());
+        }
         let Some(saved_bytes) = *saved_bytes else { continue };
-        let mut progress = Progress::after(records.get(..saved_bytes).ok_or(Malformed)?)?;
-        if let Some(end) = batch.add_records(records, true, &mut progress, &mut budget)? {
+        let mut progress = Progress::after(saved_bytes);
+        if let Some(end) = batch.add_records(records, &mut progress, &mut budget)? {
             end.add_to(&mut totals.records_end);
         }
     }

@@ -3,9 +3,11 @@
 //! Version 1 stored its fields by position, in the postcard encoding. Those positions are the
 //! fields' numbers now, so a payload is converted value by value, and later fields are absent.
 
+mod calls;
 mod live_area;
 mod schema;
 
+pub use calls::convert_calls;
 pub use live_area::LiveArea;
 
 use crate::{block::Kind, calls::Peer, limits};

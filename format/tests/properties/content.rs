@@ -3,7 +3,7 @@
 use mpilens_bindings::symbol::Binding;
 use mpilens_format::{
     Definition, Frame, Header, OpenError, RunFile, RunWriter, Site, SiteTotals, Totals,
-    calls::{BlockEncoder, Call, Kind, Peer, Record, Stage, Transfer, Trip},
+    calls::{BlockEncoder, Call, Kind, Peer, Record, Stage, Terms, Transfer, Trip},
     limits,
 };
 use proptest::{collection::vec, option, prelude::*, sample::select};
@@ -69,10 +69,21 @@ prop_compose! {
         ],
         tag in any::<i32>(),
         (sent, received, request, ordinal) in (number(), number(), number(), number()),
+        (capacity, target_start, target_bytes) in (number(), number(), number()),
+        (sent_type, received_type, operator) in (below(1 << 12), below(1 << 12), 0..16u32),
     ) -> Transfer {
         let request = if stage == Stage::Whole { 0 } else { request };
         let ordinal = if kind.is_collective() { ordinal } else { 0 };
-        Transfer { site, kind, stage, communicator, peer, tag, sent, received, request, ordinal }
+        let is_one_sided = kind == Kind::OneSided;
+        let terms = Terms {
+            capacity: if kind == Kind::Receive { capacity } else { 0 },
+            sent_type: if matches!(kind, Kind::Receive | Kind::Probe) { 0 } else { sent_type },
+            received_type: if kind == Kind::Send { 0 } else { received_type },
+            operator: if kind.is_collective() || is_one_sided { operator } else { 0 },
+            target_start: if is_one_sided { target_start } else { 0 },
+            target_bytes: if is_one_sided { target_bytes } else { 0 },
+        };
+        Transfer { site, kind, stage, communicator, peer, tag, sent, received, request, ordinal, terms }
     }
 }
 

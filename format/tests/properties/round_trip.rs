@@ -1,5 +1,5 @@
 use crate::content::*;
-use mpilens_format::calls::Decoder;
+use mpilens_format::calls::{Context, Decoder};
 use proptest::{collection::vec, prelude::*, sample::Index};
 
 fn decode(mut decoder: Decoder<Vec<u8>>) -> Vec<Owned> {
@@ -21,7 +21,7 @@ proptest! {
         let mut decoder = Decoder::new(&bytes).unwrap();
         (0..at).for_each(|_| assert!(decoder.next_record().unwrap().is_some()));
         let rest = &bytes[decoder.position()..];
-        let second = [&decoder.into_context().restate(), rest].concat();
+        let second = [&Context::after(&bytes[..decoder.position()]).unwrap().restate(), rest].concat();
         prop_assert_eq!(&decode(Decoder::new(second).unwrap()), &records[at..]);
     }
 

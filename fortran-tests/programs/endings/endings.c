@@ -70,5 +70,5 @@ int main(int argc, char **argv) {
   if (IS("crashes")) raise(SIGSEGV);
   if (IS("exits")) exit(EXIT_SUCCESS);
   if (IS("computes")) pause();
-  return MPI_Finalize();
+  return IS("ends unseen") ? PMPI_Finalize() : MPI_Finalize();
 }

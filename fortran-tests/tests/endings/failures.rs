@@ -22,6 +22,14 @@ fn only_the_rank_that_failed_first_is_blamed() {
 }
 
 #[test]
+fn finalizing_through_pmpi_is_an_orderly_end() {
+    on_each_library(|mpi| {
+        let run = mpi.compile(ENDINGS).job(2).arg("ends unseen").run();
+        assert_eq!(verdict(&check(&run, 0)), json!([]), "{mpi}");
+    });
+}
+
+#[test]
 fn a_session_must_be_finalized_too() {
     let program = Mpi::Mpich4.compile("endings/session.c");
     assert_eq!(verdict(&check(&program.job(1).run(), 0)), json!([]));

@@ -3,21 +3,14 @@
 //! Only regular datatypes are followed. The bounds of the others prove nothing: two may
 //! interleave, and MPICH counts empty members in them.
 
-use super::footprint::Footprint;
 use crate::mpi::{
     datatypes::{self, Datatype},
+    footprint::Footprint,
     recipe::{Combiner, Envelope},
 };
 use mpilens_bindings::abi::Abi;
 
 const MAX_NESTING: u32 = 8;
-
-/// Whether consecutive items leave no byte out.
-#[inline]
-pub fn is_dense(datatype: &Datatype) -> bool {
-    datatype.true_lower_bound == 0
-        && [datatype.extent, datatype.true_extent] == [datatype.size as i64; 2]
-}
 
 /// The bytes of `count` items.
 pub fn footprint(abi: Abi, datatype: &Datatype, count: u64) -> Option<Footprint> {
@@ -29,7 +22,7 @@ pub fn footprint(abi: Abi, datatype: &Datatype, count: u64) -> Option<Footprint>
 fn of_one(abi: Abi, handle: usize, depth: u32) -> Option<Footprint> {
     let envelope = Envelope::of(abi, handle)?;
     if envelope.combiner == Combiner::Predefined {
-        return Footprint::block(datatypes::ask(handle).filter(is_dense)?.size);
+        return Footprint::block(datatypes::ask(handle).filter(|it| it.is_dense)?.size);
     }
     let recipe = envelope.recipe()?;
     let item = of_one(abi, recipe.inner, depth.checked_sub(1)?)?;

@@ -5,14 +5,16 @@
 //! that could complete it. The memory may be a device's, or no longer mapped, so the kernel reads
 //! it for us. Another allocator than glibc's leaves no sign, and no alarm.
 
+use super::{Inspection, ThreadState};
 use crate::{
-    frame::Frame,
-    inspection::Inspection,
-    loader,
-    plan::Side,
-    process::epoch,
-    record::{
-        Thread,
+    decode::{Arguments, Side},
+    sys::{
+        frame::Frame,
+        generation, loader,
+        memory::{self, peek},
+    },
+    trace::{
+        Recorder,
         findings::{self, Facts, Fault},
     },
 };
@@ -22,11 +24,10 @@ use mpilens_bindings::{
     table::Kind,
 };
 use mpilens_format::{Fact, Name, RecordedName, SiteId};
-use rustc_hash::FxHashSet;
 use std::{
     cell::RefCell,
     hint::black_box,
-    io, ptr,
+    io,
     sync::atomic::{AtomicU64, Ordering::SeqCst},
 };
 
@@ -34,7 +35,7 @@ use std::{
 const LARGEST_FAST_BLOCK: u64 = 120;
 /// Larger blocks are not kept in lists of one size.
 const LARGEST_CACHED_BLOCK: u64 = 1040;
-/// A buffer is followed through at most so many calls, since each of them takes the slow path.
+/// A buffer is followed through at most so many calls, since each of them takes the general form.
 const MAX_CALLS: u32 = 64;
 
 /// Grows with each call on the slow path, in any thread, that could complete an operation.
@@ -44,7 +45,6 @@ static COMPLETIONS: AtomicU64 = AtomicU64::new(0);
 #[derive(Default)]
 pub struct Lent {
     watched: RefCell<Vec<Watch>>,
-    sites: RefCell<FxHashSet<SiteId>>,
 }
 
 struct Watch {
@@ -80,47 +80,40 @@ struct Signs {
 
 /// Comes first on the slow path, since our own allocations would be given a freed copy's memory.
 #[inline]
-pub fn look_at_lent_buffers(thread: &Thread, frame: Frame) {
-    for watch in thread.checks.lent.watched.borrow_mut().iter_mut() {
+pub fn look_at_lent_buffers(thread: &ThreadState, frame: Frame) {
+    for watch in thread.lent.watched.borrow_mut().iter_mut() {
         watch.is_gone = watch.is_gone || watch.has_been_freed(thread, frame);
     }
 }
 
-/// For every call on the slow path, once its arguments are known.
+/// For every call in the general form.
 #[inline]
-pub fn look_for_temporaries(call: &Inspection) {
-    let (lent, route) = (&call.thread.checks.lent, call.arguments.route);
+pub fn follow_lent_buffers(arguments: Arguments, recorder: &Recorder, thread: &ThreadState) {
+    let route = arguments.route;
     // While recording is paused, calls go unseen.
     let may_complete = route.operation.may_complete(route.symbol.routine.name)
         || route.operation == Operation::Pcontrol;
-    if !lent.watched.borrow().is_empty() {
-        follow(call, lent, may_complete);
+    if !thread.lent.watched.borrow().is_empty() {
+        follow(arguments, recorder, &thread.lent, may_complete);
     }
     if may_complete {
         COMPLETIONS.fetch_add(1, SeqCst);
     }
-    let moves = [&call.plan.send, &call.plan.receive].into_iter().flatten().any(|it| it.bytes > 0);
-    if call.arguments.is_fortran()
-        && (moves || route.symbol.routine.keeps_buffer())
-        && !lent.sites.borrow().contains(&call.plan.site)
-    {
-        first_call(call, lent);
-    }
 }
 
+/// For the first call of a Fortran site that moves data or keeps a buffer.
 #[cold]
-fn first_call(call: &Inspection, lent: &Lent) {
-    let (site, route) = (call.plan.site, call.arguments.route);
-    let (mut sites, mut watched) = (lent.sites.borrow_mut(), lent.watched.borrow_mut());
-    if sites.try_reserve(1).is_err() || watched.try_reserve(2).is_err() {
+pub fn watch_lent_buffers(call: &Inspection) {
+    let (site, route) = (call.site(), call.arguments.route);
+    let mut watched = call.thread.lent.watched.borrow_mut();
+    if memory::reserve(&mut watched, 2).is_none() {
         return;
     }
-    sites.insert(site);
-    let sides = [&call.plan.send, &call.plan.receive].into_iter().flatten();
+    let sides = call.description.sides();
     // A datatype may lead away from the buffer's own address, to memory that lives longer.
     let starts_there = |side: &Side| side.datatype.is_none_or(|it| it.true_lower_bound == 0);
     let buffers = sides.filter(|side| side.bytes > 0 && starts_there(side));
-    let buffers = buffers.filter_map(|side| Some((side, super::address(call, side)?)));
+    let buffers = buffers.filter_map(|side| Some((side, super::address(&call.arguments, side)?)));
 
     let outlives = route.symbol.routine.outlives_call();
     if outlives || !route.symbol.binding.has_descriptors() {
@@ -142,14 +135,14 @@ fn first_call(call: &Inspection, lent: &Lent) {
         Some(Watch { site, fault, address, bytes, before, completions, calls, is_gone, request })
     }));
     if watched.len() > earlier {
-        // The next call from each stack of each thread then takes the slow path.
-        epoch::advance();
+        // The next call from each stack of each thread then takes the general form.
+        generation::advance();
     }
 }
 
 /// The memory that a window is made of, or that is attached.
 fn kept_buffer(call: &Inspection) -> Option<(&'static str, usize, u64)> {
-    let (arguments, route) = (call.arguments.unnoted(), call.arguments.route);
+    let (arguments, route) = (call.arguments, call.arguments.route);
     let parameters = route.signature.parameters();
     let position = parameters.iter().position(|it| it.kind == Kind::Buffer);
     let position = position.filter(|_| route.symbol.routine.keeps_buffer())?;
@@ -188,7 +181,7 @@ fn note_places(call: &Inspection, buffers: impl Iterator<Item = (&'static str, u
 }
 
 #[cold]
-fn follow(call: &Inspection, lent: &Lent, is_last: bool) {
+fn follow(arguments: Arguments, recorder: &Recorder, lent: &Lent, is_last: bool) {
     let mut watched = lent.watched.borrow_mut();
     watched.retain_mut(|watch| {
         watch.calls += 1;
@@ -199,7 +192,7 @@ fn follow(call: &Inspection, lent: &Lent, is_last: bool) {
             },
             known => known,
         };
-        if matches!(watch.request, Request::Inactive(handle) if starts(call, handle)) {
+        if matches!(watch.request, Request::Inactive(handle) if starts(arguments, handle)) {
             watch.request = Request::Active;
         }
         // Read after the memory: another thread may have completed the request and freed it.
@@ -207,19 +200,18 @@ fn follow(call: &Inspection, lent: &Lent, is_last: bool) {
             return false;
         }
         if watch.is_gone && matches!(watch.request, Request::Active) {
-            findings::raise(call.thread, watch.site, watch.fault, Vec::new);
+            findings::raise(recorder, watch.site, watch.fault, Vec::new);
             return false;
         }
         // This call's own copy may have taken the memory over, so keep looking.
         !is_last && watch.calls < MAX_CALLS
     });
     if !watched.is_empty() {
-        epoch::advance();
+        generation::advance();
     }
 }
 
-fn starts(call: &Inspection, handle: i32) -> bool {
-    let arguments = call.arguments.unnoted();
+fn starts(arguments: Arguments, handle: i32) -> bool {
     let count = || arguments.integer(Role::RequestCount).unwrap_or(1).max(0) as usize;
     arguments.route.operation == Operation::Start
         && arguments.is_fortran()
@@ -228,7 +220,7 @@ fn starts(call: &Inspection, handle: i32) -> bool {
 
 impl Watch {
     #[cold]
-    fn has_been_freed(&self, thread: &Thread, frame: Frame) -> bool {
+    fn has_been_freed(&self, thread: &ThreadState, frame: Frame) -> bool {
         let (stack, top) = (thread.stack(), frame.caller().stack_pointer);
         if stack.contains(&self.address) {
             return stack.contains(&top) && self.address < top;
@@ -291,14 +283,4 @@ fn mark_of_freed_blocks() -> Option<u64> {
 
 fn peek_integer(address: usize) -> Option<i32> {
     peek(address & !7).ok().map(|word| (word >> (8 * (address & 4))) as i32)
-}
-
-fn peek(address: usize) -> io::Result<u64> {
-    let mut word = 0u64;
-    let part = |iov_base| libc::iovec { iov_base, iov_len: size_of::<u64>() };
-    let (local, remote) =
-        (part((&raw mut word).cast()), part(ptr::without_provenance_mut(address)));
-    // SAFETY: the kernel writes only `word`, and checks the other address.
-    let read = unsafe { libc::process_vm_readv(libc::getpid(), &local, 1, &remote, 1, 0) };
-    if read < 0 { Err(io::Error::last_os_error()) } else { Ok(word) }
 }

@@ -5,47 +5,76 @@
 //! through the kernel. The names and facts that it records are put into words by the analysis.
 
 mod datatype;
-mod elements;
-mod footprint;
 mod freed;
-mod open_receives;
+mod inspection;
 mod reach;
 mod receive;
 mod uninitialized;
 
-pub use freed::{look_at_lent_buffers, look_for_temporaries};
-pub use receive::Receive;
+pub use freed::{follow_lent_buffers, look_at_lent_buffers, watch_lent_buffers};
+pub use inspection::Inspection;
+pub use receive::{check_receive, report_overlap};
 pub use uninitialized::before_each_send;
 
-use crate::{inspection::Inspection, plan::Side, record::findings::Fault};
-use mpilens_format::Name;
+use crate::{
+    decode::{Arguments, Side, form::Form},
+    trace::findings::Fault,
+};
+use mpilens_format::{BufferId, Fact, Name};
+use std::{cell::Cell, ops::Range};
 
-/// What the checks remember for one thread.
+/// What the checks know of one thread.
 #[derive(Default)]
 pub struct ThreadState {
-    open_receives: open_receives::OpenReceives,
+    stack: Cell<(usize, usize)>,
     footprints: receive::FootprintCache,
     lent: freed::Lent,
 }
 
 impl ThreadState {
-    #[inline]
-    pub fn has_no_open_receive(&self) -> bool {
-        self.open_receives.is_empty()
+    pub fn stack(&self) -> Range<usize> {
+        self.stack.get().0..self.stack.get().1
     }
+
+    pub fn set_stack(&self, stack: Range<usize>) {
+        self.stack.set((stack.start, stack.end));
+    }
+}
+
+/// Whether [`inspect`] would certainly find nothing in this side of a set B call.
+#[inline(always)]
+pub fn is_plainly_right(side: Side) -> bool {
+    let Some((array, datatype)) = side.buffer.array.zip(side.datatype).filter(|_| side.bytes > 0)
+    else {
+        return true;
+    };
+    let items = side.count.and_then(|count| count.checked_mul(side.blocks.into()));
+    let bytes = items.and_then(|items| items.checked_mul(datatype.size));
+    datatype.is_dense
+        && bytes.is_some_and(|bytes| bytes <= array.usable_bytes)
+        && !has_other_type(&side)
 }
 
 /// Holds the counts and datatypes of a set B call against its descriptors.
 pub fn inspect(call: &Inspection) {
-    let sides = || [&call.plan.send, &call.plan.receive].into_iter().flatten();
-    let moving = || sides().filter(|side| side.bytes > 0);
+    let moving = || call.description.sides().filter(|side| side.bytes > 0);
     // One call counts once, even where both of its buffers are at fault.
     if let Some((side, facts)) = moving().find_map(|it| Some((it, reach::excess(call, it)?))) {
         call.raise(error(Name::CountExceedsBuffer, side), || facts);
     }
-    if let Some((side, facts)) = moving().find_map(|it| Some((it, elements::mismatch(it)?))) {
-        call.raise(warning(Name::TypeMismatch, side), || facts);
+    let mut mismatches = moving().filter(|side| has_other_type(side));
+    if let Some((side, name)) = mismatches.find_map(|it| Some((it, it.datatype?.name?))) {
+        call.raise(warning(Name::TypeMismatch, side), || {
+            vec![("datatype", Fact::Text(name.into()))]
+        });
     }
+}
+
+/// Whether the datatype and the array's elements are known to be different numbers.
+#[inline(always)]
+fn has_other_type(side: &Side) -> bool {
+    let held = side.buffer.array.and_then(|array| array.number);
+    held.zip(side.datatype.and_then(|it| it.number)).is_some_and(|(held, named)| held != named)
 }
 
 fn warning(name: Name, side: &Side) -> Fault {
@@ -53,14 +82,17 @@ fn warning(name: Name, side: &Side) -> Fault {
 }
 
 fn error(name: Name, side: &Side) -> Fault {
-    Fault { is_urgent: true, ..warning(name, side) }
+    error_in(name, side.buffer.id)
+}
+
+fn error_in(name: Name, buffer: BufferId) -> Fault {
+    Fault { buffer: Some(buffer), is_urgent: true, ..Fault::named(name) }
 }
 
 /// Where a buffer starts. `None` for `MPI_BOTTOM`, and where a descriptor could not be read.
 #[inline(always)]
-fn address(call: &Inspection, side: &Side) -> Option<usize> {
-    let arguments = &call.arguments;
-    let is_known = side.buffer.shape.is_some() || !arguments.route.symbol.binding.has_descriptors();
+fn address<F: Form>(arguments: &Arguments<F>, side: &Side) -> Option<usize> {
+    let is_known = !arguments.has_descriptors() || side.buffer.shape().is_some();
     arguments
         .base(side.role)
         .filter(|&at| is_known && at != 0 && arguments.dialect.bottom != Some(at))

@@ -1,13 +1,13 @@
 //! `count-exceeds-buffer`: how far a call reaches against the size of the array.
 
+use super::Inspection;
 use crate::{
-    inspection::Inspection,
+    decode::Side,
     mpi::{
         datatypes::{self, Datatype},
         recipe::{Combiner, Envelope},
     },
-    plan::Side,
-    record::findings::Facts,
+    trace::findings::Facts,
 };
 use mpilens_bindings::{abi::Abi, signature::Role};
 use mpilens_format::Fact;
@@ -15,17 +15,16 @@ use mpilens_format::Fact;
 const MAX_NESTING: u32 = 8;
 
 pub fn excess(call: &Inspection, side: &Side) -> Option<Facts> {
-    let shape = side.buffer.shape.as_ref()?;
-    // One element may start a longer buffer, and so may `a(1)`, the old spelling of `a(*)`.
-    let held = shape.bytes().filter(|_| shape.elements() != Some(1))?;
+    let array = side.buffer.array.filter(|array| array.usable_bytes < u64::MAX)?;
+    let held = array.usable_bytes;
     let datatype = side.datatype?;
     let count = items(call, side)?;
-    let needed = reach(count, &datatype)?;
+    let needed = datatype.reach(count)?;
     let number = |value: u64| Fact::Number(value.try_into().unwrap_or(i64::MAX));
     let abi = call.arguments.dialect.library.abi;
     // A library packs a section with gaps by its own elements, so nothing lies beyond those.
     let is_component =
-        || shape.is_contiguous() && may_be_structures(abi, &datatype, count, held, MAX_NESTING);
+        || array.is_contiguous && may_be_structures(abi, datatype, count, held, MAX_NESTING);
     (needed > held && !is_component()).then(|| {
         let extent = Fact::Number(datatype.extent);
         vec![("needed_bytes", number(needed)), ("count", number(count)), ("extent", extent)]
@@ -36,7 +35,7 @@ pub fn excess(call: &Inspection, side: &Side) -> Option<Facts> {
 /// of which that array is one component. They do if they leave it by a byte displacement, or by a
 /// step that is longer than the array, rather than by running over its end.
 fn may_be_structures(abi: Abi, datatype: &Datatype, count: u64, held: u64, depth: u32) -> bool {
-    let fits = |count, datatype: &Datatype| reach(count, datatype).is_none_or(|end| end <= held);
+    let fits = |count, datatype: &Datatype| datatype.reach(count).is_none_or(|end| end <= held);
     let steps_over = |stride: i64| stride > held as i64;
     if fits(1, datatype) {
         return count > 1 && steps_over(datatype.extent);
@@ -88,11 +87,4 @@ fn items(call: &Inspection, side: &Side) -> Option<u64> {
             Some(if count > 0 { most.max(end.max(0) as u64) } else { most })
         }),
     }
-}
-
-/// The offset just beyond the last byte of `count` items.
-fn reach(count: u64, datatype: &Datatype) -> Option<u64> {
-    let travel = i128::from(count.checked_sub(1)?) * i128::from(datatype.extent.max(0));
-    let end = travel + i128::from(datatype.true_lower_bound) + i128::from(datatype.true_extent);
-    u64::try_from(end.min(u64::MAX.into())).ok()
 }

@@ -1,141 +1,96 @@
-//! `overlapping-receives`: follows a point-to-point receive while it is open.
+//! `overlapping-receives`: holds a point-to-point receive against those that are open.
 
-use super::{
-    datatype,
-    footprint::Footprint,
-    open_receives::{Claim, Entry},
-};
+use super::{ThreadState, datatype};
 use crate::{
-    inspection::Inspection,
-    plan::{Plan, Side},
-    process::epoch,
-    record::{Thread, findings},
+    decode::{Array, Decoder, Side, form::Form},
+    mpi::{
+        datatypes::Datatype,
+        footprint::Footprint,
+        requests::{self, Claim},
+    },
+    trace::{Recorder, findings},
 };
-use mpilens_bindings::operation::Mode;
-use mpilens_format::{Fact, Name};
-use std::{cell::RefCell, sync::Arc};
+use mpilens_bindings::{abi::Abi, operation::Mode};
+use mpilens_format::{BufferId, Fact, Name, SiteId};
+use std::{cell::RefCell, mem::ManuallyDrop, sync::Arc};
 
-const CACHED_SITES: usize = 32;
+const CACHED_FOOTPRINTS: usize = 64;
 
-/// Dropped without `end` where the program leaks the request.
-#[derive(Default)]
-pub struct Receive {
-    entry: Option<Entry>,
-    /// What a persistent receive claims at each start.
-    persistent: Option<Box<Claim>>,
+/// Before a receive from a real peer. Gives the memory that it claims while its request is open.
+#[inline(always)]
+pub fn check_receive<F: Form>(
+    decoder: &Decoder<F>,
+    side: Side,
+    thread: &ThreadState,
+) -> Option<Claim> {
+    let mode = decoder.arguments.mode();
+    if mode == Mode::Blocking && requests::lock().buffers.is_empty() {
+        return None;
+    }
+    // Dropping it on a panic would keep it out of registers.
+    let claim = ManuallyDrop::new(claim(decoder, side, thread)?);
+    // A persistent receive is checked at each start.
+    if mode != Mode::Persistent {
+        let earlier = requests::lock().buffers.overlapped_by(&claim);
+        if let Some(earlier) = earlier {
+            report_overlap(decoder.recorder, claim.site, side.buffer.id, earlier);
+        }
+    }
+    // A blocking one claims nothing, since the program may leave it by a jump.
+    Some(ManuallyDrop::into_inner(claim)).filter(|_| mode != Mode::Blocking)
 }
 
-impl Receive {
-    #[inline(always)]
-    pub fn new(call: &Inspection) -> Self {
-        let (thread, plan) = (call.thread, call.plan);
-        match call.arguments.route.mode {
-            Mode::Nonblocking => {
-                let entry = claim(call).and_then(|claim| open(plan, claim));
-                Self { entry, persistent: None }
-            }
-            Mode::Persistent => Self { entry: None, persistent: claim(call).map(Box::new) },
-            // It is never entered, since the program may leave it by a jump.
-            Mode::Blocking => {
-                if !thread.checks.open_receives.is_empty() {
-                    claim(call).inspect(|claim| check(thread, plan, claim));
-                }
-                Self::default()
-            }
-        }
-    }
-
-    #[inline]
-    pub fn begin(&mut self, plan: &Plan) {
-        if let Some(claim) = &self.persistent {
-            self.entry = None;
-            self.entry = open(plan, Claim::clone(claim));
-        }
-    }
-
-    #[inline]
-    pub fn end(&mut self) {
-        self.entry = None;
-    }
+#[cold]
+pub fn report_overlap(recorder: &Recorder, site: SiteId, buffer: BufferId, earlier: SiteId) {
+    let fault = super::error_in(Name::OverlappingReceives, buffer);
+    findings::raise(recorder, site, fault, || vec![("earlier", Fact::Site(earlier))]);
 }
 
 #[inline(always)]
-fn open(plan: &Plan, claim: Claim) -> Option<Entry> {
-    // The calling thread, with the lifetime that an entry needs.
-    let thread = Thread::current()?;
-    Some(
-        thread
-            .checks
-            .open_receives
-            .open_alone(claim)
-            .unwrap_or_else(|claim| open_among_others(thread, plan, claim)),
-    )
-}
-
-#[inline(never)]
-fn open_among_others(thread: &'static Thread, plan: &Plan, claim: Claim) -> Entry {
-    check(thread, plan, &claim);
-    thread.checks.open_receives.open(claim)
-}
-
-#[inline]
-fn check(thread: &Thread, plan: &Plan, claim: &Claim) {
-    if let Some(earlier) = thread.checks.open_receives.overlapped_by(claim)
-        && let Some(side) = &plan.receive
-    {
-        let fault = super::error(Name::OverlappingReceives, side);
-        findings::raise(thread, plan.site, fault, || vec![("earlier", Fact::Site(earlier))]);
-    }
-}
-
-#[inline(always)]
-fn claim(call: &Inspection) -> Option<Claim> {
-    let (site, side) = (call.plan.site, call.plan.receive.as_ref().filter(|side| side.bytes > 0)?);
-    let address = super::address(call, side)?;
-    let is_contiguous = side.buffer.shape.as_ref().is_none_or(|shape| shape.is_contiguous());
-    if is_contiguous && datatype::is_dense(side.datatype.as_ref()?) {
+fn claim<F: Form>(decoder: &Decoder<F>, side: Side, thread: &ThreadState) -> Option<Claim> {
+    let (site, datatype) = (decoder.site.id, side.datatype.filter(|_| side.bytes > 0)?);
+    let address = super::address(&decoder.arguments, &side)?;
+    let section = side.buffer.array.filter(|array| !array.is_contiguous);
+    if section.is_none() && datatype.is_dense {
         let (start, end) = Footprint::block(side.bytes)?.bounds(address);
         return Some(Claim { site, start, end, gapped: None });
     }
-    let footprint = call.thread.checks.footprints.find(call, side)?;
+    let abi = decoder.arguments.dialect.library.abi;
+    let footprint = thread.footprints.find(abi, section, datatype, side.count?)?;
     let (start, end) = footprint.bounds(address);
     Some(Claim { site, start, end, gapped: Some(footprint) })
 }
 
-/// The footprint that each of a few sites had last.
-#[derive(Default)]
-pub struct FootprintCache(RefCell<[Option<Box<Cached>>; CACHED_SITES]>);
+/// The serial numbers of a section and a datatype, a count, and their footprint.
+type Cached = ([u64; 3], Option<Arc<Footprint>>);
 
-struct Cached {
-    side: Side,
-    /// In another epoch, the datatype's handle may be another datatype's.
-    epoch: u64,
-    footprint: Option<Arc<Footprint>>,
+pub struct FootprintCache(RefCell<[Cached; CACHED_FOOTPRINTS]>);
+
+impl Default for FootprintCache {
+    fn default() -> Self {
+        Self(RefCell::new([const { ([0; 3], None) }; _]))
+    }
 }
 
 impl FootprintCache {
     #[inline(never)]
-    fn find(&self, call: &Inspection, side: &Side) -> Option<Arc<Footprint>> {
-        let slot = &mut self.0.borrow_mut()[call.plan.site as usize % CACHED_SITES];
-        let epoch = epoch::current();
-        slot.take_if(|cached| cached.epoch != epoch || cached.side != *side);
-        let cached = slot.get_or_insert_with(|| {
-            Box::new(Cached {
-                side: side.clone(),
-                epoch,
-                footprint: footprint(call, side).map(Arc::new),
-            })
-        });
-        cached.footprint.clone()
-    }
-}
-
-fn footprint(call: &Inspection, side: &Side) -> Option<Footprint> {
-    let datatype = side.datatype.as_ref()?;
-    match side.buffer.shape.as_deref().filter(|shape| !shape.is_contiguous()) {
-        Some(section) => {
-            Footprint::of_section(section, side.bytes).filter(|_| datatype::is_dense(datatype))
+    fn find(
+        &self,
+        abi: Abi,
+        section: Option<&Array>,
+        datatype: &Datatype,
+        count: u64,
+    ) -> Option<Arc<Footprint>> {
+        let key = [section.map_or(0, |section| section.serial), datatype.serial, count];
+        let cached = &mut self.0.borrow_mut()[(key[0] + key[1]) as usize % CACHED_FOOTPRINTS];
+        if cached.0 != key {
+            let footprint = match section.and_then(|section| section.shape.as_ref()) {
+                Some(_) if !datatype.is_dense => None,
+                Some(shape) => Footprint::of_section(shape, count.saturating_mul(datatype.size)),
+                None => datatype::footprint(abi, datatype, count),
+            };
+            *cached = (key, footprint.map(Arc::new));
         }
-        None => datatype::footprint(call.arguments.dialect.library.abi, datatype, side.count?),
+        cached.1.clone()
     }
 }

@@ -1,7 +1,7 @@
 //! `uninitialized-send`: looks in a send buffer for the patterns that fill fresh memory.
 
-use super::{datatype, elements::Number};
-use crate::{inspection::Inspection, plan::Side};
+use super::Inspection;
+use crate::{decode::Side, mpi::datatypes::Number};
 use mpilens_bindings::{descriptor::ElementType, sections::Walk};
 use mpilens_format::{Fact, Name};
 use std::{env, slice, sync::LazyLock};
@@ -20,7 +20,7 @@ static HEAP_FILL: LazyLock<Option<u8>> = LazyLock::new(|| {
 
 /// Before each call that sends, where the user asked for this check.
 pub fn before_each_send(call: &Inspection) {
-    let Some(side) = &call.plan.send else { return };
+    let Some(side) = &call.description.send else { return };
     if let Some((element, pattern)) = first_unset(call, side) {
         call.raise_once(super::warning(Name::UninitializedSend, side), || {
             vec![("element", Fact::Number(element as i64)), ("pattern", Fact::Text(pattern.into()))]
@@ -30,17 +30,17 @@ pub fn before_each_send(call: &Inspection) {
 
 /// The index of the item, and the name of its pattern.
 fn first_unset(call: &Inspection, side: &Side) -> Option<(u64, &'static str)> {
-    let datatype = side.datatype.filter(|it| it.size > 0 && datatype::is_dense(it))?;
+    let datatype = side.datatype.filter(|it| it.size > 0 && it.is_dense)?;
     // Unless everything moves, the part that stays need not be set, and need not exist.
     let all = side.count?.checked_mul(side.blocks.into())?.checked_mul(datatype.size)?;
-    let shape = side.buffer.shape.as_deref();
+    let shape = side.buffer.shape();
     let strided = shape.filter(|shape| !shape.is_contiguous());
     if all != side.bytes || strided.and_then(|shape| shape.bytes()).is_some_and(|held| held < all) {
         return None;
     }
     let (address, walk) =
-        (super::address(call, side)?, strided.map_or_else(Walk::contiguous, Walk::of));
-    let number = Number::of_datatype(&datatype);
+        (super::address(&call.arguments, side)?, strided.map_or_else(Walk::contiguous, Walk::of));
+    let number = datatype.number;
     let run = walk.run_bytes().min(all).max(1);
     (0..all).step_by(run as usize).find_map(|position| {
         let start = address.wrapping_add_signed(walk.offset(position) as isize);

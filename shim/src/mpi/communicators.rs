@@ -6,15 +6,16 @@
 use super::{
     Handle, HandleKind, Library, Neighbours, Unseen,
     groups::{Group, Roster},
+    registry::Registry,
 };
-use crate::{
-    process::{epoch, memory},
-    record::definitions,
-};
+use crate::trace::Hint;
+use crate::{sys::memory, trace::definitions};
+use mpilens_bindings::abi::Constants;
 use mpilens_format::{
-    self as format, CommunicatorId, CommunicatorKind, MemberRun, Members, SiteId, calls::Peer,
+    self as format, CommunicatorId, CommunicatorKind, MemberRun, Members, SiteId,
+    calls::{Partner, Peer},
 };
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
@@ -24,9 +25,8 @@ use std::{
     },
 };
 
-/// By C handle. A handle that is here is valid.
-static KNOWN: RwLock<FxHashMap<Handle, Arc<Communicator>>> =
-    RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+/// A handle that is here is valid.
+static KNOWN: Registry<Communicator> = Registry::new();
 /// For each set of members and tag, how many communicators they have made without a common parent.
 static MADE_FROM_GROUPS: Mutex<FxHashMap<u64, u64>> =
     Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
@@ -35,6 +35,11 @@ static NEXT_ID: AtomicU32 = AtomicU32::new(0);
 pub struct Communicator {
     pub id: CommunicatorId,
     pub handle: Handle,
+    /// Itself, with no peer.
+    partner: Partner,
+    /// The first run of its peers, in which most ranks are found.
+    first_peers: (u32, i32, u32),
+    constants: &'static Constants,
     identity: u64,
     origin: Origin,
     pub membership: Arc<Membership>,
@@ -81,20 +86,43 @@ impl Membership {
     pub fn peers(&self) -> &Roster {
         self.remote.as_ref().unwrap_or(&self.local)
     }
+
+    #[inline(never)]
+    pub fn peer(&self, rank: i32) -> Peer {
+        let world_rank = rank.try_into().ok().and_then(|rank| self.peers().world_rank(rank));
+        world_rank.map_or(Peer::Outside, Peer::Rank)
+    }
 }
 
 impl Communicator {
-    #[inline]
-    pub fn peer(&self, library: &Library, rank: i32) -> Peer {
-        let (constants, membership) = (library.constants, &self.membership);
-        let world_rank = match rank {
-            0.. => membership.peers().world_rank(rank as u32),
-            _ if rank == constants.proc_null => return Peer::Null,
-            _ if rank == constants.any_source => return Peer::Any,
-            _ if rank == constants.root => membership.local.world_rank(membership.rank),
-            _ => None,
-        };
-        world_rank.map_or(Peer::Outside, Peer::Rank)
+    #[inline(always)]
+    pub fn partner(&self, peer: Peer) -> Partner {
+        self.partner.with(peer)
+    }
+
+    /// The process that a rank argument names.
+    #[inline(always)]
+    pub fn partner_at(&self, rank: i32) -> Partner {
+        let (first, step, count) = self.first_peers;
+        if (rank as u32) < count {
+            self.partner(Peer::Rank(first.wrapping_add_signed(step.wrapping_mul(rank))))
+        } else if rank == self.constants.proc_null {
+            self.partner(Peer::Null)
+        } else {
+            self.other_partner(rank)
+        }
+    }
+
+    #[inline(never)]
+    fn other_partner(&self, rank: i32) -> Partner {
+        let membership = &self.membership;
+        self.partner(match rank {
+            _ if rank == self.constants.any_source => Peer::Any,
+            _ if rank == self.constants.root => {
+                membership.local.world_rank(membership.rank).map_or(Peer::Outside, Peer::Rank)
+            }
+            _ => membership.peer(rank),
+        })
     }
 
     /// Numbers a collective call.
@@ -144,6 +172,7 @@ pub fn learn_predefined(library: &Library, world_rank: u32, world_size: u32) {
         let members = Members(vec![MemberRun { first: Some(first), step: 1, count }]);
         let handle = Handle::of_c(HandleKind::Communicator, handle);
         add(
+            library,
             handle,
             Origin { kind, parent: None, site: None, tag: 0 },
             Membership::new(members, None, rank),
@@ -152,7 +181,12 @@ pub fn learn_predefined(library: &Library, world_rank: u32, world_size: u32) {
 }
 
 /// `handle` is a C handle that a call has just made.
-pub fn add(handle: Handle, origin: Origin, membership: Arc<Membership>) -> Arc<Communicator> {
+pub fn add(
+    library: &Library,
+    handle: Handle,
+    origin: Origin,
+    membership: Arc<Membership>,
+) -> Option<&'static Communicator> {
     let lineage = match (origin.parent, origin.kind) {
         (Some((_, parent, ordinal)), _) => (parent, ordinal),
         (None, CommunicatorKind::Made) => {
@@ -164,23 +198,30 @@ pub fn add(handle: Handle, origin: Origin, membership: Arc<Membership>) -> Arc<C
         }
         (None, _) => (0, 0),
     };
-    let communicator = Arc::new(Communicator {
-        id: NEXT_ID.fetch_add(1, Relaxed),
+    let id = NEXT_ID.fetch_add(1, Relaxed);
+    let first_run = membership.peers().members.0.first();
+    let communicator = Communicator {
+        id,
         handle,
+        partner: Partner::new(Some(id), Peer::None),
+        first_peers: first_run
+            .and_then(|run| Some((run.first?, run.step, run.count)))
+            .unwrap_or_default(),
+        constants: library.constants,
         identity: hash(&(origin.kind, lineage, membership.hash)),
         origin,
         membership,
         collectives: AtomicU64::new(0),
         children: AtomicU64::new(0),
         neighbours: OnceLock::new(),
-    });
-    definitions::add_communicator(communicator.id, communicator.definition());
-    let insert = |known: &mut FxHashMap<_, _>| known.insert(handle, communicator.clone());
-    if let Some(stale) = memory::roomy(&mut KNOWN.write()).and_then(insert) {
-        definitions::forget_communicator(stale.id);
-        epoch::advance();
-    }
-    communicator
+    };
+    definitions::add_communicator(id, communicator.definition());
+    KNOWN.insert_unless(handle, communicator, |old, new| {
+        // Where two threads have come upon it at once, one of them may be using the old one.
+        let keeps_old = origin.kind == CommunicatorKind::Unseen;
+        definitions::forget_communicator(if keeps_old { new.id } else { old.id });
+        keeps_old
+    })
 }
 
 pub fn find(
@@ -188,30 +229,39 @@ pub fn find(
     handle: Handle,
     kind: HandleKind,
     unseen: Unseen,
-) -> Option<Arc<Communicator>> {
-    let handle = handle.canonical(kind);
-    let known = KNOWN.read().get(&handle).cloned();
-    let valid =
-        Some(handle.to_c(kind)).filter(|&handle| handle != 0 && handle != library.comm_null);
-    if known.is_some() || unseen == Unseen::Leave || kind != HandleKind::Communicator {
-        return known;
-    }
-    let origin = Origin { kind: CommunicatorKind::Unseen, parent: None, site: None, tag: 0 };
-    Some(add(handle, origin, Membership::ask(library, valid?)?))
+) -> Option<&'static Communicator> {
+    find_near(library, (handle, &Hint::default()), kind, unseen)
 }
 
-pub fn is_known(handle: Handle) -> bool {
-    KNOWN.read().contains_key(&handle)
+#[inline(always)]
+pub fn find_near(
+    library: &Library,
+    (handle, hint): (Handle, &Hint),
+    kind: HandleKind,
+    unseen: Unseen,
+) -> Option<&'static Communicator> {
+    let may_ask = unseen == Unseen::Ask && kind == HandleKind::Communicator;
+    KNOWN.get_near(handle, kind, hint).or_else(|| may_ask.then(|| learn(library, handle))?)
+}
+
+#[cold]
+fn learn(library: &Library, handle: Handle) -> Option<&'static Communicator> {
+    let kind = HandleKind::Communicator;
+    let valid =
+        Some(handle.to_c(kind)).filter(|&handle| handle != 0 && handle != library.comm_null)?;
+    let origin = Origin { kind: CommunicatorKind::Unseen, parent: None, site: None, tag: 0 };
+    add(library, Handle::of_c(kind, valid), origin, Membership::ask(library, valid)?)
+}
+
+/// Before the call that frees it: another thread may be given its Fortran handle before that returns.
+pub fn expect_free(handle: Handle) {
+    KNOWN.forget_fortran_handle(handle);
 }
 
 /// Forgets one that has been freed, unless another thread has been given its handle meanwhile.
-pub fn forget(communicator: &Communicator) {
-    definitions::forget_communicator(communicator.id);
-    let mut known = KNOWN.write();
-    if known.get(&communicator.handle).is_some_and(|current| current.id == communicator.id) {
-        known.remove(&communicator.handle);
-    }
-    epoch::advance();
+pub fn forget(handle: Handle, id: CommunicatorId) {
+    definitions::forget_communicator(id);
+    KNOWN.remove_if(handle, |current| current.id == id);
 }
 
 pub fn hash(value: &impl Hash) -> u64 {

@@ -1,29 +1,125 @@
-//! The size and extent of each datatype in use.
+//! The size, extent and signature of each datatype in use.
 
-use super::{Handle, HandleKind, Library, Unseen, library::text_from, pmpi};
-use crate::process::{epoch, memory};
-use mpilens_bindings::abi::{Abi, MPICH_DATATYPES};
-use parking_lot::RwLock;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use super::{
+    Handle, HandleKind, Library, Unseen, library::text_from, pmpi, registry::Registry, signatures,
+};
+use crate::trace::Hint;
+use mpilens_bindings::{
+    abi::{Abi, MPICH_DATATYPES},
+    descriptor::{
+        ElementType::{self, Complex, Integer, Logical, Real},
+        Shape,
+    },
+};
+use mpilens_format::SignatureId;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 const KIND: HandleKind = HandleKind::Datatype;
+const NOT_ASKED: SignatureId = SignatureId::MAX;
 
-/// By C handle. A handle that is here is valid.
-static KNOWN: RwLock<FxHashMap<usize, Datatype>> =
-    RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+/// A handle that is here is valid.
+static KNOWN: Registry<Datatype> = Registry::new();
+static SERIALS: AtomicU64 = AtomicU64::new(1);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct Datatype {
     /// The C handle, about which the library may be asked during the call that passed it.
     pub handle: usize,
+    /// No other datatype has had it.
+    pub serial: u64,
     /// The bytes of data, without gaps.
     pub size: u64,
-    pub lower_bound: i64,
     pub extent: i64,
     pub true_lower_bound: i64,
     pub true_extent: i64,
     /// Such as `MPI_REAL8`, for the predefined datatypes that are known from the start.
     pub name: Option<&'static str>,
+    /// What those are made of.
+    pub number: Option<Number>,
+    /// Whether consecutive items leave no byte out.
+    pub is_dense: bool,
+    signature: AtomicU32,
+}
+
+/// The numbers of which an element is made. A complex number is two reals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Number {
+    pub kind: ElementType,
+    pub bytes: u8,
+}
+
+impl Number {
+    /// `None` for what programs also use as raw storage: characters, bytes and derived types.
+    fn of(kind: ElementType, bytes: u64) -> Option<Self> {
+        let bytes = u8::try_from(bytes).ok()?;
+        match kind {
+            Complex => Some(Self { kind: Real, bytes: bytes / 2 }),
+            Integer | Logical | Real if bytes > 1 => Some(Self { kind, bytes }),
+            _ => None,
+        }
+    }
+
+    pub fn of_elements(shape: &Shape) -> Option<Self> {
+        Self::of(shape.element_type, shape.element_bytes).filter(|_| shape.allocated)
+    }
+
+    fn of_named(name: &str, size: u64) -> Option<Self> {
+        let name = name.strip_prefix("MPI_")?;
+        let (name, parts) = name.strip_prefix('2').map_or((name, 1), |single| (single, 2));
+        let kind = match name.trim_end_matches(|c: char| c.is_ascii_digit()) {
+            "REAL" | "DOUBLE_PRECISION" | "FLOAT" | "DOUBLE" => Real,
+            "COMPLEX" | "DOUBLE_COMPLEX" | "C_FLOAT_COMPLEX" | "C_DOUBLE_COMPLEX" => Complex,
+            "INTEGER" | "INT" | "SHORT" | "LONG" | "LONG_LONG_INT" | "UNSIGNED"
+            | "UNSIGNED_LONG" | "INT32_T" | "INT64_T" | "AINT" | "OFFSET" | "COUNT" => Integer,
+            "LOGICAL" => Logical,
+            _ => return None,
+        };
+        Self::of(kind, size / parts)
+    }
+}
+
+impl Datatype {
+    fn new(handle: usize, size: u64, [extent, true_lower_bound, true_extent]: [i64; 3]) -> Self {
+        Self {
+            handle,
+            serial: SERIALS.fetch_add(1, Relaxed),
+            size,
+            extent,
+            true_lower_bound,
+            true_extent,
+            name: None,
+            number: None,
+            is_dense: true_lower_bound == 0 && [extent, true_extent] == [size as i64; 2],
+            signature: AtomicU32::new(NOT_ASKED),
+        }
+    }
+
+    fn named(self, name: Option<&'static str>) -> Self {
+        Self { name, number: name.and_then(|name| Number::of_named(name, self.size)), ..self }
+    }
+
+    /// The offset just beyond the last byte of `count` items.
+    pub fn reach(&self, count: u64) -> Option<u64> {
+        let travel = i128::from(count.checked_sub(1)?) * i128::from(self.extent.max(0));
+        let end = travel + i128::from(self.true_lower_bound) + i128::from(self.true_extent);
+        u64::try_from(end.min(u64::MAX.into())).ok()
+    }
+
+    /// 0 if it is unknown. Only during a call that was given this datatype.
+    #[inline(always)]
+    pub fn signature(&self, library: &Library) -> SignatureId {
+        match self.signature.load(Relaxed) {
+            NOT_ASKED => self.ask_signature(library),
+            known => known,
+        }
+    }
+
+    #[inline(never)]
+    fn ask_signature(&self, library: &Library) -> SignatureId {
+        let signature = signatures::of(library, self.handle);
+        self.signature.store(signature, Relaxed);
+        signature
+    }
 }
 
 /// Learns the predefined datatypes, so that calls which use them can be checked beforehand.
@@ -35,68 +131,65 @@ pub fn learn_predefined(library: &Library) {
     let handles = (0..1024)
         .map_while(|index| unsafe { pmpi!(Type_f2c(index)) }.filter(|&handle| handle != 0));
     for handle in handles.filter(|&handle| handle != library.datatype_null) {
-        // SAFETY: the library has just given out the handle.
-        let name =
-            text_from(|text, length| unsafe { pmpi!(ok Type_get_name(handle, text, length)) });
-        let name = name.filter(|name| name.starts_with("MPI_")).map(|name| &*name.leak());
-        if let Some(datatype) = name.and_then(|_| ask(handle)) {
-            KNOWN.write().insert(handle, Datatype { name, ..datatype });
+        if let Some((name, datatype)) = name_of(handle).and_then(|it| Some((it, ask(handle)?))) {
+            KNOWN.insert(Handle::of_c(KIND, handle), datatype.named(Some(name.leak())));
         }
     }
+}
+
+/// The name of a valid datatype, if it is one of the standard's.
+pub fn name_of(handle: usize) -> Option<String> {
+    // SAFETY: by this function's contract.
+    let name = text_from(|text, length| unsafe { pmpi!(ok Type_get_name(handle, text, length)) });
+    name.filter(|name| name.starts_with("MPI_"))
 }
 
 /// The MPICH ABI writes a basic datatype's size into its handle.
 fn basic_in_mpich(handle: usize) -> Option<Datatype> {
     let [_, size @ 1..=255, 0, 0x4c] = (handle as u32).to_le_bytes() else { return None };
-    let name =
-        MPICH_DATATYPES.iter().find(|(known, _)| *known as usize == handle).map(|&(_, name)| name);
-    let extent = size.into();
-    Some(Datatype {
-        handle,
-        size: size.into(),
-        lower_bound: 0,
-        extent,
-        true_lower_bound: 0,
-        true_extent: extent,
-        name,
-    })
+    let name = MPICH_DATATYPES.iter().find(|(known, _)| *known as usize == handle).map(|it| it.1);
+    Some(Datatype::new(handle, size.into(), [size.into(), 0, size.into()]).named(name))
 }
 
-pub fn find(library: &Library, handle: Handle, unseen: Unseen) -> Option<Datatype> {
-    let handle = handle.to_c(KIND);
-    let basic = basic_in_mpich(handle).filter(|_| library.abi == Abi::Mpich);
-    let known = basic.or_else(|| KNOWN.read().get(&handle).copied());
+pub fn find(library: &Library, handle: Handle, unseen: Unseen) -> Option<&'static Datatype> {
+    find_near(library, (handle, &Hint::default()), unseen)
+}
+
+#[inline(always)]
+pub fn find_near(
+    library: &Library,
+    (handle, hint): (Handle, &Hint),
+    unseen: Unseen,
+) -> Option<&'static Datatype> {
+    KNOWN.get_near(handle, KIND, hint).or_else(|| learn(library, handle.to_c(KIND), unseen))
+}
+
+/// The predefined datatype with this C handle, if it is one that is known by name.
+pub fn find_named(library: &Library, handle: usize) -> Option<&'static Datatype> {
+    find(library, Handle::of_c(KIND, handle), Unseen::Leave).filter(|known| known.name.is_some())
+}
+
+#[cold]
+fn learn(library: &Library, handle: usize, unseen: Unseen) -> Option<&'static Datatype> {
+    let basic = (library.abi == Abi::Mpich).then(|| basic_in_mpich(handle)).flatten();
     // A call may succeed with a null datatype, as where its count is 0.
-    if known.is_some() || unseen == Unseen::Leave || handle == 0 || handle == library.datatype_null
-    {
-        return known;
-    }
-    let datatype = ask(handle)?;
-    memory::roomy(&mut KNOWN.write())?.insert(handle, datatype);
-    Some(datatype)
+    let may_ask = unseen == Unseen::Ask && handle != 0 && handle != library.datatype_null;
+    let datatype = basic.or_else(|| may_ask.then(|| ask(handle))?)?;
+    KNOWN.insert_unless(Handle::of_c(KIND, handle), datatype, |_, _| true)
 }
 
 /// Learns a datatype that a call has just committed or made.
 pub fn commit(library: &Library, handle: Handle) {
     // A library may give the null datatype for a precision that it lacks.
     let valid = Some(handle.to_c(KIND)).filter(|&it| it != 0 && it != library.datatype_null);
-    let Some(datatype) = valid.and_then(ask) else { return };
-    let mut known = KNOWN.write();
-    match known.get(&datatype.handle) {
-        Some(old) if *old == (Datatype { name: old.name, ..datatype }) => return,
-        // The handle's last owner was freed where we could not see it.
-        Some(_) => epoch::advance(),
-        None => {}
-    }
-    memory::roomy(&mut known).map(|known| known.insert(datatype.handle, datatype));
+    let Some(new) = valid.and_then(ask) else { return };
+    // The handle's last owner may have been freed where we could not see it.
+    let bounds = |it: &Datatype| (it.size, it.extent, it.true_lower_bound, it.true_extent);
+    KNOWN.insert_unless(Handle::of_c(KIND, new.handle), new, |old, new| bounds(old) == bounds(new));
 }
 
-/// Call this before the handle is freed: afterwards another thread may already have it.
 pub fn forget(handle: Handle) {
-    let handle = handle.to_c(KIND);
-    if KNOWN.write().remove(&handle).is_some() {
-        epoch::advance();
-    }
+    KNOWN.remove_if(handle.canonical(KIND), |_| true);
 }
 
 pub fn ask(handle: usize) -> Option<Datatype> {
@@ -107,6 +200,5 @@ pub fn ask(handle: usize) -> Option<Datatype> {
         pmpi!(ok Type_get_extent(handle, &raw mut lower_bound, &raw mut extent))?;
         pmpi!(ok Type_get_true_extent(handle, &raw mut true_lower_bound, &raw mut true_extent))?;
     }
-    let size = size.try_into().ok()?;
-    Some(Datatype { handle, size, lower_bound, extent, true_lower_bound, true_extent, name: None })
+    Some(Datatype::new(handle, size.try_into().ok()?, [extent, true_lower_bound, true_extent]))
 }

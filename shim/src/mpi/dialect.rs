@@ -35,7 +35,17 @@ impl Handle {
     /// Spreads handles evenly over `buckets` places.
     #[inline(always)]
     pub fn bucket(self, buckets: usize) -> usize {
-        (self.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize % buckets
+        self.hash() % buckets
+    }
+
+    #[inline(always)]
+    pub fn hash(self) -> usize {
+        (self.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize
+    }
+
+    #[inline(always)]
+    pub const fn bits(self) -> u64 {
+        self.0
     }
 
     /// The C handle. Converting is safe for any value while MPI is running; a bad one gives 0.
@@ -77,6 +87,37 @@ pub struct HandleArray {
 
 impl HandleArray {
     #[inline(always)]
+    pub fn moved_to(self, address: usize) -> Self {
+        Self { address, ..self }
+    }
+
+    /// Lets the compiler know that handles are 4-byte integers.
+    #[inline(always)]
+    pub fn narrow(self) -> Self {
+        Self { handle_bytes: 4, stride: 4, ..self }
+    }
+
+    /// The first index below `count` whose handle differs from that at `start`, or else `count`.
+    ///
+    /// # Safety
+    /// The array has `count` elements, and `start` is below that.
+    #[inline(never)]
+    pub unsafe fn skip_equal(self, start: usize, count: usize) -> usize {
+        /// Comparing a stretch with itself, one element on, takes many at a time.
+        const STRETCH: usize = 64;
+        // SAFETY: by this function's contract.
+        unsafe {
+            let bytes =
+                |at| std::slice::from_raw_parts(self.place(at) as *const u8, STRETCH * self.stride);
+            let mut last = start;
+            while last + STRETCH < count && bytes(last) == bytes(last + 1) {
+                last += STRETCH;
+            }
+            (last + 1..count).find(|&index| self.get(index) != self.get(start)).unwrap_or(count)
+        }
+    }
+
+    #[inline(always)]
     pub fn place(self, index: usize) -> usize {
         self.address + index * self.stride
     }
@@ -108,6 +149,9 @@ pub struct Dialect {
     pub request_null: Handle,
     /// Worked out once, since polls read requests by the million.
     requests: HandleArray,
+    /// The bits of a word that hold a C handle, and those that mark a Fortran one.
+    c_mask: usize,
+    fortran_mark: u64,
 }
 
 impl Dialect {
@@ -124,6 +168,8 @@ impl Dialect {
             status_ignores: [Some(constants.status_ignore); 2],
             request_null: Handle::of_c(HandleKind::Request, library.request_null),
             requests: HandleArray::default(),
+            c_mask: usize::MAX >> (64 - 8 * constants.handle_bytes),
+            fortran_mark: if library.abi == Abi::Mpich { 0 } else { Handle::NEEDS_CONVERSION },
         };
         let handle_bytes = dialect.handle_bytes(HandleKind::Request);
         let (stride, zero) = (dialect.stride(handle_bytes), dialect.handle(HandleKind::Request, 0));
@@ -164,14 +210,23 @@ impl Dialect {
     pub fn handle(&self, kind: HandleKind, value: u64) -> Handle {
         let value =
             if kind == HandleKind::Datatype { self.integers.datatype(value) } else { value };
-        self.handle_in_language(self.is_fortran, kind, value)
+        if self.is_fortran {
+            self.fortran_handle(kind, value)
+        } else {
+            self.c_handle(kind, value as _)
+        }
     }
 
     #[inline(always)]
-    pub fn handle_in_language(&self, is_fortran: bool, kind: HandleKind, value: u64) -> Handle {
-        let differs = is_fortran && (self.library.abi != Abi::Mpich || kind == HandleKind::File);
-        let Handle(bits) = Handle::of_c(kind, value as usize);
-        Handle(if differs { bits | Handle::NEEDS_CONVERSION } else { bits })
+    pub fn c_handle(&self, kind: HandleKind, word: usize) -> Handle {
+        Handle::of_c(kind, if kind == HandleKind::File { word } else { word & self.c_mask })
+    }
+
+    #[inline(always)]
+    pub fn fortran_handle(&self, kind: HandleKind, value: u64) -> Handle {
+        let mark =
+            if kind == HandleKind::File { Handle::NEEDS_CONVERSION } else { self.fortran_mark };
+        Handle(Handle::of_c(kind, value as usize).0 | mark)
     }
 
     /// The request handles in the array at `address`.

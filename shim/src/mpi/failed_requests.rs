@@ -5,7 +5,7 @@
 //! that could show the failure would also make progress, which changes the result too. So the
 //! statuses are read from the requests, whose public fields have kept their order in 4, 5 and 6.
 
-use super::{Dialect, HandleArray, HandleKind, Library};
+use super::{Dialect, HandleArray, Library};
 use mpilens_bindings::abi::Abi;
 use std::sync::OnceLock;
 
@@ -31,6 +31,7 @@ unsafe fn fields(address: usize) -> Fields {
 }
 
 /// What precedes the fields depends on how the library was configured.
+#[inline(always)]
 fn offset(library: &Library) -> Option<usize> {
     static OFFSET: OnceLock<Option<usize>> = OnceLock::new();
     *OFFSET.get_or_init(|| {
@@ -46,7 +47,7 @@ fn offset(library: &Library) -> Option<usize> {
 ///
 /// # Safety
 /// The call is given `count` requests, and `statuses` has room for as many.
-#[inline]
+#[inline(always)]
 pub unsafe fn read_if_any(
     dialect: &Dialect,
     requests: HandleArray,
@@ -57,10 +58,31 @@ pub unsafe fn read_if_any(
     // The Fortran layers always pass statuses of their own.
     let is_affected = library.abi == Abi::OpenMpi && !dialect.is_fortran;
     let Some(offset) = is_affected.then(|| offset(library)).flatten() else { return false };
+    let error = offset + 4 * library.constants.status.error;
+    // SAFETY: the library is about to read the same, and refuses only a null pointer.
+    let has_error = |index| unsafe {
+        let request = (requests.place(0) as *const usize).add(index).read_unaligned();
+        request != 0 && ((request + error) as *const i32).read_volatile() != 0
+    };
+    // SAFETY: by this function's contract.
+    (0..count).any(has_error)
+        && unsafe { read_all(library, offset, requests.place(0), count, statuses) }
+}
+
+/// # Safety
+/// As for [`read_if_any`], with the address of the handles.
+#[cold]
+unsafe fn read_all(
+    library: &Library,
+    offset: usize,
+    requests: usize,
+    count: usize,
+    statuses: usize,
+) -> bool {
     let read = |index| {
         // SAFETY: the library is about to read the same, and refuses only a null pointer.
         unsafe {
-            let request = requests.get(index).to_c(HandleKind::Request);
+            let request = (requests as *const usize).add(index).read_unaligned();
             (request != 0).then(|| fields(request + offset))
         }
     };

@@ -1,7 +1,7 @@
 //! Asks the library who belongs to a communicator, in world ranks.
 
 use super::{Library, pmpi};
-use crate::process::memory;
+use crate::sys::memory;
 use mpilens_format::{MemberRun, Members};
 use parking_lot::Mutex;
 
@@ -15,6 +15,10 @@ struct World {
 
 pub fn set_world_communicator(exists: bool) {
     WORLD.lock().has_communicator = exists;
+}
+
+pub fn has_world_communicator() -> bool {
+    WORLD.lock().has_communicator
 }
 
 pub fn set_session(session: usize, is_open: bool) {

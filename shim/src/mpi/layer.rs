@@ -4,7 +4,7 @@
 //! object is measured at its first call, by how many bytes it stores in `ierror`.
 
 use super::{Library, datatypes};
-use crate::{loader, process::lifecycle};
+use crate::sys::{loader, state};
 use mpilens_bindings::abi::{Abi, Integers};
 use parking_lot::Mutex;
 use std::sync::OnceLock;
@@ -51,7 +51,7 @@ impl Layer {
     /// Until it is measured, the width of `MPI_INTEGER` stands in where that can be asked.
     pub fn integers(&self, library: &Library) -> Integers {
         let is_wide = || {
-            let can_ask = library.abi == Abi::OpenMpi && lifecycle::is_running();
+            let can_ask = library.abi == Abi::OpenMpi && state::is_running();
             let integer = loader::first_definition(c"ompi_mpi_integer").filter(|_| can_ask);
             integer.and_then(datatypes::ask).is_some_and(|integer| integer.size == 8)
         };

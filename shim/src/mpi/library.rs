@@ -1,6 +1,6 @@
 //! Recognises the library, and calls its C routines.
 
-use crate::loader;
+use crate::sys::loader;
 use mpilens_bindings::{
     abi::{Abi, Constant, Constants},
     library::{Family, Release},
@@ -37,6 +37,11 @@ const TEXT_BYTES: usize = 64 << 10;
 /// Open MPI raises an error when asked about a code that it does not know.
 const LAST_COMMON_OPEN_MPI_ERROR: i32 = 70;
 
+/// In place of the address of a routine that the library lacks.
+const MISSING: usize = 1;
+
+static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
+
 /// A library whose ABI is known. Handles here are C handles.
 pub struct Library {
     pub abi: Abi,
@@ -49,12 +54,10 @@ pub struct Library {
     pub datatype_null: usize,
     pub request_null: usize,
     pub byte: usize,
-    pub no_op: Option<usize>,
 }
 
 /// `None` if no MPI is loaded, or one that is not recognised.
 pub fn library() -> Option<&'static Library> {
-    static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
     if LIBRARY.get().is_none() {
         // Outside the lock, which the loader's own must never wait for.
         let _ = LIBRARY.set(Library::recognise(loader::first_definition(c"PMPI_Init")?));
@@ -123,17 +126,27 @@ impl Library {
             datatype_null: resolve(constants.datatype_null)?,
             request_null: resolve(constants.request_null)?,
             byte: resolve(constants.byte)?,
-            no_op: resolve(constants.no_op),
         })
     }
 
     /// For [`pmpi!`]: the address of a routine, looked up once.
     #[inline]
     pub fn routine(known: &AtomicUsize, name: &str) -> Option<usize> {
-        if known.load(Ordering::Relaxed) == 0 {
-            known.store(loader::first_definition(&CString::new(name).ok()?)?, Ordering::Relaxed);
+        match known.load(Ordering::Relaxed) {
+            0 => Self::look_up(known, name),
+            MISSING => None,
+            address => Some(address),
         }
-        Some(known.load(Ordering::Relaxed))
+    }
+
+    #[cold]
+    fn look_up(known: &AtomicUsize, name: &str) -> Option<usize> {
+        let address = loader::first_definition(&CString::new(name).ok()?);
+        // Until a library is loaded, it may yet bring the routine.
+        if address.is_some() || LIBRARY.get().is_some() {
+            known.store(address.unwrap_or(MISSING), Ordering::Relaxed);
+        }
+        address
     }
 
     /// Only while MPI is running.

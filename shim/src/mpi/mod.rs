@@ -7,12 +7,16 @@ pub mod communicators;
 pub mod datatypes;
 mod dialect;
 pub mod failed_requests;
+pub mod footprint;
 pub mod groups;
 mod layer;
 mod library;
+pub mod operators;
 pub mod recipe;
-mod request_queue;
+mod registry;
 pub mod requests;
+pub mod route;
+mod signatures;
 mod status;
 mod topology;
 

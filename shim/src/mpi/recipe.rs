@@ -1,6 +1,7 @@
 //! Asks the library how a datatype was made.
 
 use super::pmpi;
+use crate::sys::memory;
 use mpilens_bindings::abi::Abi;
 
 /// What an `MPI_COMBINER_*` stands for.
@@ -75,6 +76,53 @@ impl Envelope {
         Some(Self { abi, handle, combiner: Combiner::of(abi, combiner), sizes })
     }
 
+    /// Shows `look` the datatypes that a derived one was made from and, for a struct, the length
+    /// of each one's block.
+    pub fn with_members<T>(
+        &self,
+        look: impl FnOnce(&[usize], &dyn Fn(usize) -> Option<u64>) -> Option<T>,
+    ) -> Option<T> {
+        let [integers, addresses, counts, datatypes] = self.sizes.map(|size| size.max(0) as usize);
+        let (words, mut few, mut many) =
+            (integers + addresses + counts + datatypes, [0usize; 16], Vec::new());
+        if words > few.len() {
+            many = memory::filled(words, 0)?;
+        }
+        let room = if many.is_empty() { &mut few[..words] } else { &mut many[..] };
+        let (members, lists) = room.split_at_mut(datatypes);
+        let (handle, abi, first) = (self.handle, self.abi, lists.as_mut_ptr());
+        let [to_addresses, to_counts] =
+            [integers, integers + addresses].map(|at| first.wrapping_add(at));
+        let to_members = members.as_mut_ptr();
+        // SAFETY: each array has at least the length that the library named.
+        unsafe {
+            match counts {
+                0 => pmpi!(ok Type_get_contents(
+                    handle, integers, addresses, datatypes, first, to_addresses, to_members
+                )),
+                _ => pmpi!(ok Type_get_contents_c(
+                    handle, integers, addresses, counts, datatypes, first, to_addresses, to_counts,
+                    to_members
+                )),
+            }
+        }?;
+        let half = |words: &[usize], index: usize| {
+            Some((words.get(index / 2)? >> (32 * (index % 2))) as u32)
+        };
+        if abi.constants().handle_bytes == 4 {
+            (0..datatypes)
+                .rev()
+                .for_each(|at| members[at] = half(members, at).unwrap_or(0) as usize);
+        }
+        let length_of = |index: usize| match counts {
+            0 => half(lists, index + 1).map(u64::from),
+            _ => lists.get(integers + addresses + index + 1).map(|&length| length as u64),
+        };
+        let result = look(members, &length_of);
+        members.iter().for_each(|&member| release(abi, member));
+        result
+    }
+
     /// `None` unless it is regular, and was made without large counts.
     pub fn recipe(&self) -> Option<Recipe> {
         use Combiner::*;
@@ -114,10 +162,14 @@ impl Recipe {
 
 impl Drop for Recipe {
     fn drop(&mut self) {
-        let inner = Envelope::of(self.abi, self.inner);
-        if inner.is_some_and(|inner| inner.combiner != Combiner::Predefined) {
-            // SAFETY: the library made this reference for us.
-            unsafe { pmpi!(Type_free(&raw mut self.inner)) };
-        }
+        release(self.abi, self.inner);
+    }
+}
+
+/// Gives back a datatype that the library has named as a part of another.
+fn release(abi: Abi, mut member: usize) {
+    if Envelope::of(abi, member).is_some_and(|it| it.combiner != Combiner::Predefined) {
+        // SAFETY: the library made this reference for us.
+        unsafe { pmpi!(Type_free(&raw mut member)) };
     }
 }

@@ -20,6 +20,12 @@ impl Status {
         Self { address, integers: dialect.integers, library: dialect.library }
     }
 
+    /// Lets the compiler know that its words have 4 bytes.
+    #[inline(always)]
+    pub fn narrow(self) -> Self {
+        Self { integers: Integers::Narrow, ..self }
+    }
+
     /// # Safety
     /// `address` is that of a C status, which outlives the result.
     pub unsafe fn of_c(address: usize, library: &'static Library) -> Self {

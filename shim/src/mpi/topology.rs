@@ -1,7 +1,7 @@
 //! Asks the library for a process's neighbours.
 
 use super::{Library, pmpi};
-use crate::process::memory;
+use crate::sys::memory;
 
 /// For each block of a neighbourhood collective, whether its partner is a real process.
 #[derive(Default)]

@@ -1,72 +1,120 @@
-//! The way of every call while repair is on.
+//! What happens around the library's call while repair is on.
 
 use super::{Copies, diagnosis::Diagnosis, requests, windows};
-use crate::{arguments::Arguments, inspection::Inspection, mpi::Status, route::Outcome};
+use crate::{
+    decode::Arguments,
+    mpi::{Status, requests::Request, route::Outcome},
+    sys::keeping_errno,
+    trace::Recorder,
+};
 use mpilens_bindings::{
     operation::{Mode, Operation},
     signature::Role,
 };
+use mpilens_format::SiteId;
 use std::sync::Arc;
 
 /// Passes the frame's words on as they are then. It may unwind or never return, if an error
 /// handler throws or jumps.
 pub type Forward<'a> = &'a mut dyn FnMut() -> Outcome;
 
-/// Makes a call in any binding: a request of Fortran's may be started or freed in C.
-pub fn around_call(call: &Inspection, forward: Forward) -> Outcome {
-    let (arguments, route) = (&call.arguments, call.arguments.route);
-    let diagnosis = call.plan.diagnosis.clone().filter(|it| !it.recipes.is_empty());
-    let outcome = match (diagnosis, route.operation) {
-        (Some(diagnosis), _) => repair(call, diagnosis, forward),
-        (None, Operation::Start) => requests::start(arguments, forward),
-        (None, Operation::FreeRequest) => requests::free(arguments, forward),
-        (None, Operation::Finalize) => return requests::finalize(arguments, forward),
-        (None, _) if arguments.has(Role::Window) => windows::synchronize(arguments, forward),
-        (None, Operation::Plain | Operation::Poll) if arguments.has(Role::Requests) => {
+/// What a call with a faulty section keeps until its transfer ends.
+pub struct Sections {
+    diagnosis: Arc<Diagnosis>,
+    /// What the library was given in place of the sections.
+    pub(super) copies: Option<Copies>,
+    is_receive: bool,
+    /// Only a persistent receive ends more than once.
+    has_ended: bool,
+}
+
+/// Makes a call that needs no copies, in any binding: a request of Fortran's may be started or
+/// freed in C.
+pub fn around_call(arguments: &Arguments, forward: Forward) -> Outcome {
+    let outcome = match arguments.route.operation {
+        Operation::Start => requests::start(arguments, forward),
+        Operation::FreeRequest => requests::free(arguments, forward),
+        Operation::Finalize => return requests::finalize(arguments, forward),
+        _ if arguments.has(Role::Window) => windows::synchronize(arguments, forward),
+        Operation::Plain | Operation::Poll if arguments.has(Role::Requests) => {
             requests::partitions(arguments, forward)
         }
         // These tell the program nothing of a transfer, and may come from any thread.
-        (None, Operation::Plain | Operation::Convert { .. } | Operation::Pcontrol) => {
-            return forward();
-        }
-        (None, _) => forward(),
+        Operation::Plain | Operation::Convert { .. } => return forward(),
+        _ => forward(),
     };
-    call.thread.errno.get().keep(|| requests::finish_freed(arguments.dialect.library));
+    keeping_errno(|| requests::finish_freed(arguments));
     outcome
 }
 
-fn repair(call: &Inspection, diagnosis: Arc<Diagnosis>, forward: Forward) -> Outcome {
-    let (arguments, route) = (&call.arguments, call.arguments.route);
-    let Some(mut copies) =
-        call.thread.errno.get().keep(|| Copies::new(diagnosis.clone(), arguments))
-    else {
-        diagnosis.report_unrepaired(call);
-        return forward();
-    };
-    // MPICH's persistent gathers already copy the root's own block when they are made.
-    let is_persistent = route.mode == Mode::Persistent;
-    if !is_persistent || call.plan.is_collective() {
-        copies.start();
+impl Sections {
+    /// `None` where nothing is left to do. `is_receive` means from a real peer.
+    #[inline(never)]
+    pub fn of(diagnosis: Arc<Diagnosis>, is_receive: bool, mode: Mode) -> Option<Box<Self>> {
+        let is_followed = is_receive && diagnosis.follows_receives(mode == Mode::Persistent);
+        (is_followed || !diagnosis.recipes.is_empty())
+            .then(|| Box::new(Self { diagnosis, copies: None, is_receive, has_ended: false }))
     }
-    let outcome = copies.standing_in(arguments, forward);
-    if is_persistent {
-        copies.finish(None);
+
+    pub fn of_request(request: &mut Request) -> Option<&mut Self> {
+        request.rare.as_mut()?.sections.as_mut()?.downcast_mut()
     }
-    let makes_request = route.mode != Mode::Blocking
-        || matches!(route.operation, Operation::File { split: true, .. });
-    if outcome.error != 0 {
-        copies.finish(None);
-    } else if makes_request {
-        if diagnosis.completes_early {
-            windows::complete_now(arguments);
+
+    /// Makes the call from `site`, with copies in place of the sections that need them.
+    pub fn repair(
+        &mut self,
+        arguments: &Arguments,
+        (recorder, site): (&Recorder, SiteId),
+        is_collective: bool,
+        forward: Forward,
+    ) -> Outcome {
+        if self.diagnosis.recipes.is_empty() {
+            return around_call(arguments, forward);
         }
-        call.thread.posted_copies.set(Some(Box::new(copies)));
-    } else if let Operation::OneSided(_) = route.operation {
-        windows::hold(arguments, copies);
-    } else {
-        copies.finish(arrived(arguments));
+        let copies = keeping_errno(|| {
+            let copies = Copies::new(self.diagnosis.clone(), arguments);
+            copies.is_none().then(|| self.diagnosis.report_unrepaired(recorder, site));
+            copies
+        });
+        let Some(mut copies) = copies else { return around_call(arguments, forward) };
+        // MPICH's persistent gathers already copy the root's own block when they are made.
+        let (route, is_persistent) = (arguments.route, arguments.route.mode == Mode::Persistent);
+        if !is_persistent || is_collective {
+            copies.start();
+        }
+        let outcome = copies.standing_in(arguments, forward);
+        if is_persistent {
+            copies.finish(None);
+        }
+        let makes_request = route.mode != Mode::Blocking
+            || matches!(route.operation, Operation::File { split: true, .. });
+        if outcome.error != 0 {
+            copies.finish(None);
+        } else if makes_request {
+            if self.diagnosis.completes_early {
+                windows::complete_now(arguments);
+            }
+            self.copies = Some(copies);
+        } else if let Operation::OneSided(_) = route.operation {
+            windows::hold(arguments, copies);
+        } else {
+            copies.finish(arrived(arguments));
+        }
+        keeping_errno(|| requests::finish_freed(arguments));
+        outcome
     }
-    outcome
+
+    /// When the transfer has ended, with the bytes that arrived. `None` if it failed.
+    #[inline(never)]
+    pub fn end(&mut self, recorder: &Recorder, site: SiteId, arrived: Option<u64>) {
+        if self.is_receive {
+            let is_restart = std::mem::replace(&mut self.has_ended, true);
+            self.diagnosis.count_end((recorder, site), arrived, is_restart);
+        }
+        if let Some(copies) = &mut self.copies {
+            copies.finish(arrived);
+        }
+    }
 }
 
 fn arrived(arguments: &Arguments) -> Option<u64> {

@@ -1,7 +1,7 @@
 //! The contiguous copies that stand in for the sections of one call.
 
 use super::{diagnosis::Diagnosis, operands::words, packer::Packer};
-use crate::arguments::Arguments;
+use crate::decode::Arguments;
 use mpilens_bindings::{
     descriptor::{Layout, VECTOR_WORDS},
     operation::{Mode, Operation},
@@ -158,6 +158,10 @@ impl Copies {
         };
         let copies = diagnosis.recipes.iter().map(copy).collect::<Option<_>>()?;
         Some(Self { diagnosis, copies, is_open: false, delivered: FxHashSet::default() })
+    }
+
+    pub(super) fn returns_data(&self) -> bool {
+        self.diagnosis.recipes.iter().any(|recipe| recipe.returns != Return::Nothing)
     }
 
     fn each(&mut self) -> impl Iterator<Item = (&Recipe, &mut StandIn)> {

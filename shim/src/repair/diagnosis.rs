@@ -5,21 +5,19 @@ use super::{
     files, operands,
 };
 use crate::{
-    inspection::Inspection,
+    checks::Inspection,
     mpi::Unseen,
-    plan::Plan,
-    process::settings,
-    record::{
-        Thread,
+    sys::settings,
+    trace::{
+        Recorder,
         findings::{self, Facts, Fault},
-        sites::Site,
     },
 };
 use mpilens_bindings::{
     operation::Operation,
     sections::{self, Call, Effect, Library},
 };
-use mpilens_format::{Direction, Fact, Name, RecordedName};
+use mpilens_format::{Fact, Name, RecordedName, SiteId};
 use std::sync::Arc;
 
 /// Holds wherever the sections lie.
@@ -39,11 +37,11 @@ struct Finding {
 }
 
 /// Comes before the call, unless a handle was `unseen`: then the call has been made as it was.
-pub fn inspect(call: &Inspection, site: &Site, unseen: Unseen) -> Option<Arc<Diagnosis>> {
-    let diagnosis = diagnose(call, site, unseen)?;
+pub fn inspect(call: &Inspection, unseen: Unseen) -> Option<Arc<Diagnosis>> {
+    let diagnosis = diagnose(call, unseen)?;
     if let Some(finding) = &diagnosis.finding {
         if unseen == Unseen::Ask && finding.fault.repaired {
-            diagnosis.report_unrepaired(call);
+            diagnosis.report_unrepaired(call.decoder.recorder, call.site());
         }
         call.raise(finding.fault, || finding.facts.clone());
     }
@@ -51,31 +49,47 @@ pub fn inspect(call: &Inspection, site: &Site, unseen: Unseen) -> Option<Arc<Dia
 }
 
 impl Diagnosis {
-    #[cold]
-    fn count_end(&self, thread: &Thread, plan: &Plan, arrived: Option<u64>, is_restart: bool) {
+    /// Whether the end of a receive can matter to its finding.
+    pub(super) fn follows_receives(&self, is_persistent: bool) -> bool {
+        self.finding.as_ref().is_some_and(|it| is_persistent || it.safe_bytes.is_some())
+    }
+
+    /// Takes the finding about a receive back if its message has turned out to be short enough.
+    /// The finding cannot wait for that, since the receive may never end.
+    pub(super) fn count_end(
+        &self,
+        (recorder, site): (&Recorder, SiteId),
+        arrived: Option<u64>,
+        is_restart: bool,
+    ) {
         let Some(Finding { fault, facts, safe_bytes }) = &self.finding else { return };
         if is_restart {
-            findings::raise(thread, plan.site, *fault, || facts.clone());
+            findings::raise(recorder, site, *fault, || facts.clone());
         }
         if arrived.zip(*safe_bytes).is_some_and(|(arrived, safe)| arrived <= safe) {
             let spared = Fault { name: RecordedName::SectionSpared, is_urgent: false, ..*fault };
-            findings::raise(thread, plan.site, spared, Vec::new);
+            findings::raise(recorder, site, spared, Vec::new);
         }
     }
 
-    pub(super) fn report_unrepaired(&self, call: &Inspection) {
+    pub(super) fn report_unrepaired(&self, recorder: &Recorder, site: SiteId) {
         if let Some(Finding { fault, facts, .. }) = &self.finding {
-            call.raise_once(Fault { repaired: false, is_urgent: true, ..*fault }, || facts.clone());
+            findings::raise(
+                recorder,
+                site,
+                Fault { repaired: false, is_urgent: true, ..*fault },
+                || facts.clone(),
+            );
         }
     }
 }
 
-fn diagnose(inspection: &Inspection, site: &Site, unseen: Unseen) -> Option<Diagnosis> {
+fn diagnose(inspection: &Inspection, unseen: Unseen) -> Option<Diagnosis> {
     let (mut call, positions) = operands::read(inspection)?;
     if unseen != Unseen::Ask {
         call.short_read = files::short_read(inspection);
     }
-    let (arguments, mpi) = (&inspection.arguments, inspection.arguments.dialect.library);
+    let mpi = inspection.arguments.dialect.library;
     let own = Library::identify(mpi.release, mpi.abi, call.operands.first()?.descriptor.layout);
     let mut libraries = [own].into_iter().chain(own.others());
     let predicted = libraries.find_map(|library| Some((library, library.rules.predict(&call)?)));
@@ -89,11 +103,11 @@ fn diagnose(inspection: &Inspection, site: &Site, unseen: Unseen) -> Option<Diag
             Effect::Refused => Name::SectionUnsupported,
             _ => Name::SectionMistransfer,
         };
-        let buffer = site.buffers.at(arguments, positions[fault.operand], Direction::Neither, drop);
+        let buffer = inspection.decoder.buffer_at(positions[fault.operand]);
         Finding {
             fault: Fault {
                 name: name.into(),
-                buffer: Some(buffer.id),
+                buffer: Some(buffer),
                 repaired,
                 is_urgent: is_own && !repaired,
             },
@@ -142,26 +156,4 @@ fn safe_bytes(call: &Call, fault: sections::Fault) -> Option<u64> {
         false => position.checked_div(datatype.extent.try_into().ok()?)? * datatype.size,
     };
     (operand.is_written && !is_also_sent && tells_arrival(call)).then_some(bytes)
-}
-
-/// Takes the finding about a receive back if its message turns out to be short enough. The finding
-/// cannot wait for that, since the receive may never end.
-#[derive(Default)]
-pub struct Receive {
-    /// Only a persistent receive ends more than once.
-    has_ended: bool,
-}
-
-impl Receive {
-    #[inline(always)]
-    pub fn end(&mut self, thread: &Thread, plan: &Plan, arrived: Option<u64>) {
-        if let Some(diagnosis) = &plan.diagnosis {
-            diagnosis.count_end(
-                thread,
-                plan,
-                arrived,
-                std::mem::replace(&mut self.has_ended, true),
-            );
-        }
-    }
 }

@@ -2,7 +2,7 @@
 
 use super::local::number;
 use crate::{
-    inspection::Inspection,
+    checks::Inspection,
     mpi::{HandleKind, pmpi},
 };
 use mpilens_bindings::{operation::Operation, signature::Role};
@@ -17,13 +17,11 @@ pub fn short_read(call: &Inspection) -> Option<u64> {
     let is_read = matches!(arguments.route.operation, Operation::File { writes: false, .. });
     let is_shared = name.contains("_shared") || name.contains("_ordered");
     // A file that was seen to be opened is a valid one.
-    if !is_read || is_shared || call.plan.communicator.is_none() {
+    if !is_read || is_shared || call.description.communicator.is_none() {
         return None;
     }
-    let side = call.plan.receive.as_ref()?;
+    let side = call.description.receive.as_ref()?;
     let (wanted, item_bytes) = (side.bytes as i64, side.datatype?.size as i64);
-    // The same arguments may fare otherwise next time.
-    call.thread.reads.mark_unrepeatable();
 
     let file = arguments.handle(Role::File, HandleKind::File)?.to_c(HandleKind::File);
     let (mut start, mut size) = (0i64, 0i64);

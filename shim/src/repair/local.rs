@@ -1,7 +1,7 @@
 //! Reads the calls that move data within one process: Pack, Unpack and Reduce_local.
 
 use super::operands::{Operands, datatype, decode};
-use crate::{arguments::Arguments, inspection::Inspection};
+use crate::{checks::Inspection, decode::Arguments};
 use mpilens_bindings::{
     sections::{Block, Datatype, Form, Operand},
     signature::Role,

@@ -2,7 +2,7 @@
 //! copies instead.
 //!
 //! The program's descriptors, counts and datatypes are never changed: the library gets a
-//! descriptor of ours in the same layout. A call is diagnosed only when its arguments change. A
+//! descriptor of ours in the same layout. A call is diagnosed only when its shapes or counts are new. A
 //! copy lives in its call, its request or its window's epoch, and nowhere else.
 
 mod around;
@@ -15,6 +15,7 @@ mod packer;
 mod requests;
 mod windows;
 
-pub use around::around_call;
-pub use copies::Copies;
-pub use diagnosis::{Diagnosis, Receive, inspect};
+pub use around::{Forward, Sections, around_call};
+pub use diagnosis::{Diagnosis, inspect};
+
+use copies::Copies;

@@ -2,13 +2,9 @@
 
 use super::local;
 use crate::{
-    arguments::Arguments,
-    inspection::Inspection,
-    mpi::{
-        HandleKind, datatypes,
-        requests::{self, Claim, Fate},
-    },
-    plan::Side,
+    checks::Inspection,
+    decode::{Arguments, Side},
+    mpi::{HandleKind, datatypes, requests},
 };
 use mpilens_bindings::{
     abi::Abi,
@@ -65,7 +61,7 @@ pub fn read(call: &Inspection) -> Option<(Call, Vec<usize>)> {
     };
     let (positions, operands): (_, Vec<_>) = operands.into_iter().unzip();
     let is_between_groups =
-        call.plan.communicator.as_ref().is_some_and(|it| it.membership.remote.is_some());
+        call.description.communicator.as_ref().is_some_and(|it| it.membership.remote.is_some());
     let reduces = operands.iter().any(|operand| operand.form == Form::ReductionResult);
     let reduction = if reduces { Some(reduction(call)?) } else { None };
     Some((
@@ -106,8 +102,8 @@ pub fn decode(arguments: &Arguments, position: usize) -> Option<Descriptor> {
         .filter(|descriptor| !special.contains(&Some(descriptor.base as usize)))
 }
 
-pub fn datatype(known: datatypes::Datatype) -> Datatype {
-    let datatypes::Datatype { size, extent, true_lower_bound, true_extent, .. } = known;
+pub fn datatype(known: &datatypes::Datatype) -> Datatype {
+    let datatypes::Datatype { size, extent, true_lower_bound, true_extent, .. } = *known;
     Datatype { size, extent, true_lower_bound, true_extent }
 }
 
@@ -118,11 +114,11 @@ fn transferred(call: &Inspection) -> Option<Operands> {
     let mut operands = Vec::new();
     for (roles, is_written) in [(&SEND, false), (&RECEIVE, true)] {
         let position = position(roles)?;
-        if has_one_buffer && is_written != call.plan.receive.is_some() {
+        if has_one_buffer && is_written != call.description.receive.is_some() {
             continue;
         }
         let Some(descriptor) = decode(arguments, position) else { continue };
-        let sides = [&call.plan.send, &call.plan.receive].into_iter().flatten();
+        let sides = call.description.sides();
         // In place, and in Sendrecv_replace, both sides lie in one buffer.
         let side = sides
             .filter(|side| has_one_buffer || side.role == roles.buffer)
@@ -176,7 +172,7 @@ fn form(arguments: &Arguments, roles: &Roles, is_written: bool) -> Form {
 fn stays_put(call: &Inspection, has_one_buffer: bool) -> bool {
     matches!(call.arguments.route.operation, Operation::Collective(_))
         && call
-            .plan
+            .description
             .communicator
             .as_ref()
             .is_some_and(|it| it.membership.remote.is_none() && it.membership.local.size() == 1)
@@ -185,13 +181,11 @@ fn stays_put(call: &Inspection, has_one_buffer: bool) -> bool {
 
 /// Whether the call receives the message that a probe of `MPI_PROC_NULL` matched.
 fn is_from_nobody(arguments: &Arguments) -> bool {
-    let mut is_null = false;
-    if let Some(message) = arguments.handle_in(Role::Message, HandleKind::Message, 0) {
-        requests::visit(message, 0, Claim::Current, Fate::Keep, |probe| {
-            is_null = !probe.plan.awaits_peer
-        });
-    }
-    is_null
+    let message = arguments.handle_in(Role::Message, HandleKind::Message, 0);
+    let table = &mut requests::lock().requests;
+    message
+        .and_then(|it| table.find(it, 0, u64::MAX))
+        .is_some_and(|it| !table.get(it).awaits_peer())
 }
 
 fn blocks(call: &Inspection, roles: &Roles, form: Form, side: &Side) -> Option<Vec<Block>> {
@@ -235,9 +229,7 @@ fn blocks(call: &Inspection, roles: &Roles, form: Form, side: &Side) -> Option<V
         Form::Partitioned => {
             let (partitions, count) =
                 (arguments.integer(Role::Partitions)?, arguments.count(roles.count)?);
-            crate::process::memory::afford(
-                2 * usize::try_from(partitions).ok()? * size_of::<Block>(),
-            )?;
+            crate::sys::memory::afford(2 * usize::try_from(partitions).ok()? * size_of::<Block>())?;
             (0..partitions as usize).map(|index| nth(count, index)).collect()
         }
         _ => Some(vec![nth(side.bytes.checked_div(datatype.size)?, 0)?]),
@@ -246,7 +238,7 @@ fn blocks(call: &Inspection, roles: &Roles, form: Form, side: &Side) -> Option<V
 
 /// Says whether the block for a peer moves: not if it stays in place, or the peer is null.
 fn moves<'a>(call: &'a Inspection, roles: &Roles) -> impl Fn(&usize) -> bool + 'a {
-    let (arguments, communicator) = (&call.arguments, call.plan.communicator.as_ref());
+    let (arguments, communicator) = (&call.arguments, call.description.communicator.as_ref());
     let (mut staying, mut is_real) = (None, None);
     match arguments.route.operation {
         Operation::Neighbourhood(_) => {
@@ -267,7 +259,7 @@ fn moves<'a>(call: &'a Inspection, roles: &Roles) -> impl Fn(&usize) -> bool + '
 }
 
 fn is_root(call: &Inspection) -> bool {
-    let own_name = call.plan.communicator.as_ref().map(|it| match it.membership.remote {
+    let own_name = call.description.communicator.as_ref().map(|it| match it.membership.remote {
         Some(_) => call.arguments.dialect.library.constants.root,
         None => it.membership.rank as i32,
     });
@@ -284,7 +276,7 @@ fn reduction(call: &Inspection) -> Option<Reduction> {
         return Some(Reduction::Predefined);
     }
     let is_exclusive = arguments.route.operation == Operation::Collective(Collective::Exscan);
-    let is_called = call.plan.communicator.as_ref().is_none_or(|it| {
+    let is_called = call.description.communicator.as_ref().is_none_or(|it| {
         it.membership.local.size().max(it.membership.peers().size()) > 1 + u32::from(is_exclusive)
     });
     Some(Reduction::User { is_called })

@@ -1,41 +1,52 @@
 //! The calls that steer a request with copies. Its completion finds them in the request table.
 
-use super::{Copies, around::Forward};
+use super::{Copies, Forward, Sections};
 use crate::{
-    arguments::Arguments,
+    decode::Arguments,
     mpi::{
         Handle, HandleKind, Library, Status, pmpi,
-        requests::{self, Claim, Fate, State},
+        requests::{self, State},
+        route::Outcome,
     },
-    outputs::store,
-    route::Outcome,
+    sys::outputs::store,
 };
 use mpilens_bindings::{
     abi::{Abi, MAX_STATUS_WORDS},
+    operation::{Mode, Operation},
     signature::Role,
 };
 use parking_lot::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{
+    collections::VecDeque,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 const KIND: HandleKind = HandleKind::Request;
+/// More than one call can add, so that the finished ones never pile up.
+const SENDS_TESTED: usize = 2;
 
 /// Open requests that the program has freed. Only we can still learn when they end.
-static FREED: Mutex<Vec<Freed>> = Mutex::new(Vec::new());
+static FREED: Mutex<AllFreed> =
+    Mutex::new(AllFreed { receiving: Vec::new(), sending: VecDeque::new() });
 static ANY_FREED: AtomicBool = AtomicBool::new(false);
+
+struct AllFreed {
+    receiving: Vec<Freed>,
+    /// These only hold memory, so a few are tested at a time, in turn.
+    sending: VecDeque<Freed>,
+}
 
 struct Freed {
     /// A C handle.
     handle: usize,
     is_persistent: bool,
-    copies: Box<Copies>,
+    copies: Copies,
 }
 
-fn with_copies(handle: Option<Handle>, mut act: impl FnMut(&mut Copies)) {
-    if let Some(handle) = handle {
-        requests::visit(handle, 0, Claim::Current, Fate::Keep, |request| {
-            request.copies.as_deref_mut().map(&mut act);
-        });
-    }
+fn with_copies(handle: Option<Handle>, act: impl FnOnce(&mut Copies)) {
+    let table = &mut requests::lock().requests;
+    let found = handle.and_then(|handle| table.find(handle, 0, u64::MAX));
+    found.and_then(|found| Sections::of_request(table.get(found))?.copies.as_mut()).map(act);
 }
 
 /// Start and Startall.
@@ -77,15 +88,20 @@ pub fn partitions(arguments: &Arguments, forward: Forward) -> Outcome {
 pub fn free(arguments: &Arguments, forward: Forward) -> Outcome {
     let given = arguments.handle_in(Role::Requests, KIND, 0).zip(arguments.word(Role::Requests));
     let Some((handle, variable)) = given else { return forward() };
-    let mut taken = None;
-    requests::visit(handle, variable, Claim::Current, Fate::Keep, |request| {
-        let copies = request.copies.take_if(|_| request.state != State::Inactive);
-        taken = copies.map(|copies| (copies, request.is_persistent));
-    });
+    let taken = {
+        let table = &mut requests::lock().requests;
+        let request = table.find(handle, variable, u64::MAX).map(|found| table.get(found));
+        request.filter(|request| request.state != State::Inactive).and_then(|request| {
+            Some((Sections::of_request(request)?.copies.take()?, request.is_persistent))
+        })
+    };
     let Some((copies, is_persistent)) = taken else { return forward() };
     let freed = Freed { handle: handle.to_c(KIND), is_persistent, copies };
     let mut all = FREED.lock();
-    all.push(freed);
+    match freed.copies.returns_data() {
+        true => all.receiving.push(freed),
+        false => all.sending.push_back(freed),
+    }
     ANY_FREED.store(true, Relaxed);
     let dialect = arguments.dialect;
     // SAFETY: the library would have stored these same values in these same places.
@@ -102,23 +118,37 @@ pub fn free(arguments: &Arguments, forward: Forward) -> Outcome {
     Outcome { result: 0, error: 0 }
 }
 
-/// Follows each call that could have told the program that a freed request has ended.
+/// Follows each call. A freed receive is delivered by any that could tell the program of its end.
 #[inline]
-pub fn finish_freed(library: &'static Library) {
-    if ANY_FREED.load(Relaxed) {
-        let mut all = FREED.lock();
-        all.retain_mut(|freed| !freed.has_finished(library));
-        ANY_FREED.store(!all.is_empty(), Relaxed);
+pub fn finish_freed(arguments: &Arguments) {
+    if !ANY_FREED.load(Relaxed) {
+        return;
     }
+    let (library, route) = (arguments.dialect.library, arguments.route);
+    let AllFreed { receiving, sending } = &mut *FREED.lock();
+    if route.mode == Mode::Blocking
+        && !matches!(route.operation, Operation::FreeRequest | Operation::Start)
+    {
+        receiving.retain_mut(|freed| !freed.has_finished(library));
+    }
+    for _ in 0..SENDS_TESTED.min(sending.len()) {
+        if sending.pop_front_if(|oldest| oldest.has_finished(library)).is_none() {
+            sending.rotate_left(1);
+        }
+    }
+    ANY_FREED.store(!receiving.is_empty() || !sending.is_empty(), Relaxed);
 }
 
 /// What is still open is freed at last, and its copies stay until the library has ended.
 pub fn finalize(arguments: &Arguments, forward: Forward) -> Outcome {
-    finish_freed(arguments.dialect.library);
+    finish_freed(arguments);
     if arguments.route.symbol.routine.name != "MPI_Finalize" {
         return forward();
     }
-    let mut open = std::mem::take(&mut *FREED.lock());
+    let mut all = FREED.lock();
+    let mut open = std::mem::take(&mut all.receiving);
+    open.extend(all.sending.drain(..));
+    drop(all);
     open.iter_mut().for_each(Freed::release);
     forward()
 }

@@ -2,9 +2,8 @@
 
 use super::{Copies, around::Forward};
 use crate::{
-    arguments::Arguments,
-    mpi::{Handle, HandleKind, pmpi},
-    route::Outcome,
+    decode::Arguments,
+    mpi::{Handle, HandleKind, pmpi, route::Outcome},
 };
 use mpilens_bindings::signature::Role;
 use parking_lot::Mutex;

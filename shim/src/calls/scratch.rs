@@ -1,0 +1,99 @@
+//! The memory that one call owns: statuses that it lends, and its requests as they were.
+
+use super::Call;
+use crate::{
+    decode::form::Form,
+    mpi::{HandleArray, Status},
+    sys::memory,
+};
+use mpilens_bindings::{abi::MAX_STATUS_WORDS, signature::Role};
+use std::{cell::Cell, mem::MaybeUninit};
+
+/// More than this is given back after use.
+const KEPT_WORDS: usize = 1 << 17;
+
+/// In words that suit any library's alignment.
+pub type LentStatus = MaybeUninit<[u64; MAX_STATUS_WORDS / 2]>;
+
+/// Statuses that the library will fill in: the program's, or lent ones.
+#[derive(Clone, Copy)]
+pub struct Statuses(usize);
+
+/// For a call with many requests. A call that is left by a jump takes it along.
+#[derive(Default)]
+pub struct Scratch(Vec<MaybeUninit<u64>>);
+
+/// The scratch memory that a thread's last call has given back.
+#[derive(Default)]
+pub struct Pool(Cell<Scratch>);
+
+impl Pool {
+    #[inline(always)]
+    pub fn give_back(&self, scratch: Scratch) {
+        if scratch.0.capacity() <= KEPT_WORDS {
+            self.0.set(scratch);
+        }
+    }
+}
+
+impl Scratch {
+    /// Copies `count` handles, and has room for `status_bytes` at the address that comes last.
+    ///
+    /// # Safety
+    /// `given` has so many handles.
+    #[inline(always)]
+    pub unsafe fn keep(
+        pool: &Pool,
+        given: HandleArray,
+        count: usize,
+        status_bytes: usize,
+    ) -> Option<(Self, HandleArray, usize)> {
+        let handle_bytes = given.place(count) - given.place(0);
+        // A Fortran layer that has not been measured yet may store more than its dialect says.
+        let words = (handle_bytes + status_bytes + size_of::<LentStatus>()).div_ceil(8) + 1;
+        let mut scratch = pool.0.take();
+        memory::reserve(&mut scratch.0, words)?;
+        let start = scratch.0.as_mut_ptr().cast::<u8>();
+        // SAFETY: by this function's contract, and there is room.
+        unsafe { start.copy_from_nonoverlapping(given.place(0) as *const u8, handle_bytes) };
+        Some((
+            scratch,
+            given.moved_to(start.addr()),
+            start.addr() + handle_bytes.next_multiple_of(8),
+        ))
+    }
+}
+
+impl Statuses {
+    /// Those at `address`, which the library is not given.
+    pub fn filled(address: usize) -> Self {
+        Self(address)
+    }
+
+    /// The call's one status, which is lent if the program ignores it.
+    #[inline(always)]
+    pub fn one<F: Form>(call: Call<F>) -> Option<Self> {
+        Self::or_lent(call, call.lent_status.addr())
+    }
+
+    /// Lends those at `spare` if the program ignores its own. `None` if it passed a null pointer,
+    /// which the library will refuse.
+    #[inline(always)]
+    pub fn or_lent<F: Form>(call: Call<F>, spare: usize) -> Option<Self> {
+        let arguments = call.arguments?;
+        let position = arguments.position(Role::Statuses)?;
+        let given = call.frame.word(position);
+        if arguments.dialect.ignores_status(given) {
+            call.frame.set_word(position, spare);
+            return Some(Self(spare));
+        }
+        (given != 0).then_some(Self(given))
+    }
+
+    /// `index` must be below the count that the call has.
+    #[inline(always)]
+    pub fn at<F: Form>(self, index: usize, call: Call<F>) -> Option<Status> {
+        // SAFETY: the array has that many, and lasts until the call returns to the program.
+        Some(unsafe { call.arguments?.status(self.0, index) })
+    }
+}

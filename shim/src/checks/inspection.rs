@@ -1,0 +1,56 @@
+//! What a check is shown of a call, and how it reports a finding.
+
+use super::ThreadState;
+use crate::{
+    decode::{Arguments, Decoder, Description},
+    mpi::datatypes::Datatype,
+    trace::{
+        findings::{self, Facts, Fault},
+        tally::Counter,
+    },
+};
+use mpilens_bindings::signature::Role;
+use mpilens_format::SiteId;
+use std::cell::RefCell;
+
+pub struct Inspection<'a> {
+    pub arguments: Arguments,
+    pub description: Description<'a>,
+    pub decoder: Decoder<'a>,
+    pub thread: &'a ThreadState,
+    raised: RefCell<Vec<&'static Counter>>,
+}
+
+impl<'a> Inspection<'a> {
+    /// Decodes the call again, so that the fast path need not keep its description in memory.
+    #[inline(never)]
+    pub fn of(decoder: Decoder<'a>, thread: &'a ThreadState) -> Option<Self> {
+        let (arguments, description) = (decoder.arguments, decoder.describe()?);
+        Some(Self { arguments, description, decoder, thread, raised: RefCell::default() })
+    }
+
+    pub fn site(&self) -> SiteId {
+        self.decoder.site.id
+    }
+
+    /// Reports what follows from the arguments. Each call that is judged alike counts too.
+    pub fn raise(&self, fault: Fault, facts: impl FnOnce() -> Facts) {
+        let occurrences = findings::raise(self.decoder.recorder, self.site(), fault, facts);
+        self.raised.borrow_mut().push(occurrences);
+    }
+
+    /// Reports what holds of this one call.
+    pub fn raise_once(&self, fault: Fault, facts: impl FnOnce() -> Facts) {
+        findings::raise(self.decoder.recorder, self.site(), fault, facts);
+    }
+
+    /// The counters that [`Self::raise`] has added to.
+    pub fn into_raised(self) -> Vec<&'static Counter> {
+        self.raised.into_inner()
+    }
+
+    /// The datatype in `role`, or element `index` of the array there, if it has been seen.
+    pub fn datatype(&self, role: Role, index: Option<usize>) -> Option<&'a Datatype> {
+        self.decoder.datatype(role, index, false)
+    }
+}

@@ -1,0 +1,96 @@
+//! Chooses the code that makes a call: the handler by its routine, and the form by its language
+//! and the state of the recording.
+
+use super::{pipeline::run, thread::Thread};
+use crate::{
+    calls::*,
+    decode::form::{self, AnyRoutine, Form, General, Known, Language},
+    mpi::route::Route,
+    sys::{clock, frame::Frame, settings, state},
+    trace::Site,
+};
+use mpilens_bindings::{
+    operation::{Mode, Operation},
+    table::Kind,
+};
+use mpilens_format::ClockSource;
+
+/// Makes and records a call. The guard is up, and comes down.
+pub type Dispatch = fn(&'static Thread, Frame, &'static Site, &'static Route) -> usize;
+
+/// Serves every call of the routine.
+pub fn general(route: &Route) -> Dispatch {
+    use Operation::*;
+    match route.operation {
+        Complete(_) | FileEnd => run::<General, self::Complete>,
+        Probe { .. } => run::<General, self::Probe>,
+        Poll => run::<General, Question>,
+        MatchedReceive => run::<General, Matched>,
+        Start => run::<General, self::Start>,
+        Cancel | FreeRequest => run::<General, Withdrawal>,
+        Convert { .. } => run::<General, Conversion>,
+        NewCommunicator(_) | FreeCommunicator | NewWindowOrFile | FreeWindowOrFile => {
+            run::<General, Handles>
+        }
+        CommitDatatype | FreeDatatype => run::<General, Datatypes>,
+        Initialize | Finalize | Abort => run::<General, Lifecycle>,
+        Pcontrol => run::<General, self::Pcontrol>,
+        _ if is_only_counted(route) => run::<General, Counted>,
+        _ => run::<General, Transfers>,
+    }
+}
+
+/// Serves the calls of this generation: whatever is tested here starts a new one when it changes.
+pub fn fastest(route: &Route) -> Dispatch {
+    let settings = settings::get();
+    let is_usual = state::is_running()
+        && clock::source() == ClockSource::CycleCounter
+        && !(state::is_paused() || settings.repair || settings.check_uninitialized);
+    let specialised =
+        Language::of(route).filter(|_| is_usual).and_then(|language| match language {
+            Language::C => specialised::<{ Language::C as u8 }>(route),
+            Language::SetA => specialised::<{ Language::SetA as u8 }>(route),
+            Language::SetB => specialised::<{ Language::SetB as u8 }>(route),
+        });
+    specialised.unwrap_or_else(|| general(route))
+}
+
+fn specialised<const LANGUAGE: u8>(route: &Route) -> Option<Dispatch> {
+    use Operation::{CommitDatatype, FreeDatatype};
+    macro_rules! first_that_serves {
+        ($($group:ty => $handler:ty $(, if $condition:expr)?;)*) => {$(
+            if Known::<$group, LANGUAGE>::serves(route) $(&& $condition)? {
+                return Some(run::<Known<$group, LANGUAGE>, $handler>);
+            }
+        )*};
+    }
+    first_that_serves! {
+        form::Sends => Transfers;
+        form::Isends => Transfers;
+        form::Recv => Transfers;
+        form::Irecv => Transfers;
+        form::Sendrecv => Transfers;
+        form::Bcast => Transfers;
+        form::Allreduce => Transfers;
+    }
+    // The other routines have no buffer, and so no set B.
+    if const { LANGUAGE != Language::SetB as u8 } {
+        first_that_serves! {
+            form::Barrier => Transfers;
+            form::Wait => Complete;
+            form::Test => Complete;
+            form::Waitall => Complete;
+            AnyRoutine => Complete, if matches!(route.operation, Operation::Complete(_));
+            AnyRoutine => Probe, if matches!(route.operation, Operation::Probe { .. });
+            AnyRoutine => Datatypes, if matches!(route.operation, CommitDatatype | FreeDatatype);
+            AnyRoutine => Counted, if is_only_counted(route);
+        }
+    }
+    None
+}
+
+fn is_only_counted(route: &Route) -> bool {
+    let has_buffer_to_check =
+        route.symbol.binding.is_fortran() && route.symbol.routine.takes(Kind::Buffer);
+    (route.operation, route.mode) == (Operation::Plain, Mode::Blocking) && !has_buffer_to_check
+}

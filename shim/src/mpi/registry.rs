@@ -1,0 +1,184 @@
+//! What the handles of one kind stand for. A lookup takes no lock, and freeing a handle drops its
+//! entry alone.
+//!
+//! Entries are reused and never freed, so a thread may look at any that it finds in `recent`. It
+//! reads the value only of a handle that its own call was given, which no legal program frees
+//! before that call has reached the library.
+
+use super::{Handle, HandleKind};
+use crate::sys::{lock::CallLock, memory};
+use crate::trace::Hint;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::{
+    cell::UnsafeCell,
+    collections::hash_map::Entry::{Occupied, Vacant},
+    ptr,
+    sync::atomic::{AtomicPtr, AtomicU64, Ordering::*},
+};
+
+const RECENT: usize = 512;
+/// No handle has these bits.
+const UNNAMED: u64 = 0xfedc_ba98_7654_3211;
+
+pub struct Registry<T: 'static> {
+    recent: [AtomicPtr<Entry<T>>; RECENT],
+    all: CallLock<All<T>>,
+}
+
+struct All<T: 'static> {
+    /// By C handle.
+    entries: FxHashMap<Handle, &'static Entry<T>>,
+    unused: Vec<&'static Entry<T>>,
+}
+
+struct Entry<T> {
+    /// The C handle and the Fortran one, once each is known.
+    handles: [AtomicU64; 2],
+    value: UnsafeCell<Option<T>>,
+}
+
+// SAFETY: the value changes only under the lock, and while the entry has no handle.
+unsafe impl<T: Send + Sync> Sync for Entry<T> {}
+
+impl<T> Entry<T> {
+    #[inline(always)]
+    fn is_named(&self, handle: Handle) -> bool {
+        self.handles[0].load(Acquire) == handle.bits()
+            || self.handles[1].load(Acquire) == handle.bits()
+    }
+}
+
+impl<T: Send + Sync> Registry<T> {
+    pub const fn new() -> Self {
+        let all = All { entries: FxHashMap::with_hasher(FxBuildHasher), unused: Vec::new() };
+        Self { recent: [const { AtomicPtr::new(ptr::null_mut()) }; _], all: CallLock::new(all) }
+    }
+
+    /// The result holds until the handle is freed, so it must not be kept across a library call.
+    /// `hint` must serve this registry alone.
+    #[inline(always)]
+    pub fn get_near(&self, handle: Handle, kind: HandleKind, hint: &Hint) -> Option<&T> {
+        // SAFETY: entries are never freed.
+        let entry = match unsafe { hint.0.get().cast::<Entry<T>>().as_ref() } {
+            Some(entry) if entry.is_named(handle) => entry,
+            _ => self.entry(handle, kind, hint)?,
+        };
+        // SAFETY: an entry with a handle has a value, which stays as it is.
+        Some(unsafe { (*entry.value.get()).as_ref().unwrap_unchecked() })
+    }
+
+    #[inline(never)]
+    fn entry(&self, handle: Handle, kind: HandleKind, hint: &Hint) -> Option<&'static Entry<T>> {
+        // SAFETY: entries are never freed.
+        let recent = unsafe { self.recent[handle.bucket(RECENT)].load(Acquire).as_ref() };
+        let entry =
+            recent.filter(|it| it.is_named(handle)).or_else(|| self.search(handle, kind))?;
+        hint.0.set(ptr::from_ref(entry).cast());
+        Some(entry)
+    }
+
+    #[inline(never)]
+    fn search(&self, handle: Handle, kind: HandleKind) -> Option<&'static Entry<T>> {
+        let canonical = handle.canonical(kind);
+        let all = self.all.lock();
+        let entry = *all.entries.get(&canonical)?;
+        if handle != canonical {
+            entry.handles[1].store(handle.bits(), Release);
+        }
+        self.keep_at_hand(handle, entry);
+        Some(entry)
+    }
+
+    /// Takes the place of whatever the C handle stood for. `None` if there is no memory.
+    pub fn insert(&self, handle: Handle, value: T) -> Option<&T> {
+        self.insert_unless(handle, value, |_, _| false)
+    }
+
+    /// Keeps the old value where `is_as_good`, since another thread may be reading that.
+    pub fn insert_unless(
+        &self,
+        handle: Handle,
+        value: T,
+        is_as_good: impl FnOnce(&T, &T) -> bool,
+    ) -> Option<&T> {
+        let All { entries, unused } = &mut *self.all.lock();
+        let place = memory::roomy(entries)?.entry(handle);
+        if let Occupied(found) = &place
+            // SAFETY: we hold the lock.
+            && let Some(old) = unsafe { &*found.get().value.get() }
+            && is_as_good(old, &value)
+        {
+            return Some(old);
+        }
+        let handles = [const { AtomicU64::new(UNNAMED) }; 2];
+        let entry = unused
+            .pop()
+            .unwrap_or_else(|| Box::leak(Box::new(Entry { handles, value: None.into() })));
+        // SAFETY: the entry has no handle, so no other thread reads its value.
+        let value = unsafe { &mut *entry.value.get() }.insert(value);
+        entry.handles[0].store(handle.bits(), Release);
+        self.keep_at_hand(handle, entry);
+        match place {
+            Occupied(mut found) => retire(found.insert(entry), unused),
+            Vacant(vacant) => drop(vacant.insert(entry)),
+        }
+        Some(value)
+    }
+
+    pub fn remove_if(&self, handle: Handle, is_meant: impl FnOnce(&T) -> bool) {
+        let all = &mut *self.all.lock();
+        if let Occupied(found) = all.entries.entry(handle)
+            // SAFETY: we hold the lock.
+            && unsafe { &*found.get().value.get() }.as_ref().is_some_and(is_meant)
+        {
+            retire(found.remove(), &mut all.unused);
+        }
+    }
+
+    /// The next lookup by the Fortran handle asks the library again what that stands for.
+    pub fn forget_fortran_handle(&self, handle: Handle) {
+        if let Some(entry) = self.all.lock().entries.get(&handle) {
+            entry.handles[1].store(UNNAMED, Release);
+        }
+    }
+
+    fn keep_at_hand(&self, handle: Handle, entry: &'static Entry<T>) {
+        self.recent[handle.bucket(RECENT)].store(ptr::from_ref(entry).cast_mut(), Release);
+    }
+}
+
+fn retire<T>(entry: &'static Entry<T>, unused: &mut Vec<&'static Entry<T>>) {
+    entry.handles.iter().for_each(|name| name.store(UNNAMED, Release));
+    if memory::reserve(unused, 1).is_some() {
+        unused.push(entry);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::HashMap;
+
+    #[test]
+    fn it_agrees_with_a_map_though_handles_share_places_and_entries() {
+        const KIND: HandleKind = HandleKind::Datatype;
+        let (registry, mut model) = (Registry::new(), HashMap::new());
+        let (mut random, hint) = (fastrand::Rng::with_seed(1), Hint::default());
+        for step in 0..50_000 {
+            let handle = Handle::of_c(KIND, random.usize(..4 * RECENT));
+            match random.u8(..4) {
+                0 => {
+                    registry.insert(handle, step);
+                    model.insert(handle, step);
+                }
+                1 => {
+                    registry.remove_if(handle, |made| made % 3 > 0);
+                    model.retain(|&known, made| known != handle || *made % 3 == 0);
+                }
+                _ => assert_eq!(registry.get_near(handle, KIND, &hint), model.get(&handle)),
+            }
+        }
+        let all = registry.all.lock();
+        assert!(all.entries.len() + all.unused.len() <= 4 * RECENT + 1);
+    }
+}

@@ -1,0 +1,60 @@
+//! Saves the first occurrence of each fault at each site, and counts the others.
+
+use super::{
+    Recorder, definitions,
+    tally::{Counter, Key},
+};
+use crate::trace::writer;
+use mpilens_format::{BufferId, Definition, Fact, FindingId, RecordedName, SiteId};
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+static KNOWN: Mutex<FxHashMap<(SiteId, RecordedName, bool), FindingId>> =
+    Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+
+#[derive(Clone, Copy)]
+pub struct Fault {
+    pub name: RecordedName,
+    pub buffer: Option<BufferId>,
+    pub repaired: bool,
+    /// Whether the process may not survive the call, so that the finding must be saved first.
+    pub is_urgent: bool,
+}
+
+impl Fault {
+    pub fn named(name: impl Into<RecordedName>) -> Self {
+        Self { name: name.into(), buffer: None, repaired: false, is_urgent: false }
+    }
+}
+
+pub type Facts = Vec<(&'static str, Fact)>;
+
+/// Counts one occurrence. `facts` is asked only for the first. Returns the thread's counter.
+#[cold]
+pub fn raise(
+    recorder: &Recorder,
+    site: SiteId,
+    fault: Fault,
+    facts: impl FnOnce() -> Facts,
+) -> &'static Counter {
+    let Fault { name, buffer, repaired, is_urgent } = fault;
+    let mut known = KNOWN.lock();
+    let next = known.len() as FindingId;
+    let id = *known.entry((site, name, repaired)).or_insert(next);
+    drop(known);
+    let occurrences = recorder.tally.counter(Key::Finding(id));
+    occurrences.add(1, 0);
+    if id == next {
+        let facts = facts().into_iter().map(|(key, fact)| (key.to_owned(), fact)).collect();
+        let finding = mpilens_format::Finding { site, name, buffer, repaired, facts };
+        definitions::add(Definition::Finding(id, finding));
+        if is_urgent {
+            writer::save_soon();
+        }
+    }
+    occurrences
+}
+
+pub fn sites() -> Vec<SiteId> {
+    KNOWN.lock().keys().map(|&(site, ..)| site).collect()
+}

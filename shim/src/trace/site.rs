@@ -1,0 +1,90 @@
+//! One thread's state for a site.
+
+use super::{
+    NO_BUFFER,
+    counters::{Flows, RegionKey},
+    polls::Sampler,
+    stream::TemplateCell,
+    tally::{Counter, Key, Tally},
+};
+use mpilens_format::{
+    BufferId, RegionId, SiteId,
+    live::{self, Phase},
+};
+use std::{cell::Cell, ptr};
+
+/// Where a handle that the site was given was last found. Only the registry of handles reads it.
+pub struct Hint(pub Cell<*const ()>);
+
+impl Default for Hint {
+    fn default() -> Self {
+        Self(Cell::new(ptr::null()))
+    }
+}
+
+#[derive(Default)]
+pub struct Hints {
+    pub communicator: Hint,
+    /// For the receive's datatype, and for any other.
+    pub datatypes: [Hint; 2],
+    pub operator: Hint,
+}
+
+/// It is never freed, so a call or a request may keep it whatever happens meanwhile.
+pub struct Site {
+    pub id: SiteId,
+    /// The number of the thread that owns it. Others read only this, `id` and `region`.
+    pub thread: u32,
+    pub region: Option<RegionId>,
+    pub calls: &'static Counter,
+    pub sampler: Option<Sampler>,
+    /// Without descriptors: the send buffer, the receive buffer, and that as the source in place.
+    pub plain_buffers: [Cell<BufferId>; 3],
+    /// Whether the checks have seen a call that moves data.
+    pub has_moved_data: Cell<bool>,
+    pub hints: Hints,
+    /// The live area's word for a call that has left the library, and for one inside.
+    positions: [u64; 2],
+    pub(super) region_key: RegionKey,
+    pub(super) flows: Flows,
+    pub(super) bare: TemplateCell,
+    /// For what is not a receive and for a receive; each before completion, and at it.
+    pub(super) transfers: [[TemplateCell; 2]; 2],
+}
+
+// SAFETY: see `thread`.
+unsafe impl Sync for Site {}
+
+impl Site {
+    #[inline(always)]
+    pub(super) fn position(&self, phase: Phase) -> u64 {
+        match phase {
+            Phase::Left => self.positions[0],
+            Phase::Inside => self.positions[1],
+            _ => live::position(self.id, phase),
+        }
+    }
+
+    pub(super) fn new(
+        (id, region): (SiteId, Option<RegionId>),
+        thread: u32,
+        polls: bool,
+        tally: &Tally,
+    ) -> Self {
+        Self {
+            id,
+            thread,
+            region,
+            calls: tally.counter(Key::Calls(id)),
+            sampler: polls.then(|| Sampler::new(tally.counter(Key::EmptyPolls(id)))),
+            plain_buffers: [const { Cell::new(NO_BUFFER) }; _],
+            has_moved_data: Cell::new(false),
+            hints: Hints::default(),
+            positions: [Phase::Left, Phase::Inside].map(|phase| live::position(id, phase)),
+            region_key: RegionKey::new(region),
+            flows: Flows::default(),
+            bare: TemplateCell::default(),
+            transfers: Default::default(),
+        }
+    }
+}

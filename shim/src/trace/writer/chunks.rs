@@ -1,0 +1,181 @@
+//! The memory in which threads write their single records, and its way to the writer and back.
+//!
+//! A thread sends a chunk when it *begins* it. The writer can then save the part that has been
+//! published, and knows that the thread's previous chunk is full.
+
+use super::{
+    SHORT_WAIT,
+    live_file::{CONTROL, Part},
+    report_stall, wait_until, wake,
+};
+use crate::sys::save_warning;
+use crossbeam_channel::{Receiver, Sender, unbounded};
+use mpilens_format::{
+    RecordsEnd, RecordsEndCause,
+    live_file::layout::{HEAD_BYTES, PartKind, cause_code, chunk as word, control},
+};
+use parking_lot::Mutex;
+use std::{
+    ops::Range,
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::*},
+    },
+    time::Instant,
+};
+
+/// Small enough to be still in the cache when the writer copies it.
+const CHUNK_BYTES: usize = 128 << 10;
+/// How many full chunks may wait for the writer, over all threads.
+const MAX_WAITING: usize = 32;
+
+static TO_WRITER: LazyLock<(Sender<Message>, Receiver<Message>)> = LazyLock::new(unbounded);
+static SPARE: Mutex<Vec<Part>> = Mutex::new(Vec::new());
+static BEGUN: AtomicU64 = AtomicU64::new(0);
+static WAITING: AtomicUsize = AtomicUsize::new(0);
+static RECORDS_END: Mutex<Option<RecordsEnd>> = Mutex::new(None);
+
+pub enum Message {
+    Begun { thread: u32, chunk: Arc<Chunk> },
+    Wake,
+}
+
+/// One thread writes past its published end, and the writer reads only before it.
+pub struct Chunk {
+    part: Part,
+    /// A private chunk is never saved: it only gives a thread somewhere to write.
+    is_private: bool,
+    is_sealed: AtomicBool,
+    /// Its thread looks at the chunk before its next call if this is 0.
+    limit: &'static AtomicUsize,
+}
+
+impl Chunk {
+    fn new(bytes: usize, is_private: bool, limit: &'static AtomicUsize) -> Arc<Self> {
+        let bytes = CHUNK_BYTES.max(HEAD_BYTES + bytes);
+        let part = Part::reuse(&mut SPARE.lock(), PartKind::Chunk, bytes);
+        let start = part.body().start as u64;
+        part.set(word::IS_PRIVATE, is_private.into());
+        part.set(word::START, start);
+        part.set(word::PUBLISHED_END, start);
+        part.set(word::SAVED_BEFORE, 0);
+        part.set(word::SAVED_AFTER, 0);
+        part.set(word::ORDER, BEGUN.fetch_add(1, Relaxed) + 1);
+        Arc::new(Self { part, is_private, is_sealed: AtomicBool::new(false), limit })
+    }
+
+    pub fn room(&self) -> Range<usize> {
+        self.part.body()
+    }
+
+    /// The address at which the finished records end.
+    pub fn published_end(&self) -> &AtomicUsize {
+        // SAFETY: an address has 64 bits, and the word is only used atomically.
+        unsafe { AtomicUsize::from_ptr(self.part.word(word::PUBLISHED_END).as_ptr().cast()) }
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.is_private
+    }
+
+    /// Asks its thread to go on in a new chunk, which defines only the templates that it uses. A
+    /// further part of this one would have to define them all again.
+    pub(super) fn seal(&self) {
+        if !self.published().is_empty() && !self.is_sealed.swap(true, Relaxed) {
+            self.limit.store(0, Release);
+        }
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        self.is_sealed.load(Relaxed)
+    }
+
+    pub(super) fn published(&self) -> &[u8] {
+        let start = self.room().start;
+        let length = self.published_end().load(Acquire).saturating_sub(start);
+        // SAFETY: these bytes are written, and stay as they are until the chunk is dropped.
+        unsafe { std::slice::from_raw_parts(start as *const u8, length) }
+    }
+
+    /// Says that once the write at `offset` has succeeded, the run file has the first `bytes`.
+    pub(super) fn note_write(&self, offset: u64, bytes: usize) {
+        self.part.set(word::SAVED_BEFORE, self.part.word(word::SAVED_AFTER).load(Relaxed));
+        self.part.set(word::WRITE_OFFSET, offset);
+        self.part.set(word::SAVED_AFTER, bytes as u64);
+    }
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        self.part.set(word::ORDER, 0);
+        SPARE.lock().push(self.part);
+    }
+}
+
+/// A chunk of at least `bytes` for `thread`, which has filled `full` and has a record to write
+/// that ends at `ticks`.
+pub fn next_chunk(
+    (thread, limit): (u32, &'static AtomicUsize),
+    full: Option<Arc<Chunk>>,
+    bytes: usize,
+    ticks: u64,
+) -> Arc<Chunk> {
+    let has_room = || (WAITING.load(Acquire) < MAX_WAITING).then_some(());
+    let mut is_saved = records_end().is_none();
+    if is_saved && has_room().is_none() {
+        if !wake() {
+            save_warning("so many calls came before MPI started that some have no single record");
+            is_saved = false;
+        } else if wait_until(SHORT_WAIT, has_room).is_none() {
+            report_stall();
+            end_records(ticks.saturating_sub(1), RecordsEndCause::Stall);
+            is_saved = false;
+        }
+    }
+    if !is_saved {
+        if let Some(end) = records_end() {
+            end_records(ticks.saturating_sub(1), end.cause);
+        }
+        drop(full);
+        return Chunk::new(bytes, true, limit);
+    }
+    if full.is_some_and(|chunk| !chunk.is_private) {
+        WAITING.fetch_add(1, AcqRel);
+    }
+    let chunk = Chunk::new(bytes, false, limit);
+    send(Message::Begun { thread, chunk: chunk.clone() });
+    chunk
+}
+
+/// One full chunk less waits for the writer.
+pub(super) fn note_taken() {
+    let _ = WAITING.fetch_update(AcqRel, Acquire, |waiting| waiting.checked_sub(1));
+}
+
+/// Notes that a record which ends after `ticks` is lost. Threads then stop sending chunks.
+pub(super) fn end_records(ticks: u64, cause: RecordsEndCause) {
+    let known = &mut *RECORDS_END.lock();
+    let end = RecordsEnd { ticks, cause }.add_to(known);
+    CONTROL.set(control::RECORDS_END_TICKS, end.ticks);
+    CONTROL.set(control::RECORDS_END_CAUSE, cause_code(end.cause));
+}
+
+pub(super) fn records_end() -> Option<RecordsEnd> {
+    *RECORDS_END.lock()
+}
+
+pub(super) fn send(message: Message) {
+    // One waiting message wakes the writer as well as many.
+    if matches!(message, Message::Begun { .. }) || TO_WRITER.0.is_empty() {
+        let _ = TO_WRITER.0.send(message);
+    }
+}
+
+pub(super) fn receive(deadline: Instant) -> Option<Message> {
+    TO_WRITER.1.recv_deadline(deadline).ok()
+}
+
+/// The messages that wait now. Later ones must not keep the totals from being saved.
+pub(super) fn waiting() -> impl Iterator<Item = Message> {
+    TO_WRITER.1.try_iter().take(TO_WRITER.1.len())
+}
