@@ -20,22 +20,20 @@ class Benchmark:
     source: str
     mode: str
     calls: int
-    # Whether the library does next to nothing, so that the floor's time is the yardstick.
-    is_empty: bool = False
     mpi: str = "openmpi"
     ranks: int = 1
 
 
+PATTERNS = ["same", "sizes", "reduce", "steps", "panels"]
 BENCHMARKS = [
-    Benchmark("percall null", "reference/percall.c", "null", 600_000, is_empty=True),
-    Benchmark("12 frames, two callers", "bench/patterns.c", "deep", 300_000, is_empty=True),
-    Benchmark("six tags in turn", "bench/patterns.c", "neighbours", 300_000, is_empty=True),
-    Benchmark("a new tag each call", "bench/patterns.c", "changing", 100_000, is_empty=True),
-    Benchmark("percall self", "reference/percall.c", "self", 300_000),
-    Benchmark("a halo of six sides", "bench/patterns.c", "halo", 130_000),
+    *(Benchmark(f"C, {mode}", "bench/irregular.c", mode, 130_000) for mode in PATTERNS),
+    *(Benchmark(f"set A, {mode}", "bench/irregular.f90", mode, 130_000) for mode in PATTERNS),
+    *(
+        Benchmark(f"set B, {mode}", "bench/irregular.f90", mode, 65_000, mpi="mpich")
+        for mode in [*PATTERNS, "strided"]
+    ),
+    Benchmark("12 frames, two callers", "bench/patterns.c", "deep", 300_000),
     Benchmark("an empty poll", "bench/patterns.c", "poll", 300_000),
-    Benchmark("set B, the same row", "bench/strided.f90", "same", 60_000, mpi="mpich"),
-    Benchmark("set B, row after row", "bench/strided.f90", "moving", 60_000, mpi="mpich"),
     Benchmark("percall pingpong", "reference/percall.c", "pingpong", 60_000, ranks=2),
 ]
 
@@ -52,31 +50,28 @@ def measure(bench: Workbench, benchmark: Benchmark) -> tuple[dict[str, list[floa
         return partial(bench.figure, "ns_per_call", start + tool + program)
 
     tools = {"bare": [], "floor": ["env", f"LD_PRELOAD={floor}"], "mpilens": bench.recorded()}
+    # EZTrace sees no calls of mpi_f08, and the floor times only C's sends and receives.
+    is_c = benchmark.source.endswith(".c")
+    if not is_c or benchmark.mode not in ["same", "sizes", "deep", "pingpong"]:
+        del tools["floor"]
     times = interleaved(RUNS, {name: under(tool) for name, tool in tools.items()})
     size = bench.output_bytes() / (ROUNDS * benchmark.calls * ranks)
-    if benchmark.source.endswith("percall.c"):
+    if is_c and not benchmark.source.endswith("patterns.c"):
         eztrace = ["eztrace", "-o", str(bench.output), "-t", mpi]
         times |= interleaved(EZTRACE_RUNS, {"EZTrace": under(eztrace)})
     return times, size
 
 
 def main(bench: Workbench) -> None:
-    print(f"{'ns a call, best run':24}{''.join(f'{tool:>9}' for tool in TOOLS)}{'bytes':>7}")
-    floor_adds = 0.0
+    heads = "".join(f"{head:>9}" for head in [*TOOLS, "added", "median", "bytes"])
+    print(f"{'ns a call, best run':24}{heads}")
     for benchmark in BENCHMARKS:
         times, size = measure(bench, benchmark)
         best = {tool: min(results) for tool, results in times.items()}
-        middle = {tool: median(results) for tool, results in times.items()}
-        floor_adds = floor_adds or best["floor"] - best["bare"]
-        if benchmark.is_empty:
-            ratios = [of["mpilens"] / of["floor"] for of in (best, middle)]
-            yardstick = "the floor"
-        else:
-            ratios = [(of["mpilens"] - of["bare"]) / floor_adds for of in (best, middle)]
-            yardstick = "what the floor adds to a null call"
-        cells = "".join(f"{best[tool]:9.1f}" if tool in best else " " * 9 for tool in TOOLS)
-        verdict = f"{ratios[0]:.2f} (median {ratios[1]:.2f}) times {yardstick}"
-        print(f"{benchmark.name:24}{cells}{size:7.1f}  {verdict}", flush=True)
+        added = [best["mpilens"] - best["bare"], median(times["mpilens"]) - median(times["bare"])]
+        figures = [*(best.get(tool) for tool in TOOLS), *added, size]
+        cells = "".join(" " * 9 if figure is None else f"{figure:9.1f}" for figure in figures)
+        print(f"{benchmark.name:24}{cells}", flush=True)
 
 
 if __name__ == "__main__":
