@@ -125,7 +125,7 @@ fn calls_that_were_not_open_together_are_no_deadlock() {
 fn a_recording_that_stopped_is_no_bad_ending() {
     for exited in [false, true] {
         let mut run = Run::new(1);
-        run.totals(0).troubles.push("the recording stopped at a fault in mpilens".into());
+        run.totals(0).warnings.push("the recording stopped at an internal error in mpilens".into());
         run.totals(0).exited = exited;
         let analysis = analyse(run);
         assert_eq!(analysis.findings, []);

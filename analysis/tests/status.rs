@@ -126,7 +126,7 @@ fn a_waitall_needs_the_rank_that_has_not_sent_unless_that_has_paused() {
         let [send, receive, wait] = ["MPI_Send", "MPI_Irecv", "MPI_Waitall"].map(|it| run.site(it));
         run.call(1, send, 0.0, &[transfer(send, Kind::Send, Peer::Rank(0), 8)]);
         if pauses {
-            run.totals(2).troubles.push("MPI_Pcontrol(0) paused the recording".into());
+            run.totals(2).warnings.push("MPI_Pcontrol(0) paused the recording".into());
         }
         let awaited = [1, 2].map(|rank| Awaited { site: receive, peer: Peer::Rank(rank) });
         let (awaited, awaited_count) = (awaited.to_vec(), 2);

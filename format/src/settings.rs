@@ -1,4 +1,4 @@
-//! The environment variables that steer a recording, which `run` sets and the shim reads.
+//! The environment variables that control a recording, which `run` sets and the shim reads.
 
 use crate::limits;
 use minicbor::{Decode, Encode};

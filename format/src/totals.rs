@@ -42,7 +42,7 @@ pub struct Totals {
     pub records_end: Option<RecordsEnd>,
     /// What else went wrong while recording, each a sentence for the user.
     #[n(13)]
-    pub troubles: Vec<String>,
+    pub warnings: Vec<String>,
     /// The level that the library provides. `None` without `MPI_COMM_WORLD`.
     #[n(14)]
     pub thread_level: Option<ThreadLevel>,

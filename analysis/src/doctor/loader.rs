@@ -10,7 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// The variables that steer the loader.
+/// The variables that control the loader.
 #[derive(Debug, Default)]
 pub struct Environment {
     pub library_path: String,

@@ -18,7 +18,7 @@ pub enum Recording {
 impl Recording {
     pub(super) fn of(run: &RunFile) -> Self {
         let Some(totals) = &run.totals else { return Self::Stopped };
-        let warns = |phrase: &str| totals.troubles.iter().any(|text| text.contains(phrase));
+        let warns = |phrase: &str| totals.warnings.iter().any(|text| text.contains(phrase));
         let write_failed =
             totals.records_end.is_some_and(|end| end.cause == RecordsEndCause::WriteFailed);
         // Damage may have taken the newest totals.

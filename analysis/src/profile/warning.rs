@@ -109,7 +109,7 @@ impl Profile {
             warn(UnknownMpi, "this MPI was not recognised, so only counts and times were recorded");
         }
         let Some(totals) = &run.totals else { return };
-        totals.troubles.iter().for_each(|trouble| warn(RecordingTrouble, trouble));
+        totals.warnings.iter().for_each(|text| warn(RecordingTrouble, text));
         for mark in &totals.unbalanced_marks {
             let fault = if mark.left_open { "begun and not ended" } else { "ended and not begun" };
             warn(

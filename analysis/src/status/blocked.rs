@@ -3,7 +3,7 @@
 //! Files are read at different times. But calls that all began before the earliest of their
 //! processes' last saves, and were all still open afterwards, were open together.
 
-use super::{Awaiting, LASTING, State, sighting::Sighting};
+use super::{Awaiting, LASTING, State, snapshot::Snapshot};
 use crate::{
     clocks,
     profile::{Profile, Rank},
@@ -32,19 +32,19 @@ pub struct Blocked<'a> {
 /// By position. Those that are gone are not blocked.
 pub fn of_all<'a>(
     profile: &Profile,
-    sightings: &'a [Sighting],
+    snapshots: &'a [Snapshot],
     is_gone: &[bool],
 ) -> Vec<Option<Blocked<'a>>> {
-    let waiting = sightings.iter().filter(|it| !is_gone[it.position] && awaited(it).is_some());
+    let waiting = snapshots.iter().filter(|it| !is_gone[it.position] && awaited(it).is_some());
     let horizon = waiting.map(|seen| seen.saved).min().unwrap_or(0);
-    let of_process = |threads: &'a [Sighting]| {
+    let of_process = |threads: &'a [Snapshot]| {
         let position = threads[0].position;
         let rank = Some(&profile.ranks[position]).filter(|_| !is_gone[position])?;
         let inside = || threads.iter().filter(|seen| seen.state != State::Computing);
-        let lasts = |seen: &Sighting| clocks::seconds(horizon - seen.start) >= LASTING;
+        let lasts = |seen: &Snapshot| clocks::seconds(horizon - seen.start) >= LASTING;
         let calls: Vec<_> =
             inside().map(|seen| awaited(seen).filter(|_| lasts(seen))).collect::<Option<_>>()?;
-        let polls = |seen: &&Sighting| {
+        let polls = |seen: &&Snapshot| {
             seen.state == State::Polling
                 || seen.site.is_some_and(|site| profile.sites[site].operation.polls())
         };
@@ -56,15 +56,15 @@ pub fn of_all<'a>(
         };
         (!calls.is_empty()).then_some(Blocked { calls, doubt })
     };
-    sightings.chunk_by(|a, b| a.position == b.position).map(of_process).collect()
+    snapshots.chunk_by(|a, b| a.position == b.position).map(of_process).collect()
 }
 
 /// `None` if the thread may go on without the help of a known rank.
-fn awaited(seen: &Sighting) -> Option<&Awaiting> {
+fn awaited(seen: &Snapshot) -> Option<&Awaiting> {
     seen.awaiting.as_ref().filter(|it| (it.needs_each || !it.is_partial) && !seen.is_moving)
 }
 
-fn spins(profile: &Profile, rank: &Rank, seen: &Sighting) -> bool {
+fn spins(profile: &Profile, rank: &Rank, seen: &Snapshot) -> bool {
     let polls = rank.sites.values().filter(|share| profile.sites[share.site].operation.polls());
     let inside: f64 = polls.map(|share| share.figures.seconds).sum();
     inside >= SPINNING_SHARE * clocks::seconds(seen.saved - seen.start)

@@ -3,7 +3,7 @@
 use super::{
     Awaiting, LASTING, Problem, State, Version,
     part::{Part, is_blocking},
-    sighting::Sighting,
+    snapshot::Snapshot,
 };
 use crate::{
     RankSet,
@@ -26,7 +26,7 @@ type Called = (SiteIndex, Option<u32>);
 
 /// A collective that some thread is inside.
 struct Open {
-    /// Indices of sightings.
+    /// Indices of snapshots.
     inside: Vec<usize>,
     members: RankSet,
     has_outsiders: bool,
@@ -35,9 +35,9 @@ struct Open {
 }
 
 /// Says on whom the threads in collectives and in `MPI_Finalize` wait.
-pub fn find_absentees(profile: &Profile, sightings: &mut [Sighting]) -> Vec<Problem> {
-    await_finalize(profile, sightings);
-    let mut open = open_collectives(profile, sightings);
+pub fn find_absentees(profile: &Profile, snapshots: &mut [Snapshot]) -> Vec<Problem> {
+    await_finalize(profile, snapshots);
+    let mut open = open_collectives(profile, snapshots);
     add_calls_from_records(profile, &mut open);
 
     let mut problems = Vec::new();
@@ -45,7 +45,7 @@ pub fn find_absentees(profile: &Profile, sightings: &mut [Sighting]) -> Vec<Prob
         let calls = versions(profile, &open);
         for version in &calls {
             let is_inside = |&index: &usize| {
-                version.ranks.contains(profile.ranks[sightings[index].position].rank())
+                version.ranks.contains(profile.ranks[snapshots[index].position].rank())
             };
             let inside: Vec<usize> = open.inside.iter().copied().filter(is_inside).collect();
             if !inside.is_empty() {
@@ -56,12 +56,12 @@ pub fn find_absentees(profile: &Profile, sightings: &mut [Sighting]) -> Vec<Prob
                         && members.all(|member| may_have_come(profile, member, version.site))
                 });
                 for index in inside {
-                    sightings[index].awaiting = awaiting.clone();
-                    sightings[index].is_moving = may_be_moving;
+                    snapshots[index].awaiting = awaiting.clone();
+                    snapshots[index].is_moving = may_be_moving;
                 }
             }
         }
-        let lasting = open.inside.iter().map(|&it| &sightings[it]).find(|it| it.seconds >= LASTING);
+        let lasting = open.inside.iter().map(|&it| &snapshots[it]).find(|it| it.seconds >= LASTING);
         if let (Some(communicator), 2..) = (lasting.and_then(|it| it.communicator), calls.len()) {
             problems.push(Problem::DifferentCollectives { communicator, ordinal, calls });
         }
@@ -69,22 +69,22 @@ pub fn find_absentees(profile: &Profile, sightings: &mut [Sighting]) -> Vec<Prob
     problems
 }
 
-fn await_finalize(profile: &Profile, sightings: &mut [Sighting]) {
+fn await_finalize(profile: &Profile, snapshots: &mut [Snapshot]) {
     let has_come =
-        |it: &&Sighting| matches!(it.part, Part::Finalize) || it.state == State::Finished;
+        |it: &&Snapshot| matches!(it.part, Part::Finalize) || it.state == State::Finished;
     let come: RankSet =
-        sightings.iter().filter(has_come).map(|it| profile.ranks[it.position].rank()).collect();
+        snapshots.iter().filter(has_come).map(|it| profile.ranks[it.position].rank()).collect();
     let absent: RankSet =
         profile.ranks.iter().map(Rank::rank).filter(|&rank| !come.contains(rank)).collect();
     let awaiting = (!absent.is_empty()).then(|| Awaiting::each_of(absent));
-    for seen in sightings.iter_mut().filter(|seen| matches!(seen.part, Part::Finalize)) {
+    for seen in snapshots.iter_mut().filter(|seen| matches!(seen.part, Part::Finalize)) {
         seen.awaiting = awaiting.clone();
     }
 }
 
-fn open_collectives(profile: &Profile, sightings: &[Sighting]) -> BTreeMap<Instance, Open> {
+fn open_collectives(profile: &Profile, snapshots: &[Snapshot]) -> BTreeMap<Instance, Open> {
     let mut all = BTreeMap::new();
-    for (index, seen) in sightings.iter().enumerate() {
+    for (index, seen) in snapshots.iter().enumerate() {
         if let Part::Collective { site, ordinal, root, members, remote } = &seen.part
             && let Some(communicator) = seen.communicator
         {

@@ -7,7 +7,7 @@ use super::{
     Awaiting, Life, Problem, Suspicion,
     blocked::{self, Blocked, Doubt},
     life,
-    sighting::Sighting,
+    snapshot::Snapshot,
 };
 use crate::{
     RankSet,
@@ -29,7 +29,7 @@ struct Need {
 pub fn find(
     profile: &Profile,
     lives: &[Life],
-    sightings: &[Sighting],
+    snapshots: &[Snapshot],
 ) -> (Vec<Problem>, Vec<Suspicion>) {
     let has_survivors = lives.iter().any(|life| matches!(life, Life::Running | Life::Stopped));
     // For a rank that was killed, what matters first is where it stood.
@@ -41,7 +41,7 @@ pub fn find(
         Vec::from_iter(profile.ranks.iter().zip(lives).map(is_gone))
     };
     let (left, ended) = (gone(false), gone(true));
-    let blocked = |is_gone| blocked::of_all(profile, sightings, is_gone);
+    let blocked = |is_gone| blocked::of_all(profile, snapshots, is_gone);
     let is_certain = |it: &&Blocked| it.doubt.is_none();
 
     let stood = blocked(&left);

@@ -1,6 +1,6 @@
 //! Sorts threads by the call and line that they are in.
 
-use super::{Awaiting, CommunicatorSeen, Life, State, sighting::Sighting};
+use super::{Awaiting, CommunicatorSeen, Life, State, snapshot::Snapshot};
 use crate::{
     RankSet,
     profile::{Profile, SiteIndex},
@@ -35,10 +35,10 @@ pub struct Waiting {
     pub is_moving: bool,
 }
 
-pub fn of(profile: &Profile, lives: &[Life], sightings: &[Sighting]) -> Vec<Group> {
+pub fn of(profile: &Profile, lives: &[Life], snapshots: &[Snapshot]) -> Vec<Group> {
     let mut groups: Vec<Group> = Vec::new();
     let (mut group_numbers, mut waiting_numbers) = (FxHashMap::default(), FxHashMap::default());
-    for seen in sightings {
+    for seen in snapshots {
         let (rank, life) = (&profile.ranks[seen.position], lives[seen.position]);
         let thread = (rank.threads.len() > 1 && life != Life::Finished).then_some(seen.thread);
         let last_seen = rank.last_seen && life != Life::Finished;
@@ -58,7 +58,7 @@ pub fn of(profile: &Profile, lives: &[Life], sightings: &[Sighting]) -> Vec<Grou
         group.seconds = (group.seconds.0.min(seen.seconds), group.seconds.1.max(seen.seconds));
 
         let Some(on) = &seen.awaiting else { continue };
-        let Sighting { tag, is_moving, .. } = *seen;
+        let Snapshot { tag, is_moving, .. } = *seen;
         let key = (number, on, seen.communicator.map(|name| name.identity), tag, is_moving);
         let number = *waiting_numbers.entry(key).or_insert(group.waiting.len());
         if number == group.waiting.len() {

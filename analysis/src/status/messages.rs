@@ -3,7 +3,7 @@
 //! MPI does not tell which of a call's messages are done. The other ranks' files tell part of it:
 //! a rank that has sent fewer than were received or are awaited from it still owes one.
 
-use super::{Awaiting, LASTING, moving, part::Part, sighting::Sighting};
+use super::{Awaiting, LASTING, moving, part::Part, snapshot::Snapshot};
 use crate::{
     RankSet,
     profile::{Profile, Rank, Recording, Traffic},
@@ -48,17 +48,17 @@ enum Progress {
 struct Evidence<'a> {
     profile: &'a Profile,
     /// By position.
-    processes: Vec<&'a [Sighting]>,
+    processes: Vec<&'a [Snapshot]>,
     counts_all: Vec<bool>,
 }
 
 /// Says on whom the threads in point-to-point calls and in waits wait.
-pub fn name_peers(profile: &Profile, sightings: &mut [Sighting]) {
-    let evidence = Evidence::new(profile, sightings);
-    let progress: Vec<_> = sightings.iter().map(|seen| evidence.progress(seen)).collect();
+pub fn name_peers(profile: &Profile, snapshots: &mut [Snapshot]) {
+    let evidence = Evidence::new(profile, snapshots);
+    let progress: Vec<_> = snapshots.iter().map(|seen| evidence.progress(seen)).collect();
     let mut wildcards = FxHashMap::default();
     let mut unexplained = Vec::new();
-    for (index, (seen, progress)) in sightings.iter_mut().zip(progress).enumerate() {
+    for (index, (seen, progress)) in snapshots.iter_mut().zip(progress).enumerate() {
         let Part::Messages(messages) = &seen.part else { continue };
         let those = |wanted| {
             let ends = messages.ends.iter().zip(&progress);
@@ -91,7 +91,7 @@ pub fn name_peers(profile: &Profile, sightings: &mut [Sighting]) {
         };
     }
     if !unexplained.is_empty() {
-        moving::mark(profile, sightings, &unexplained);
+        moving::mark(profile, snapshots, &unexplained);
     }
 }
 
@@ -107,19 +107,19 @@ fn some_of(ends: &[End], has_others: bool) -> Option<Awaiting> {
 }
 
 impl<'a> Evidence<'a> {
-    fn new(profile: &'a Profile, sightings: &'a [Sighting]) -> Self {
+    fn new(profile: &'a Profile, snapshots: &'a [Snapshot]) -> Self {
         let counts_all = |rank: &Rank| {
             let mut latest = rank.threads.iter().filter_map(|thread| thread.latest.as_ref());
             rank.recording == Recording::Whole && latest.all(|call| call.start <= rank.saved.ticks)
         };
         Self {
             profile,
-            processes: sightings.chunk_by(|a, b| a.position == b.position).collect(),
+            processes: snapshots.chunk_by(|a, b| a.position == b.position).collect(),
             counts_all: profile.ranks.iter().map(counts_all).collect(),
         }
     }
 
-    fn progress(&self, seen: &Sighting) -> Vec<Progress> {
+    fn progress(&self, seen: &Snapshot) -> Vec<Progress> {
         let Part::Messages(messages) = &seen.part else { return Vec::new() };
         let mut awaited = FxHashMap::<u32, u64>::default();
         let receives = messages.ends.iter().filter(|end| end.direction == Direction::Received);
@@ -161,9 +161,9 @@ impl<'a> Evidence<'a> {
     }
 
     /// Whether a thread of `peer` is inside the other end of a blocking call's message.
-    fn is_matched(&self, seen: &Sighting, own: &End, peer: usize) -> bool {
+    fn is_matched(&self, seen: &Snapshot, own: &End, peer: usize) -> bool {
         let rank = Peer::Rank(self.profile.ranks[seen.position].rank());
-        let identity = |seen: &Sighting| seen.communicator.map(|it| it.identity);
+        let identity = |seen: &Snapshot| seen.communicator.map(|it| it.identity);
         self.blocking_ends(peer).any(|(other, theirs)| {
             let (send, receive) =
                 if own.direction == Direction::Sent { (own, theirs) } else { (theirs, own) };
@@ -174,7 +174,7 @@ impl<'a> Evidence<'a> {
         })
     }
 
-    fn blocking_ends(&self, position: usize) -> impl Iterator<Item = (&'a Sighting, &'a End)> {
+    fn blocking_ends(&self, position: usize) -> impl Iterator<Item = (&'a Snapshot, &'a End)> {
         self.processes[position].iter().flat_map(|seen| {
             let ends = match &seen.part {
                 Part::Messages(messages) if !messages.are_posted => &messages.ends[..],

@@ -13,14 +13,14 @@ mod messages;
 mod moving;
 mod part;
 mod requests;
-mod sighting;
+mod snapshot;
 
 pub use groups::{Group, Waiting};
 pub use life::Life;
 pub(crate) use life::has_left;
 pub(crate) use part::Part;
-pub(crate) use sighting::Sighting;
-pub use sighting::{Awaiting, CommunicatorSeen, State};
+pub(crate) use snapshot::Snapshot;
+pub use snapshot::{Awaiting, CommunicatorSeen, State};
 
 use crate::{
     RankSet,
@@ -40,7 +40,7 @@ pub struct Status {
     pub problems: Vec<Problem>,
     pub suspicions: Vec<Suspicion>,
     /// Sorted by position and thread.
-    pub(crate) threads: Vec<Sighting>,
+    pub(crate) threads: Vec<Snapshot>,
 }
 
 /// Each of `cycle` waits on the next, but the program may still get out by itself.
@@ -98,17 +98,17 @@ impl Status {
     }
 
     fn given(profile: &Profile, lives: Vec<Life>, now: SystemTime) -> Self {
-        let mut sightings = sighting::of_all(profile, &lives, now);
-        messages::name_peers(profile, &mut sightings);
-        let mut problems = collectives::find_absentees(profile, &mut sightings);
-        let (stuck, suspicions) = cycles::find(profile, &lives, &sightings);
+        let mut snapshots = snapshot::of_all(profile, &lives, now);
+        messages::name_peers(profile, &mut snapshots);
+        let mut problems = collectives::find_absentees(profile, &mut snapshots);
+        let (stuck, suspicions) = cycles::find(profile, &lives, &snapshots);
         problems.extend(stuck);
-        let groups = groups::of(profile, &lives, &sightings);
-        Self { lives, groups, problems, suspicions, threads: sightings }
+        let groups = groups::of(profile, &lives, &snapshots);
+        Self { lives, groups, problems, suspicions, threads: snapshots }
     }
 
     /// The threads of the process at `position`. There is at least one.
-    pub(crate) fn threads_of(&self, position: usize) -> &[Sighting] {
+    pub(crate) fn threads_of(&self, position: usize) -> &[Snapshot] {
         let [start, end] =
             [position, position + 1].map(|at| self.threads.partition_point(|it| it.position < at));
         &self.threads[start..end]

@@ -6,7 +6,7 @@ use super::{
     messages::under_way,
     part::Part,
     requests::{self, Pending},
-    sighting::Sighting,
+    snapshot::Snapshot,
 };
 use crate::{
     clocks::{self, Time},
@@ -31,21 +31,21 @@ struct Pair {
     receives: Vec<Owned>,
 }
 
-/// Marks those of `candidates`, which are indices of sightings, that may be moving data.
-pub fn mark(profile: &Profile, sightings: &mut [Sighting], candidates: &[usize]) {
-    let named = |seen: &Sighting| {
+/// Marks those of `candidates`, which are indices of snapshots, that may be moving data.
+pub fn mark(profile: &Profile, snapshots: &mut [Snapshot], candidates: &[usize]) {
+    let named = |seen: &Snapshot| {
         let peers = ends(seen).filter_map(|end| profile.position(end.peer.rank()?));
         Vec::from_iter(peers.chain([seen.position]))
     };
     let involved: FxHashSet<usize> =
-        candidates.iter().flat_map(|&it| named(&sightings[it])).collect();
+        candidates.iter().flat_map(|&it| named(&snapshots[it])).collect();
     let open = |position| {
         let requests = requests::open(profile, &profile.ranks[position]);
         (position, Vec::from_iter(requests.into_iter().map(|request| (request, None))))
     };
     let mut pending: FxHashMap<usize, Vec<Owned>> = involved.into_par_iter().map(open).collect();
     let mut latest_start = vec![0; profile.ranks.len()];
-    for (index, seen) in sightings.iter().enumerate() {
+    for (index, seen) in snapshots.iter().enumerate() {
         latest_start[seen.position] = seen.start.max(latest_start[seen.position]);
         if !has_requests(seen) {
             pending
@@ -62,7 +62,7 @@ pub fn mark(profile: &Profile, sightings: &mut [Sighting], candidates: &[usize])
         let seconds = pair.send.0.bytes.unwrap_or(0) as f64 / SLOWEST_BYTES_A_SECOND;
         [pair.from, pair.to].into_iter().for_each(|position| load[position] += seconds);
     }
-    let saved = |at: usize| sightings[sightings.partition_point(|it| it.position < at)].saved;
+    let saved = |at: usize| snapshots[snapshots.partition_point(|it| it.position < at)].saved;
     // By position: the ends whose messages may be moving.
     let mut moving = FxHashMap::<usize, Vec<Owned>>::default();
     for Pair { from, to, send, receives } in pairs {
@@ -74,13 +74,13 @@ pub fn mark(profile: &Profile, sightings: &mut [Sighting], candidates: &[usize])
         }
     }
     for &index in candidates {
-        let seen = &sightings[index];
+        let seen = &snapshots[index];
         let is_awaited = |(end, owner): &Owned| match owner {
             Some(owner) => *owner == index,
             None => has_requests(seen) && ends(seen).any(|own| may_be(&own, end)),
         };
         let is_moving = moving.get(&seen.position).is_some_and(|ends| ends.iter().any(is_awaited));
-        sightings[index].is_moving |= is_moving;
+        snapshots[index].is_moving |= is_moving;
     }
 }
 
@@ -125,11 +125,11 @@ fn sends(profile: &Profile, sender: &Rank, pending: &[Owned]) -> Vec<Owned> {
     sends
 }
 
-fn has_requests(seen: &Sighting) -> bool {
+fn has_requests(seen: &Snapshot) -> bool {
     matches!(&seen.part, Part::Messages(messages) if messages.are_posted)
 }
 
-fn ends(seen: &Sighting) -> impl Iterator<Item = Pending> {
+fn ends(seen: &Snapshot) -> impl Iterator<Item = Pending> {
     let ends = if let Part::Messages(messages) = &seen.part { &messages.ends[..] } else { &[] };
     let communicator = seen.communicator.map(|it| it.identity);
     ends.iter().map(move |end| Pending {

@@ -3,7 +3,7 @@
 use super::Split;
 use crate::{
     profile::{InCall, Profile},
-    status::{Part, Sighting, Status},
+    status::{Part, Snapshot, Status},
 };
 use mpilens_format::Direction;
 
@@ -31,7 +31,7 @@ pub fn splits(
     })
 }
 
-fn split(seen: &Sighting, seconds: f64) -> Split {
+fn split(seen: &Snapshot, seconds: f64) -> Split {
     let mut split = Split::default();
     let part = match &seen.part {
         Part::None => &mut split.transfer,

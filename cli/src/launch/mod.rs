@@ -21,9 +21,10 @@ use words::Words;
 /// Runs the command and records it. Returns its exit status.
 pub fn launch(command: &[OsString], ranks: &RankEnvironment) -> io::Result<u8> {
     let mut words = Words(command.into());
-    let steering = forward::arrange(&mut words, ranks, &|name| inherited(name)?.into_string().ok());
+    let for_launchers =
+        forward::arrange(&mut words, ranks, &|name| inherited(name)?.into_string().ok());
     let mut command = prepare(&words.0)?;
-    command.envs(&ranks.variables).envs(steering);
+    command.envs(&ranks.variables).envs(for_launchers);
     supervise::run_to_end(command)
 }
 

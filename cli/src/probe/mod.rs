@@ -2,15 +2,15 @@
 //!
 //! The cases run without the shim, one to a launch, since any of them may crash or hang.
 
+mod build_directory;
 mod text;
-mod workshop;
 
 use anyhow::{Result, bail};
+use build_directory::BuildDirectory;
 use mpilens_analysis::progress::{Counter, Progress};
 use mpilens_bindings::library::Release;
 use serde::Serialize;
 use std::path::Path;
-use workshop::Workshop;
 
 pub use text::write_text;
 
@@ -83,15 +83,15 @@ impl Probe {
 
 /// Without a `compiler`, takes the Fortran wrapper that stands beside the launcher.
 pub fn run(compiler: Option<&Path>, launcher: &Path, progress: Progress) -> Result<Probe> {
-    let workshop = Workshop::new(compiler, launcher)?;
-    let library = identify(&workshop)?;
-    let program = workshop.build("sections", SECTIONS)?;
+    let directory = BuildDirectory::new(compiler, launcher)?;
+    let library = identify(&directory)?;
+    let program = directory.build("sections", SECTIONS)?;
     let descriptors = std::fs::read(&program)?.windows(6).any(|name| name == b"_f08ts");
     let counter = Counter::new(progress, "Running the cases", CASES.len());
     let cases = CASES.into_iter().map(|(name, description)| {
         let is_legal = descriptors || !ONLY_ON_SET_B.contains(&name);
         let verdict =
-            if is_legal { try_case(&workshop, &program, name)? } else { Verdict::NotLegal };
+            if is_legal { try_case(&directory, &program, name)? } else { Verdict::NotLegal };
         counter.step();
         Ok(Case { name, description, verdict })
     });
@@ -99,9 +99,9 @@ pub fn run(compiler: Option<&Path>, launcher: &Path, progress: Progress) -> Resu
 }
 
 /// Also shows that jobs start at all, so that a failed launch is not blamed on a section.
-fn identify(workshop: &Workshop) -> Result<String> {
-    let launch = workshop.launch(&workshop.build("identify", IDENTIFY)?, &[])?;
-    let launcher = workshop.launcher.display();
+fn identify(directory: &BuildDirectory) -> Result<String> {
+    let launch = directory.launch(&directory.build("identify", IDENTIFY)?, &[])?;
+    let launcher = directory.launcher.display();
     match launch.line_after("identify").and_then(|rest| rest.split_once(' ')) {
         Some(("2", version)) => {
             Ok(Release::parse(version)
@@ -110,7 +110,7 @@ fn identify(workshop: &Workshop) -> Result<String> {
         Some(_) => bail!(
             "{launcher} and {} belong to different MPI libraries: name a matching pair with \
              --launcher and --compiler",
-            workshop.compiler.display()
+            directory.compiler.display()
         ),
         None => bail!(
             "{launcher} could not run a program on 2 ranks: try where jobs may start, or name \
@@ -120,8 +120,8 @@ fn identify(workshop: &Workshop) -> Result<String> {
     }
 }
 
-fn try_case(workshop: &Workshop, program: &Path, name: &str) -> Result<Verdict> {
-    let launch = workshop.launch(program, &[name])?;
+fn try_case(directory: &BuildDirectory, program: &Path, name: &str) -> Result<Verdict> {
+    let launch = directory.launch(program, &[name])?;
     Ok(match launch.line_after(name) {
         Some("right") => Verdict::Right,
         Some("wrong") => Verdict::Wrong,

@@ -44,7 +44,7 @@ fn a_large_job_still_fits_one_screen() {
         let region = run.region(&format!("{}{number}", "long name ".repeat(20)), None);
         let site = run.site_in(Some(region), ["MPI_Bcast", "MPI_Reduce", "MPI_Gather"][number % 3]);
         run.collective(site, WORLD, 1 << number);
-        run.totals(number as u32).troubles.push(format!("trouble {number}"));
+        run.totals(number as u32).warnings.push(format!("trouble {number}"));
     }
     let page = Scratch::with(run).text("report");
     assert!(page.lines().count() <= 40 && page.lines().all(|line| line.len() <= 100), "{page}");

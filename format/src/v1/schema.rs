@@ -97,5 +97,5 @@ pub const TOTALS: Type = Struct(&[
     List(&Struct(&[ID, Unsigned])),                     // findings
     List(&Struct(&[ID, COMMUNICATOR])),                 // communicators
     Optional(&Struct(&[Unsigned, Unsigned])),           // records_end
-    List(&Text),                                        // troubles
+    List(&Text),                                        // warnings
 ]);

@@ -10,7 +10,7 @@ use crate::{
     sys::{self, state},
     trace::{
         Record,
-        findings::{self, Fault},
+        findings::{self, Finding},
         regions, writer,
     },
 };
@@ -66,7 +66,7 @@ impl Handler for Lifecycle {
                     findings::raise(
                         &call.context.recorder,
                         site,
-                        Fault::named(Name::RequestLeak),
+                        Finding::named(Name::RequestLeak),
                         Vec::new,
                     )
                     .add(count - 1, 0);

@@ -42,7 +42,7 @@ use crate::{
     sys::{frame::Frame, settings},
     trace::{
         Record, Recorder, Site,
-        findings::{self, Fault},
+        findings::{self, Finding},
     },
 };
 use mpilens_bindings::signature::Role;
@@ -187,7 +187,7 @@ impl Call {
         findings::raise(
             &self.context.recorder,
             self.site.id,
-            Fault::named(Name::CallFailed),
+            Finding::named(Name::CallFailed),
             || {
                 let text = self.arguments.and_then(|it| it.dialect.library.error_text(error));
                 let text = text.map(|text| ("text", Fact::Text(text)));

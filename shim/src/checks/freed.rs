@@ -15,7 +15,7 @@ use crate::{
     },
     trace::{
         Recorder,
-        findings::{self, Facts, Fault},
+        findings::{self, Facts, Finding},
     },
 };
 use mpilens_bindings::{
@@ -49,7 +49,7 @@ pub struct Lent {
 
 struct Watch {
     site: SiteId,
-    fault: Fault,
+    finding: Finding,
     address: usize,
     bytes: u64,
     before: Signs,
@@ -130,9 +130,9 @@ pub fn watch_lent_buffers(call: &Inspection) {
     };
     let (earlier, completions) = (watched.len(), COMPLETIONS.load(SeqCst));
     watched.extend(buffers.filter(|_| outlives).filter_map(|(side, address)| {
-        let (fault, bytes) = (super::error(Name::TemporaryInNonblocking, side), side.bytes);
+        let (finding, bytes) = (super::error(Name::TemporaryInNonblocking, side), side.bytes);
         let (before, calls, is_gone) = (Signs::read(address, bytes).ok()?, 0, false);
-        Some(Watch { site, fault, address, bytes, before, completions, calls, is_gone, request })
+        Some(Watch { site, finding, address, bytes, before, completions, calls, is_gone, request })
     }));
     if watched.len() > earlier {
         // The next call from each stack of each thread then takes the general form.
@@ -153,7 +153,7 @@ fn kept_buffer(call: &Inspection) -> Option<(&'static str, usize, u64)> {
     Some((parameters[position].name, address, bytes as u64))
 }
 
-/// Records `buffer-places`, which is evidence and no fault. It has a fact for each argument that
+/// Records `buffer-places`, which is evidence and no finding. It has a fact for each argument that
 /// is not in static memory: its distance from the caller's stack pointer, or `heap`, or
 /// `heap block` if it is a whole block of just its size.
 fn note_places(call: &Inspection, buffers: impl Iterator<Item = (&'static str, usize, u64)>) {
@@ -176,7 +176,7 @@ fn note_places(call: &Inspection, buffers: impl Iterator<Item = (&'static str, u
         if stack.contains(&caller.frame_pointer) {
             facts.push(("frame pointer", distance(caller.frame_pointer)));
         }
-        call.raise_once(Fault::named(RecordedName::BufferPlaces), || facts);
+        call.raise_once(Finding::named(RecordedName::BufferPlaces), || facts);
     }
 }
 
@@ -200,7 +200,7 @@ fn follow(arguments: Arguments, recorder: &Recorder, lent: &Lent, is_last: bool)
             return false;
         }
         if watch.is_gone && matches!(watch.request, Request::Active) {
-            findings::raise(recorder, watch.site, watch.fault, Vec::new);
+            findings::raise(recorder, watch.site, watch.finding, Vec::new);
             return false;
         }
         // This call's own copy may have taken the memory over, so keep looking.

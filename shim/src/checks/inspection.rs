@@ -5,7 +5,7 @@ use crate::{
     decode::{Arguments, Decoder, Description},
     mpi::datatypes::Datatype,
     trace::{
-        findings::{self, Facts, Fault},
+        findings::{self, Facts, Finding},
         tally::Counter,
     },
 };
@@ -34,14 +34,14 @@ impl<'a> Inspection<'a> {
     }
 
     /// Reports what follows from the arguments. Each call that is judged alike counts too.
-    pub fn raise(&self, fault: Fault, facts: impl FnOnce() -> Facts) {
-        let occurrences = findings::raise(self.decoder.recorder, self.site(), fault, facts);
+    pub fn raise(&self, finding: Finding, facts: impl FnOnce() -> Facts) {
+        let occurrences = findings::raise(self.decoder.recorder, self.site(), finding, facts);
         self.raised.borrow_mut().push(occurrences);
     }
 
     /// Reports what holds of this one call.
-    pub fn raise_once(&self, fault: Fault, facts: impl FnOnce() -> Facts) {
-        findings::raise(self.decoder.recorder, self.site(), fault, facts);
+    pub fn raise_once(&self, finding: Finding, facts: impl FnOnce() -> Facts) {
+        findings::raise(self.decoder.recorder, self.site(), finding, facts);
     }
 
     /// The counters that [`Self::raise`] has added to.

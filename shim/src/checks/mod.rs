@@ -18,7 +18,7 @@ pub use uninitialized::before_each_send;
 
 use crate::{
     decode::{Arguments, Side, form::Form},
-    trace::findings::Fault,
+    trace::findings::Finding,
 };
 use mpilens_format::{BufferId, Fact, Name};
 use std::{cell::Cell, ops::Range};
@@ -77,16 +77,16 @@ fn has_other_type(side: &Side) -> bool {
     held.zip(side.datatype.and_then(|it| it.number)).is_some_and(|(held, named)| held != named)
 }
 
-fn warning(name: Name, side: &Side) -> Fault {
-    Fault { buffer: Some(side.buffer.id), ..Fault::named(name) }
+fn warning(name: Name, side: &Side) -> Finding {
+    Finding { buffer: Some(side.buffer.id), ..Finding::named(name) }
 }
 
-fn error(name: Name, side: &Side) -> Fault {
+fn error(name: Name, side: &Side) -> Finding {
     error_in(name, side.buffer.id)
 }
 
-fn error_in(name: Name, buffer: BufferId) -> Fault {
-    Fault { buffer: Some(buffer), is_urgent: true, ..Fault::named(name) }
+fn error_in(name: Name, buffer: BufferId) -> Finding {
+    Finding { buffer: Some(buffer), is_urgent: true, ..Finding::named(name) }
 }
 
 /// Where a buffer starts. `None` for `MPI_BOTTOM`, and where a descriptor could not be read.

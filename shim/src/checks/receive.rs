@@ -42,8 +42,8 @@ pub fn check_receive<F: Form>(
 
 #[cold]
 pub fn report_overlap(recorder: &Recorder, site: SiteId, buffer: BufferId, earlier: SiteId) {
-    let fault = super::error_in(Name::OverlappingReceives, buffer);
-    findings::raise(recorder, site, fault, || vec![("earlier", Fact::Site(earlier))]);
+    let finding = super::error_in(Name::OverlappingReceives, buffer);
+    findings::raise(recorder, site, finding, || vec![("earlier", Fact::Site(earlier))]);
 }
 
 #[inline(always)]

@@ -10,7 +10,7 @@ use crate::{
     sys::settings,
     trace::{
         Recorder,
-        findings::{self, Facts, Fault},
+        findings::{self, Facts, Finding},
     },
 };
 use mpilens_bindings::{
@@ -22,15 +22,15 @@ use std::sync::Arc;
 
 /// Holds wherever the sections lie.
 pub struct Diagnosis {
-    finding: Option<Finding>,
+    prediction: Option<Prediction>,
     /// Empty unless the call is to be repaired.
     pub(super) recipes: Vec<Recipe>,
     /// Whether the request of a one-sided call may complete while its copy is still in use.
     pub(super) completes_early: bool,
 }
 
-struct Finding {
-    fault: Fault,
+struct Prediction {
+    finding: Finding,
     facts: Facts,
     /// For a receive, the length up to which a message is placed rightly.
     safe_bytes: Option<u64>,
@@ -39,11 +39,11 @@ struct Finding {
 /// Comes before the call, unless a handle was `unseen`: then the call has been made as it was.
 pub fn inspect(call: &Inspection, unseen: Unseen) -> Option<Arc<Diagnosis>> {
     let diagnosis = diagnose(call, unseen)?;
-    if let Some(finding) = &diagnosis.finding {
-        if unseen == Unseen::Ask && finding.fault.repaired {
+    if let Some(predicted) = &diagnosis.prediction {
+        if unseen == Unseen::Ask && predicted.finding.repaired {
             diagnosis.report_unrepaired(call.decoder.recorder, call.site());
         }
-        call.raise(finding.fault, || finding.facts.clone());
+        call.raise(predicted.finding, || predicted.facts.clone());
     }
     Some(Arc::new(diagnosis))
 }
@@ -51,7 +51,7 @@ pub fn inspect(call: &Inspection, unseen: Unseen) -> Option<Arc<Diagnosis>> {
 impl Diagnosis {
     /// Whether the end of a receive can matter to its finding.
     pub(super) fn follows_receives(&self, is_persistent: bool) -> bool {
-        self.finding.as_ref().is_some_and(|it| is_persistent || it.safe_bytes.is_some())
+        self.prediction.as_ref().is_some_and(|it| is_persistent || it.safe_bytes.is_some())
     }
 
     /// Takes the finding about a receive back if its message has turned out to be short enough.
@@ -62,22 +62,23 @@ impl Diagnosis {
         arrived: Option<u64>,
         is_restart: bool,
     ) {
-        let Some(Finding { fault, facts, safe_bytes }) = &self.finding else { return };
+        let Some(Prediction { finding, facts, safe_bytes }) = &self.prediction else { return };
         if is_restart {
-            findings::raise(recorder, site, *fault, || facts.clone());
+            findings::raise(recorder, site, *finding, || facts.clone());
         }
         if arrived.zip(*safe_bytes).is_some_and(|(arrived, safe)| arrived <= safe) {
-            let spared = Fault { name: RecordedName::SectionSpared, is_urgent: false, ..*fault };
+            let spared =
+                Finding { name: RecordedName::SectionSpared, is_urgent: false, ..*finding };
             findings::raise(recorder, site, spared, Vec::new);
         }
     }
 
     pub(super) fn report_unrepaired(&self, recorder: &Recorder, site: SiteId) {
-        if let Some(Finding { fault, facts, .. }) = &self.finding {
+        if let Some(Prediction { finding, facts, .. }) = &self.prediction {
             findings::raise(
                 recorder,
                 site,
-                Fault { repaired: false, is_urgent: true, ..*fault },
+                Finding { repaired: false, is_urgent: true, ..*finding },
                 || facts.clone(),
             );
         }
@@ -96,7 +97,7 @@ fn diagnose(inspection: &Inspection, unseen: Unseen) -> Option<Diagnosis> {
     // A version that was not measured may share any other's faults.
     let is_endangered = predicted.is_some_and(|(library, _)| library == own || !own.is_measured);
     let repaired = settings::get().repair && (is_endangered || own.rules.needs_agreement(&call));
-    let finding = predicted.map(|(library, fault)| {
+    let prediction = predicted.map(|(library, fault)| {
         let is_own = library == own;
         let name = match fault.effect {
             _ if !is_own => Name::SectionPortability,
@@ -104,8 +105,8 @@ fn diagnose(inspection: &Inspection, unseen: Unseen) -> Option<Diagnosis> {
             _ => Name::SectionMistransfer,
         };
         let buffer = inspection.decoder.buffer_at(positions[fault.operand]);
-        Finding {
-            fault: Fault {
+        Prediction {
+            finding: Finding {
                 name: name.into(),
                 buffer: Some(buffer),
                 repaired,
@@ -124,7 +125,7 @@ fn diagnose(inspection: &Inspection, unseen: Unseen) -> Option<Diagnosis> {
         .map(|(operand, position)| Recipe::new(&call, operand, position))
         .collect::<Option<_>>()?;
     let completes_early = own.rules.completes_early || !own.is_measured;
-    (repaired || finding.is_some()).then_some(Diagnosis { finding, recipes, completes_early })
+    (repaired || prediction.is_some()).then_some(Diagnosis { prediction, recipes, completes_early })
 }
 
 fn facts(call: &Call, library: Library, fault: sections::Fault) -> Facts {

@@ -1,4 +1,4 @@
-//! The calls that steer a request with copies. Its completion finds them in the request table.
+//! The calls that control a request with copies. Its completion finds them in the request table.
 
 use super::{Copies, Forward, Sections};
 use crate::{

@@ -42,8 +42,7 @@ pub fn set_paused(is_paused: bool) {
 
 #[cold]
 pub fn disable_after_panic() {
-    let text =
-        "the recording stopped at a fault in mpilens; the program goes on. Please report this";
+    let text = "the recording stopped at an internal error in mpilens; the program goes on. Please report this";
     if save_warning(text) {
         warn(text);
     }

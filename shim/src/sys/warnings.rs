@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 use std::fmt::Display;
 
 const MAX_WARNINGS: usize = 64;
-const TOO_MANY: &str = "the recording had further troubles, which are not listed";
+const TOO_MANY: &str = "the recording had further warnings, which are not listed";
 
 static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 

@@ -1,4 +1,4 @@
-//! Saves the first occurrence of each fault at each site, and counts the others.
+//! Saves the first occurrence of each finding at each site, and counts the others.
 
 use super::{
     Recorder, definitions,
@@ -13,7 +13,7 @@ static KNOWN: Mutex<FxHashMap<(SiteId, RecordedName, bool), FindingId>> =
     Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 #[derive(Clone, Copy)]
-pub struct Fault {
+pub struct Finding {
     pub name: RecordedName,
     pub buffer: Option<BufferId>,
     pub repaired: bool,
@@ -21,7 +21,7 @@ pub struct Fault {
     pub is_urgent: bool,
 }
 
-impl Fault {
+impl Finding {
     pub fn named(name: impl Into<RecordedName>) -> Self {
         Self { name: name.into(), buffer: None, repaired: false, is_urgent: false }
     }
@@ -34,10 +34,10 @@ pub type Facts = Vec<(&'static str, Fact)>;
 pub fn raise(
     recorder: &Recorder,
     site: SiteId,
-    fault: Fault,
+    finding: Finding,
     facts: impl FnOnce() -> Facts,
 ) -> &'static Counter {
-    let Fault { name, buffer, repaired, is_urgent } = fault;
+    let Finding { name, buffer, repaired, is_urgent } = finding;
     let mut known = KNOWN.lock();
     let next = known.len() as FindingId;
     let id = *known.entry((site, name, repaired)).or_insert(next);
@@ -46,8 +46,8 @@ pub fn raise(
     occurrences.add(1, 0);
     if id == next {
         let facts = facts().into_iter().map(|(key, fact)| (key.to_owned(), fact)).collect();
-        let finding = mpilens_format::Finding { site, name, buffer, repaired, facts };
-        definitions::add(Definition::Finding(id, finding));
+        let saved = mpilens_format::Finding { site, name, buffer, repaired, facts };
+        definitions::add(Definition::Finding(id, saved));
         if is_urgent {
             writer::save_soon();
         }

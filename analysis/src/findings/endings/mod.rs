@@ -9,7 +9,7 @@ use super::{Description, Finding, Name, Related};
 use crate::{
     RankSet,
     profile::{Profile, SiteIndex},
-    status::{self, Life, Sighting, State, Status},
+    status::{self, Life, Snapshot, State, Status},
 };
 use mpilens_bindings::operation::Operation;
 
@@ -71,7 +71,7 @@ impl<'a> Ending<'a> {
     }
 
     /// The thread whose call began last, among those inside MPI if there are any.
-    fn thread(self, position: usize) -> &'a Sighting {
+    fn thread(self, position: usize) -> &'a Snapshot {
         let threads = self.status.threads_of(position);
         let latest = threads.iter().max_by_key(|it| (it.state != State::Computing, it.start));
         latest.unwrap_or(&threads[0])
@@ -81,7 +81,7 @@ impl<'a> Ending<'a> {
     fn stands(self, positions: &[usize]) -> Vec<Stand> {
         let mut stands: Vec<Stand> = Vec::new();
         for &position in positions {
-            let (rank, &Sighting { site, state, .. }) =
+            let (rank, &Snapshot { site, state, .. }) =
                 (&self.profile.ranks[position], self.thread(position));
             let (site, state) =
                 self.abort(position).map_or((site, state), |site| (Some(site), State::InCall));

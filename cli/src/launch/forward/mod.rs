@@ -17,7 +17,7 @@ use super::{
 /// The value of one of our own process's variables.
 pub type Inherited<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-/// Amends the command, and returns the variables that steer the launchers.
+/// Amends the command, and returns the variables that control the launchers.
 pub fn arrange(
     words: &mut Words,
     ranks: &RankEnvironment,

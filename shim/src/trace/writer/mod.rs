@@ -215,7 +215,7 @@ fn work(first: Option<Message>, is_due: bool) {
     }));
     if goes_on.is_err() {
         report_failure(
-            "the writer stopped at a fault in mpilens, so the rest of the run is not saved. Please report this",
+            "the writer stopped at an internal error in mpilens, so the rest of the run is not saved. Please report this",
         );
     }
     if goes_on.ok().flatten().is_none() {

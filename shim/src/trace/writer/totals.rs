@@ -30,5 +30,5 @@ pub fn add_losses(totals: &mut Totals, first_unsaved_communicator: Option<Commun
         totals.communicators = definitions::communicators_in_use(first, MAX_LATE_COMMUNICATORS);
     }
     totals.records_end = chunks::records_end();
-    totals.troubles = saved_warnings();
+    totals.warnings = saved_warnings();
 }

@@ -40,7 +40,7 @@ pub struct CommunicatorSeen {
 }
 
 #[derive(Clone, Debug)]
-pub struct Sighting {
+pub struct Snapshot {
     pub position: usize,
     pub thread: u32,
     pub state: State,
@@ -63,7 +63,7 @@ pub struct Sighting {
 }
 
 /// Sorted by position and thread. Every process has at least one.
-pub fn of_all(profile: &Profile, lives: &[Life], now: SystemTime) -> Vec<Sighting> {
+pub fn of_all(profile: &Profile, lives: &[Life], now: SystemTime) -> Vec<Snapshot> {
     let clocks = Clocks::read(profile);
     let of_process = |(position, rank): (usize, &Rank)| {
         let clock = clocks.of(position);
@@ -72,20 +72,20 @@ pub fn of_all(profile: &Profile, lives: &[Life], now: SystemTime) -> Vec<Sightin
             _ => 0.0,
         };
         let run = rank.in_call().and_then(|_| rank.open().ok());
-        let seen = |thread| Sighting::of(profile, position, thread, run.as_ref(), clock, age);
+        let seen = |thread| Snapshot::of(profile, position, thread, run.as_ref(), clock, age);
         let has_finished = lives[position] == Life::Finished;
         let threads = rank.threads.iter().filter(|_| !has_finished);
-        let mut sightings: Vec<_> = threads.filter_map(seen).collect();
-        if sightings.is_empty() {
+        let mut snapshots: Vec<_> = threads.filter_map(seen).collect();
+        if snapshots.is_empty() {
             let state = if has_finished { State::Finished } else { State::Computing };
-            sightings.push(Sighting::blank(position, state, clock.nanoseconds(rank.saved.ticks)));
+            snapshots.push(Snapshot::blank(position, state, clock.nanoseconds(rank.saved.ticks)));
         }
-        sightings
+        snapshots
     };
     profile.ranks.par_iter().enumerate().flat_map_iter(of_process).collect()
 }
 
-impl Sighting {
+impl Snapshot {
     fn blank(position: usize, state: State, saved: Time) -> Self {
         Self {
             position,

@@ -1,4 +1,4 @@
-//! Builds and launches small Fortran programs with the user's own tools, in a passing folder.
+//! Builds and launches small Fortran programs with the user's own tools, in a temporary directory.
 
 use anyhow::{Context, Result, ensure};
 use std::fs::{self, File, Permissions};
@@ -13,7 +13,7 @@ const WRAPPERS: [&str; 4] = ["mpif90", "mpifort", "mpiifx", "ftn"];
 const PATIENCE: Duration = Duration::from_secs(60);
 const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(5);
 
-pub struct Workshop {
+pub struct BuildDirectory {
     pub compiler: PathBuf,
     pub launcher: PathBuf,
     folder: TempDir,
@@ -25,7 +25,7 @@ pub struct Launch {
     pub timed_out: bool,
 }
 
-impl Workshop {
+impl BuildDirectory {
     pub fn new(compiler: Option<&Path>, launcher: &Path) -> Result<Self> {
         let compiler = match compiler {
             Some(name) => which::which(name)
