@@ -24,3 +24,17 @@ fn callbacks_may_call_mpi_throw_and_jump() {
         assert!(rank["complete"] == true && rank["in_call"].is_null(), "{rank} on {mpi}");
     }
 }
+
+#[test]
+fn a_call_goes_on_after_its_callback_has_caught_an_exception() {
+    for mpi in Mpi::chosen_for_c() {
+        let run = cxx(mpi, "hazards/caught_inside.cpp", "-O2").job(1).run_same_as_bare();
+        let (caught, report) = (run.stdout.trim().parse::<u64>().unwrap(), run.report());
+        assert!(caught >= 20, "{caught} on {mpi}");
+        assert_eq!(report.function("MPI_Recv").calls(), caught, "{mpi}");
+        assert_eq!(barriers(&report), caught.div_ceil(2), "{mpi}");
+        assert_eq!(report.function("MPI_Waitall").calls(), 20, "{mpi}");
+        assert_eq!(report.sites().bytes(), (200, 200), "{mpi}");
+        assert!(report.alarms().is_empty(), "{:#?} on {mpi}", report.alarms());
+    }
+}

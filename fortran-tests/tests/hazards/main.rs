@@ -5,9 +5,11 @@
 mod bindings;
 mod callbacks;
 mod completions;
+mod coroutines;
 mod crowds;
 mod endings;
 mod failures;
+mod growth;
 mod handles;
 mod integers;
 mod jobs;
