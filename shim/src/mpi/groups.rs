@@ -1,7 +1,11 @@
 //! Asks the library who belongs to a communicator, in world ranks.
 
-use super::{Library, pmpi};
+use super::{
+    Library, library, pmpi,
+    translation::{self, Search},
+};
 use crate::sys::memory;
+use mpilens_bindings::{abi::Abi, library::Family};
 use mpilens_format::{MemberRun, Members};
 use parking_lot::Mutex;
 
@@ -81,15 +85,58 @@ impl Group {
     }
 
     pub fn members(&self, world: &Self) -> Option<Members> {
-        let size = self.size()? as usize;
+        let size = self.size()?;
+        if self.0 == world.0 {
+            return Some((0..size).map(Some).collect());
+        }
         // At worst each member is a run of its own, here and in the copy that is saved.
-        memory::afford(2 * size * size_of::<MemberRun>())?;
-        let (mut ranks, mut translated) = (memory::filled(size, 0)?, memory::filled(size, 0i32)?);
-        ranks.iter_mut().zip(0i32..).for_each(|(place, rank)| *place = rank);
-        let (from, to) = (ranks.as_ptr(), translated.as_mut_ptr());
-        // SAFETY: both groups are ours, and both arrays have the length that is given.
-        unsafe { pmpi!(ok Group_translate_ranks(self.0, ranks.len(), from, world.0, to)) }?;
+        memory::afford(2 * size as usize * size_of::<MemberRun>())?;
+        let translated = if library().is_some_and(searches_linearly) {
+            translation::world_ranks(InWorld { group: self, world }, size, world.size()?)?
+        } else {
+            let mut ranks = memory::filled(size as usize, 0)?;
+            let mut translated = memory::filled(size as usize, 0)?;
+            ranks.iter_mut().zip(0..).for_each(|(place, rank)| *place = rank);
+            self.translate(&ranks, world, &mut translated)?;
+            translated
+        };
         Some(translated.into_iter().map(|rank| rank.try_into().ok()).collect())
+    }
+
+    /// `ranks` must be valid. Those that `other` lacks become negative.
+    fn translate(&self, ranks: &[i32], other: &Self, translated: &mut [i32]) -> Option<()> {
+        let (from, to) = (ranks.as_ptr(), translated[..ranks.len()].as_mut_ptr());
+        // SAFETY: both groups are ours, and both arrays have the length that is given.
+        unsafe { pmpi!(ok Group_translate_ranks(self.0, ranks.len(), from, other.0, to)) }
+    }
+
+    fn rank_in(&self, rank: i32, other: &Self) -> Option<Option<i32>> {
+        let mut translated = [0];
+        self.translate(&[rank], other, &mut translated)?;
+        Some(Some(translated[0]).filter(|&rank| rank >= 0))
+    }
+}
+
+/// MPICH computes a world rank at once, and takes time for the whole world to make a subgroup.
+fn searches_linearly(library: &Library) -> bool {
+    library.abi == Abi::OpenMpi || library.release.is_some_and(|it| it.family == Family::OpenMpi)
+}
+
+struct InWorld<'a> {
+    group: &'a Group,
+    world: &'a Group,
+}
+
+impl Search for InWorld<'_> {
+    fn among(&mut self, member: i32, candidates: &[i32]) -> Option<Option<i32>> {
+        let (world, count, ranks) = (self.world.0, candidates.len(), candidates.as_ptr());
+        // SAFETY: the group is ours, and the ranks are valid and distinct.
+        let few = Group::from(|few| unsafe { pmpi!(ok Group_incl(world, count, ranks, few)) })?;
+        Some(self.group.rank_in(member, &few)?.and_then(|it| candidates.get(it as usize).copied()))
+    }
+
+    fn anywhere(&mut self, member: i32) -> Option<Option<i32>> {
+        self.group.rank_in(member, self.world)
     }
 }
 

@@ -19,6 +19,7 @@ pub mod route;
 mod signatures;
 mod status;
 mod topology;
+mod translation;
 
 pub use dialect::{Dialect, Handle, HandleArray, HandleKind};
 pub use layer::Layer;
