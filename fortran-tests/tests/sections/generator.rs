@@ -210,6 +210,8 @@ impl Case {
     pub fn defeats_open_mpi(&self) -> bool {
         match &*self.routine {
             "Ialltoall" | "Allgatherv_init" => self.in_place != [InPlace::No; 2],
+            // With nothing to move, the layer writes past the end of the request.
+            "Alltoallw_init" => self.sections.iter().any(|section| section.count == 0),
             "File_iread" | "File_iread_all" | "File_read_at_all_begin" => self.has_short_file(),
             _ => false,
         }

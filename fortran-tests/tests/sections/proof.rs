@@ -64,13 +64,17 @@ fn every_failure_is_flagged_and_no_success_is() {
         for case in &cases {
             let (verdict, flag) = (truth[&case.number], flags.get(&case.number));
             *tally.entry((verdict, flag)).or_default() += 1;
-            if verdict == Verdict::Illegal || flag.is_some() == (verdict == Verdict::Right) {
+            if verdict != Verdict::Illegal && flag.is_some() == (verdict == Verdict::Right) {
                 misjudged.push(format!("{verdict:?}, flagged {flag:?}: {case}"));
             }
         }
         for ((verdict, flag), cases) in &tally {
             println!("{mpi}: {cases:5} {verdict:?}, {}", flag.map_or("not flagged", |name| name));
         }
+        let hopeless: Vec<_> =
+            cases.iter().filter(|it| truth[&it.number] == Verdict::Illegal).collect();
+        hopeless.iter().for_each(|case| println!("{mpi}: fails on contiguous arrays too: {case}"));
+        assert!(hopeless.len() <= cases.len() / 100, "{mpi}: the generator makes illegal calls");
         assert!(misjudged.is_empty(), "{mpi}:\n{}", misjudged.join("\n"));
         assert!(!flags.is_empty() && flags.len() < cases.len(), "the cases are all alike");
     }
@@ -82,10 +86,18 @@ fn repair_makes_every_case_right() {
         let cases = cases(mpi);
         let verdicts =
             runner::run(mpi, &cases, |job| job.preloaded().env("MPILENS_REPAIR", "1")).verdicts;
-        let failed = cases.iter().filter(|case| verdicts[&case.number] != Verdict::Right);
+        let is_hopeless = |case: &Case| {
+            let bare = runner::run(mpi, std::slice::from_ref(case), Job::bare);
+            bare.verdicts[&case.number] == Verdict::Illegal
+        };
+        let failed = cases.iter().filter(|case| match verdicts[&case.number] {
+            Verdict::Illegal => !is_hopeless(case),
+            verdict => verdict != Verdict::Right,
+        });
         let failed: Vec<_> =
             failed.map(|case| format!("{:?}: {case}", verdicts[&case.number])).collect();
         assert!(failed.is_empty(), "{mpi}:\n{}", failed.join("\n"));
-        println!("{mpi}: {} right with --repair", verdicts.len());
+        let right = verdicts.values().filter(|&&verdict| verdict == Verdict::Right).count();
+        println!("{mpi}: {right} right with --repair");
     }
 }

@@ -59,7 +59,9 @@ fn run_all(
         // Else the library's scratch memory may still hold the right data, from the copies' turn.
         let scrambled = "glibc.malloc.perturb=85:glibc.malloc.tcache_count=0";
         let job = program.job(2).within(trial.folder.clone()).env("GLIBC_TUNABLES", scrambled);
-        let launch = route(job.env("UCX_HANDLE_ERRORS", "none")).output();
+        // The libraries' own handlers hang in a process whose heap is damaged.
+        let launch =
+            route(job.env("UCX_HANDLE_ERRORS", "none").env("OMPI_MCA_opal_signal", "")).output();
         let mut verdicts = take_verdicts(trial.folder.path());
         assert!(!verdicts.is_empty(), "no case was run: {}", *launch);
         let last = *verdicts.values().last().unwrap();
