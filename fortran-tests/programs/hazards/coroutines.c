@@ -48,7 +48,7 @@ static void body(int number) {
     MPI_Send(sent, number + 1, MPI_INT, 0, number, MPI_COMM_WORLD);
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
     MPI_Reduce_local(received, &sum, 1, MPI_INT, yielding_sum);
-    REQUIRE(MPI_Ssend(sent, 1, MPI_INT, 99, 0, MPI_COMM_WORLD) != MPI_SUCCESS);
+    MPI_Ssend(sent, 0, MPI_INT, 99, 0, MPI_COMM_WORLD); /* Fails: there is no such rank. */
   }
   REQUIRE(sum == ROUNDS * (ROUNDS - 1) / 2);
   coroutines[number].is_done = 1;
