@@ -67,7 +67,9 @@ impl Head {
 
 /// A whole block with `value` as its payload.
 pub fn encode(kind: Kind, value: &(impl Encode<()> + ?Sized)) -> Vec<u8> {
-    let mut block = vec![0; HEAD_BYTES];
+    // Enough for the definition of a site, which a call from a new stack waits for.
+    let mut block = Vec::with_capacity(256);
+    block.resize(HEAD_BYTES, 0);
     minicbor::encode(value, &mut block).expect("a Vec takes any value");
     let head = Head::over(kind, &[&block[HEAD_BYTES..]]);
     block[..HEAD_BYTES].copy_from_slice(&head.to_bytes());

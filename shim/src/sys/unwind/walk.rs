@@ -8,6 +8,8 @@ use std::ops::Range;
 /// `_start`, `__libc_start_main` and `__libc_start_call_main`. Other threads have only `clone` and
 /// `start_thread`.
 const MAX_RUNTIME_FRAMES: usize = 3;
+/// A walk of the default depth fits in so many, and need not grow its lists.
+const USUAL_FRAMES: usize = 20;
 
 /// The caller's registers at a call.
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +38,8 @@ pub struct Walk {
 pub fn walk(entry: &Entry, depth: usize, stack: &Range<usize>) -> Walk {
     let depth = depth.max(1);
     let mut walker = Walker::new(entry, stack);
-    let mut frames = vec![Frame::new(entry.return_address, Evidence::default(), &walker)];
+    let mut frames = Vec::with_capacity(USUAL_FRAMES);
+    frames.push(Frame::new(entry.return_address, Evidence::default(), &walker));
     while frames.len() < depth.saturating_add(MAX_RUNTIME_FRAMES)
         && let Some(Rule::Step(step)) = frames.last().map(|frame| frame.code.rule)
         && let Some(caller) = walker.unwind(step)
@@ -120,7 +123,7 @@ impl Walker {
                 true => FramePointer::AtEntry(entry.frame_pointer),
                 false => FramePointer::Lost,
             },
-            slots: Vec::new(),
+            slots: Vec::with_capacity(2 * USUAL_FRAMES),
             uses_frame_pointer: false,
         }
     }
