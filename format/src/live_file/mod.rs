@@ -22,7 +22,8 @@ use std::{
 };
 
 pub const FOLDER: &str = "/dev/shm";
-/// The number is that of the layout. A release leaves the files of other layouts alone.
+/// Raise the number with any change to the layout, the slots or the encoding of calls. A release
+/// leaves the files of other numbers alone.
 const PREFIX: &str = "mpilens-live1";
 /// A file that is empty for so long is not one that a process is about to lock.
 const LONGEST_CREATION: Duration = Duration::from_secs(60);

@@ -35,7 +35,13 @@ impl Recovered {
         let mut totals = run.totals.take().map_or(first, next);
         totals.records_end = control.records_end;
         let mut batch = Batch::default();
-        let last_end = add_chunks(&mut batch, &live.chunks(&control), &run, &mut totals).ok()?;
+        let last_end = add_chunks(&mut batch, &live.chunks(&control), &run, &mut totals);
+        // A stray store by the program may have spoilt a chunk. The counters still hold.
+        let last_end = last_end.unwrap_or_else(|Malformed| {
+            batch.clear();
+            let end = RecordsEnd { ticks: totals.saved.ticks, cause: RecordsEndCause::WriteFailed };
+            end.add_to(&mut totals.records_end).ticks
+        });
         batch.add_definitions(&definitions);
         definitions.into_iter().for_each(|one| run.definitions.add(one));
 

@@ -92,6 +92,22 @@ fn a_run_that_cannot_be_written_is_read_with_its_live_file() {
 }
 
 #[test]
+fn a_spoilt_chunk_costs_no_count() {
+    // Overwrites the start of each chunk's body. A part's head begins with its kind and its size.
+    let script = r#"job dies 11 9 || live=$(ls /dev/shm/mpilens*) at=0
+        while [ $at -lt "$(stat -c %s "$live")" ]; do
+            set -- $(od -An -tu8 -j $at -N 16 "$live")
+            [ $1 != 5 ] || tr '\0' '\377' < /dev/zero |
+                dd of="$live" bs=1 seek=$((at + 128)) count=32 conv=notrunc
+            at=$((at + $2))
+        done
+        "$MPILENS" report --format json"#;
+    let report = Report(with_own_shared_memory("1G", script).0.json());
+    assert_all_counted(&report, 11);
+    assert!(list(&report["warnings"]).iter().any(|it| it["kind"] == "records-ended"));
+}
+
+#[test]
 fn a_new_job_leaves_a_running_one_alone() {
     let other = r#"MPILENS_OUTPUT=other "$PROGRAM" tells_its_memory > /dev/null; ls /dev/shm"#;
     let (output, _) = with_own_shared_memory("1G", &format!("job runs_command '{other}'"));

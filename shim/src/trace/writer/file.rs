@@ -53,6 +53,7 @@ impl Output {
         let identity = Status::of_file(&file)?.identity;
         let writer =
             RunWriter::create(file, header).inspect_err(|_| drop(fs::remove_file(&path)))?;
+        CONTROL.set(control::FILE_BYTES, writer.length());
         Ok(Self { writer, path, identity, is_lost: false })
     }
 
