@@ -279,6 +279,13 @@ impl Abi {
         }
     }
 
+    /// False for a value that cannot be the handle of an object of the same kind as `null`.
+    pub fn may_be_handle(self, handle: usize, null: usize) -> bool {
+        // MPICH keeps the kind of object in bits 26 to 29, and how it is stored above those.
+        let has_mpich_bits = handle >> 26 & 0xf == null >> 26 & 0xf && handle >> 30 != 0;
+        handle != 0 && handle != null && (self != Self::Mpich || has_mpich_bits)
+    }
+
     /// The predefined operators.
     pub fn operators(self) -> [(Operator, Constant); 14] {
         OPERATORS.map(|(operator, symbol, in_mpich, standard)| match self {

@@ -3,6 +3,7 @@
 
 use std::{collections::BTreeMap, fs};
 
+use mpilens_bindings::library::Family;
 use mpilens_fortran_tests::{Mpi, Program, Report, line_of};
 use serde_json::json;
 
@@ -76,8 +77,14 @@ fn ignored_arguments_are_not_read() {
 fn failed_calls_move_nothing() {
     for mpi in Mpi::chosen() {
         let program = mpi.compile("arguments/failures.c");
-        let run = program.job(2).run();
-        assert_eq!(run.stdout, "6 failed\n", "{mpi}");
+        let run = program.job(2).run_same_as_bare();
+        // From version 5, Open MPI's Waitall hides the truncation where statuses are ignored.
+        let failed = if mpi.is_open_mpi() && !mpi.is(Family::OpenMpi, &[4]) {
+            "5 failed\n"
+        } else {
+            "6 failed\n"
+        };
+        assert_eq!(run.stdout, failed, "{mpi}");
         let report = run.report();
         assert_eq!(report.function("MPI_Ssend").calls(), 6, "{mpi}");
         assert_eq!(report.sites().bytes(), (32, 16), "{mpi}");

@@ -22,6 +22,9 @@ fn reason_to_leave_out(name: &str) -> Option<&'static str> {
         _ if is_mixed_case && (stem.ends_with("_f") || stem.ends_with("_f08")) => {
             "Open MPI's alias for BIND(C) interfaces, which its modules do not use"
         }
+        _ if is_mixed_case && name.ends_with('_') || stem == "mpi_request_status_get_any" => {
+            "a slip in Open MPI 6's list of aliases, which no compiler emits"
+        }
         _ if stem.starts_with("mpi_sizeof_") => "one of Open MPI's specific procedures for Sizeof",
         _ if stem.ends_with("_f90") => "a helper of Open MPI's `use mpi`, not a routine",
         _ if stem.contains("_mp_") || stem.ends_with('.') => "a procedure of an Intel module",

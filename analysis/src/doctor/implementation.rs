@@ -33,7 +33,7 @@ type Marks = [(Family, &'static [&'static str]); 3];
 const LIBRARY_MARKS: Marks = [
     (Family::Intel, &["Intel(R) MPI Library"]),
     (Family::Mpich, &["MPII_Init_thread", "MPIR_Init_thread"]),
-    (Family::OpenMpi, &["ompi_mpi_init", "ompi_mpi_instance_init"]),
+    (Family::OpenMpi, &["ompi_mpi_init", "ompi_mpi_instance_init", "Open MPI v%d"]),
 ];
 
 const LAUNCHER_MARKS: Marks = [
@@ -57,13 +57,28 @@ impl Library {
         } else {
             return None;
         };
-        let version = ["ompi_version_string", "MPII_Version_string", "MPIR_Version_string"]
-            .into_iter()
-            // Intel MPI keeps there the version of the MPICH that it comes from.
-            .filter(|_| family != Some(Family::Intel))
-            .find_map(|name| text_of(file, name));
+        // Intel MPI keeps there the version of the MPICH that it comes from.
+        let version = object.mpi_version.clone().filter(|_| family != Some(Family::Intel));
         Some(Self { path: object.name(), implementation: Implementation { family, version } })
     }
+
+    /// The libraries among `objects`. Open MPI 6 keeps its version in a second one, without MPI.
+    pub(super) fn among(objects: &[Object]) -> Vec<Self> {
+        let apart =
+            objects.iter().filter(|it| it.mpi.is_none()).find_map(|it| it.mpi_version.clone());
+        let mut libraries: Vec<_> = objects.iter().filter_map(|it| it.mpi.clone()).collect();
+        for Self { implementation, .. } in &mut libraries {
+            if implementation.family == Some(Family::OpenMpi) && implementation.version.is_none() {
+                implementation.version.clone_from(&apart);
+            }
+        }
+        libraries
+    }
+}
+
+pub(super) fn version_within(file: &Elf) -> Option<String> {
+    let names = ["ompi_version_string", "MPII_Version_string", "MPIR_Version_string"];
+    names.into_iter().find_map(|name| text_of(file, name))
 }
 
 /// Only its strings can show that such a program has an MPI linked into it.

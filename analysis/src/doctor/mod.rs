@@ -53,7 +53,7 @@ pub fn examine(
     let callers = usage::callers(&process);
     let mut examination = Examination {
         program: program.display().to_string(),
-        mpi: process.objects.iter().filter_map(|object| object.mpi.clone()).collect(),
+        mpi: Library::among(&process.objects),
         fortran_compiler: usage::fortran_compiler(&process),
         launcher: launcher.map(Launcher::read),
         callers,

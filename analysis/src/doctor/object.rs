@@ -45,6 +45,7 @@ pub struct Object {
     pub mpi_functions: FxHashSet<String>,
     /// The MPI library that this file is or contains.
     pub mpi: Option<Library>,
+    pub mpi_version: Option<String>,
 }
 
 /// The dynamic section.
@@ -84,6 +85,7 @@ impl Object {
             machine: file.elf_header().e_machine(file.endian()),
             dynamic: Dynamic::read(&file)?,
             comment: String::from_utf8_lossy(section(&file, ".comment")).into_owned(),
+            mpi_version: super::implementation::version_within(&file),
             ..Self::default()
         };
         object.read_symbols(&file)?;

@@ -173,6 +173,9 @@ fn reason(cause: Cause) -> &'static str {
         Cause::EmptyItem => {
             "the library turns the count of 0 into one empty item, and divides by its size"
         }
+        Cause::RootCount => {
+            "between groups, the library expects as many whole sections as the root sends elements"
+        }
         Cause::ContiguousOnly => "the library accepts only contiguous arrays for this argument",
     }
 }

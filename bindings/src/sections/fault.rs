@@ -57,10 +57,12 @@ pub enum Cause {
     StrideOfMinusOne,
     /// A count of 0 becomes one empty item, by whose size the library divides.
     EmptyItem,
+    /// The root's count is taken as a count of the datatype that stands for the whole section.
+    RootCount,
 }
 
 impl Cause {
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 18] = [
         Self::Tiled,
         Self::PartialCount,
         Self::ItemIsNotElement,
@@ -78,6 +80,7 @@ impl Cause {
         Self::DroppedDatatype,
         Self::StrideOfMinusOne,
         Self::EmptyItem,
+        Self::RootCount,
     ];
 }
 

@@ -81,6 +81,11 @@ impl Rules {
         if self.frees_datatype_early(call, operand) {
             return Some((Cause::FreedDatatype, Effect::Refused));
         }
+        let is_scatterv_between_groups =
+            call.is_between_groups && call.routine.name == "MPI_Scatterv";
+        if self.core == Core::OpenMpi && is_scatterv_between_groups && count > 1 {
+            return Some((Cause::RootCount, Effect::Refused));
+        }
         let calls_operation = call.reduction == Some(Reduction::User { is_called: true });
         if count == 0 && calls_operation {
             return Some((Cause::DerivedReduction, Effect::Omitted { position: 0 }));

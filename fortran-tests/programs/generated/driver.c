@@ -33,7 +33,7 @@ void polled(int dialect, int line, int times) {
 
 MPI_Comm lent_to_c(int part) { return lent[part]; }
 
-#ifndef MPI_ABI_VERSION
+#if MPI_ABI_VERSION < 1
 MPI_Fint lent_to_fortran(int part) { return PMPI_Comm_c2f(lent[part]); }
 #endif
 

@@ -38,3 +38,12 @@ fn a_call_goes_on_after_its_callback_has_caught_an_exception() {
         assert!(report.alarms().is_empty(), "{:#?} on {mpi}", report.alarms());
     }
 }
+
+/// Newer releases of MPICH report success once the handler has returned. Open MPI would crash.
+#[test]
+fn an_error_handler_runs_only_for_the_programs_own_calls() {
+    for mpi in Mpi::chosen_for_c_if(|mpi| !mpi.is_open_mpi() && mpi != Mpi::StandardAbi) {
+        let run = mpi.compile("hazards/handled.c").job(1).run_same_as_bare();
+        assert_eq!((&*run.stdout, run.report().sites().bytes()), ("3\n", (0, 0)), "{mpi}");
+    }
+}

@@ -248,7 +248,7 @@ pub fn find_near(
 fn learn(library: &Library, handle: Handle) -> Option<&'static Communicator> {
     let kind = HandleKind::Communicator;
     let valid =
-        Some(handle.to_c(kind)).filter(|&handle| handle != 0 && handle != library.comm_null)?;
+        Some(handle.to_c(kind)).filter(|&it| library.abi.may_be_handle(it, library.comm_null))?;
     let origin = Origin { kind: CommunicatorKind::Unseen, parent: None, site: None, tag: 0 };
     add(library, Handle::of_c(kind, valid), origin, Membership::ask(library, valid)?)
 }

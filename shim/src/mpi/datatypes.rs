@@ -172,8 +172,9 @@ pub fn find_named(library: &Library, handle: usize) -> Option<&'static Datatype>
 #[cold]
 fn learn(library: &Library, handle: usize, unseen: Unseen) -> Option<&'static Datatype> {
     let basic = (library.abi == Abi::Mpich).then(|| basic_in_mpich(handle)).flatten();
-    // A call may succeed with a null datatype, as where its count is 0.
-    let may_ask = unseen == Unseen::Ask && handle != 0 && handle != library.datatype_null;
+    // A call may succeed with a null datatype, as where its count is 0. And MPICH 4.3 reports
+    // success for any call once the program's error handler has returned.
+    let may_ask = unseen == Unseen::Ask && library.abi.may_be_handle(handle, library.datatype_null);
     let datatype = basic.or_else(|| may_ask.then(|| ask(handle))?)?;
     KNOWN.insert_unless(Handle::of_c(KIND, handle), datatype, |_, _| true)
 }
@@ -181,7 +182,8 @@ fn learn(library: &Library, handle: usize, unseen: Unseen) -> Option<&'static Da
 /// Learns a datatype that a call has just committed or made.
 pub fn commit(library: &Library, handle: Handle) {
     // A library may give the null datatype for a precision that it lacks.
-    let valid = Some(handle.to_c(KIND)).filter(|&it| it != 0 && it != library.datatype_null);
+    let valid =
+        Some(handle.to_c(KIND)).filter(|&it| library.abi.may_be_handle(it, library.datatype_null));
     let Some(new) = valid.and_then(ask) else { return };
     // The handle's last owner may have been freed where we could not see it.
     let bounds = |it: &Datatype| (it.size, it.extent, it.true_lower_bound, it.true_extent);

@@ -94,7 +94,8 @@ impl Route {
             .and_then(|release| release.missing_f08_parameter(routine.name));
         let signature = Signature::without(routine, binding, large_count, missing);
         let layer = binding.is_fortran().then(|| Layer::of(target));
-        let unmeasured = layer.filter(|layer| layer.measured().is_none());
+        // The arguments of an unknown library are not read, so their width does not matter.
+        let unmeasured = layer.filter(|layer| library.is_some() && layer.measured().is_none());
         let compiler = if binding.has_descriptors() {
             compiler_of(&symbol, target)
         } else {
