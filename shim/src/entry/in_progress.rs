@@ -51,7 +51,7 @@ pub struct InProgress {
     guard: Cell<Guard>,
     /// What the guard is between calls.
     resting: Cell<Guard>,
-    /// Of the latest call.
+    /// Of the latest call. Suspending that uses up a ticket too.
     ticket: Cell<u64>,
     frame: Cell<usize>,
     return_address: Cell<usize>,
@@ -140,15 +140,23 @@ impl InProgress {
     /// Raises the guard if this is the latest call, and no other has been seen meanwhile.
     #[inline(always)]
     pub fn end(&self, ticket: Ticket) -> bool {
-        let is_latest = self.guard() == Guard(ticket.0);
-        if is_latest {
-            self.set_guard(Guard::IN_SHIM);
+        self.guard() == Guard(ticket.0) && self.raise_guard_unless_suspended(ticket)
+    }
+
+    /// A signal handler may have suspended the call since the guard was read.
+    #[inline(always)]
+    fn raise_guard_unless_suspended(&self, ticket: Ticket) -> bool {
+        self.set_guard(Guard::IN_SHIM);
+        let is_latest = self.ticket.get() == ticket.0;
+        if !is_latest {
+            self.rest();
         }
         is_latest
     }
 
     /// Sets aside the call that `guard` names, if any, so that another can be made or can end.
     pub fn suspend(&self, guard: Guard, slot: Slot, stack: &Range<usize>) {
+        self.ticket.set(self.ticket.get() + 1);
         self.change(|suspended| {
             let (ticket, frame) = (Ticket(guard.0), self.frame.get());
             match self.site.get().filter(|_| guard.0 > Guard::SUSPENDED.0) {
@@ -243,6 +251,16 @@ impl Suspended {
 mod tests {
     use super::*;
     use crate::trace::Recorder;
+
+    #[test]
+    fn a_call_that_a_signal_suspends_as_it_ends_does_not_end_as_the_latest() {
+        let (recorder, calls) = (Recorder::new(1001), InProgress::default());
+        let ticket = calls.begin_at(1500, 0, recorder.site((0, None), false));
+        calls.suspend(calls.raise_guard().unwrap(), recorder.slot, &(1000..2000));
+        calls.rest();
+        assert!(!calls.raise_guard_unless_suspended(ticket));
+        assert_eq!(calls.guard(), Guard::SUSPENDED);
+    }
 
     /// Plays calls that nest, are abandoned and come back in any order, on and off the stack.
     #[test]
