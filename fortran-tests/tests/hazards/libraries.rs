@@ -41,6 +41,12 @@ fn the_mpi4py_wheel_loads_mpi_late_and_tests_weak_symbols() {
                 symlink(renamed, folder.path().join("libmpi.so.12")).unwrap();
                 folder.path().join("libmpi.so.12")
             }
+            _ if mpi.is_open_mpi() && !mpi.prefix().join("lib/libmpi.so.40").exists() => {
+                // A build from a branch has another number than the wheel asks for.
+                let asked = folder.path().join("libmpi.so.40");
+                symlink(mpi.prefix().join("lib/libmpi.so"), &asked).unwrap();
+                asked
+            }
             _ => mpi.prefix().join("lib/libmpi.so"),
         };
         let job = Job::new(mpi, 2, python()).arg(source("libraries/exchange.py"));
