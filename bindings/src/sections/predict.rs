@@ -67,6 +67,11 @@ impl Rules {
         }
         if self.drops_datatype.contains(&call.routine.name) {
             return match count {
+                // The other group posts no receive for the stray item.
+                0 if call.is_between_groups && call.routine.name == "MPI_Iallgatherv" => None,
+                0 if operand.form != Form::Partitioned => {
+                    Some((Cause::DroppedDatatype, Effect::Refused))
+                }
                 0 => Some((Cause::DroppedDatatype, Effect::Overwritten { position: 0 })),
                 1 => unstrided(operand),
                 _ => Some((
