@@ -3,11 +3,16 @@
 //! Files are read at different times. But calls that all began before the earliest of their
 //! processes' last saves, and were all still open afterwards, were open together.
 
-use super::{Awaiting, LASTING, State, snapshot::Snapshot};
+use super::{
+    Awaiting, LASTING, State,
+    part::{Part, is_blocking},
+    snapshot::Snapshot,
+};
 use crate::{
     clocks,
-    profile::{Profile, Rank},
+    profile::{Profile, Rank, Site},
 };
+use mpilens_bindings::operation::{Collective, Operation};
 use mpilens_format::ThreadLevel;
 
 /// A loop with less than this share of its time inside polls is doing work of its own.
@@ -20,6 +25,8 @@ pub enum Doubt {
     Polls,
     /// Another of its threads may call MPI.
     Threads,
+    /// Its call may be running a slow callback, and not waiting at all.
+    Callback,
 }
 
 /// A process that waits on others in all its calls.
@@ -51,8 +58,12 @@ pub fn of_all<'a>(
         let doubt = match inside().find(polls) {
             Some(seen) if !spins(profile, rank, seen) => return None,
             Some(_) => Some(Doubt::Polls),
-            None => may_call_meanwhile(profile, rank, threads.len() > calls.len())
-                .then_some(Doubt::Threads),
+            None if may_call_meanwhile(profile, rank, threads.len() > calls.len()) => {
+                Some(Doubt::Threads)
+            }
+            None => inside()
+                .any(|seen| may_be_in_callback(profile, rank, seen))
+                .then_some(Doubt::Callback),
         };
         (!calls.is_empty()).then_some(Blocked { calls, doubt })
     };
@@ -68,6 +79,28 @@ fn spins(profile: &Profile, rank: &Rank, seen: &Snapshot) -> bool {
     let polls = rank.sites.values().filter(|share| profile.sites[share.site].operation.polls());
     let inside: f64 = polls.map(|share| share.figures.seconds).sum();
     inside >= SPINNING_SHARE * clocks::seconds(seen.saved - seen.start)
+}
+
+/// `MPI_Finalize` first deletes the attributes of `MPI_COMM_SELF`, and any call may run the
+/// operator of a nonblocking reduction.
+fn may_be_in_callback(profile: &Profile, rank: &Rank, seen: &Snapshot) -> bool {
+    use Collective::*;
+    let has_called =
+        |names: &[&str]| profile.sites_of(rank).any(|it| names.contains(&&*it.function));
+    let reduces_later = |site: &Site| {
+        let reduces = matches!(
+            site.operation,
+            Operation::Collective(Reduce | Allreduce | ReduceScatter | Scan | Exscan)
+        );
+        reduces && !is_blocking(site)
+    };
+    match seen.part {
+        Part::Finalize => has_called(&["MPI_Comm_set_attr", "MPI_Attr_put"]),
+        Part::Messages(_) if !seen.is_owed => {
+            has_called(&["MPI_Op_create"]) && profile.sites_of(rank).any(reduces_later)
+        }
+        _ => false,
+    }
 }
 
 /// Whether a thread that is outside MPI may enter it while another is inside.

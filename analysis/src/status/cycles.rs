@@ -73,7 +73,12 @@ fn suspicions(profile: &Profile, blocked: &[Option<Blocked>], is_gone: &[bool]) 
             };
             cycle.iter().copied().filter(has_it).collect()
         };
-        Suspicion { polling: with(Doubt::Polls), threaded: with(Doubt::Threads), cycle }
+        Suspicion {
+            polling: with(Doubt::Polls),
+            threaded: with(Doubt::Threads),
+            in_callback: with(Doubt::Callback),
+            cycle,
+        }
     };
     cycles.into_iter().map(suspicion).collect()
 }

@@ -51,6 +51,8 @@ pub struct Suspicion {
     pub polling: RankSet,
     /// Those with another thread that may call MPI.
     pub threaded: RankSet,
+    /// Those whose call may be running a callback of the program.
+    pub in_callback: RankSet,
 }
 
 impl Suspicion {
@@ -61,6 +63,8 @@ impl Suspicion {
             (!self.polling.is_empty()).then(|| format!("the polling on {polling} may give up")),
             (!self.threaded.is_empty())
                 .then(|| format!("another thread of {threaded} may call MPI")),
+            (!self.in_callback.is_empty())
+                .then(|| format!("a callback may be running on {}", self.in_callback.describe())),
         ];
         let ways = ways.into_iter().flatten().reduce(|one, other| format!("{one}, or {other}"));
         ways.unwrap_or_else(|| "a rank outside it may go on".to_owned())

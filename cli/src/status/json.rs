@@ -73,8 +73,13 @@ fn problem(profile: &Profile, problem: &Problem) -> Value {
     }
 }
 
-fn suspicion(Suspicion { cycle, polling, threaded }: &Suspicion) -> Value {
-    json!({"cycle": cycle, "polling": polling.to_string(), "threaded": threaded.to_string()})
+fn suspicion(Suspicion { cycle, polling, threaded, in_callback }: &Suspicion) -> Value {
+    json!({
+        "cycle": cycle,
+        "polling": polling.to_string(),
+        "threaded": threaded.to_string(),
+        "in_callback": in_callback.to_string(),
+    })
 }
 
 fn call(profile: &Profile, site: SiteIndex) -> Value {

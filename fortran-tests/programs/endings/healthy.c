@@ -61,6 +61,36 @@ static void slow_reduction(void) {
   MPI_Op_free(&op);
 }
 
+/* Rank 0's message has come, but its receive is busy with an earlier reduction. */
+static void slow_progress(void) {
+  MPI_Op op;
+  MPI_Request request;
+  int sum;
+  MPI_Op_create(slow_sum, 1, &op);
+  MPI_Ireduce(&rank, &sum, 1, MPI_INT, op, 0, WORLD, &request);
+  if (rank == 1) {
+    MPI_Wait(&request, IGNORE);
+    usleep(200000);
+    MPI_Send(&rank, 1, MPI_INT, other, 0, WORLD);
+  }
+  MPI_Recv(&word, 1, MPI_INT, other, 0, WORLD, IGNORE);
+  if (rank == 0) MPI_Send(&rank, 1, MPI_INT, other, 0, WORLD);
+  MPI_Wait(&request, IGNORE);
+  MPI_Op_free(&op);
+}
+
+static int send_at_the_end(MPI_Comm self, int key, void *value, void *state) {
+  send_when_told(NULL);
+  return MPI_SUCCESS;
+}
+
+static void slow_finalize(void) {
+  int key;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, send_at_the_end, &key, NULL);
+  if (rank == 0) MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+  if (rank == 1) MPI_Recv(&word, 1, MPI_INT, other, 0, WORLD, IGNORE);
+}
+
 int main(int argc, char **argv) {
   int level;
   MPI_Init_thread(&argc, &argv, IS("threads") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
@@ -71,5 +101,7 @@ int main(int argc, char **argv) {
   if (IS("overlap")) overlap();
   if (IS("threads")) threads();
   if (IS("slow-reduction")) slow_reduction();
+  if (IS("slow-progress")) slow_progress();
+  if (IS("slow-finalize")) slow_finalize();
   return MPI_Finalize();
 }

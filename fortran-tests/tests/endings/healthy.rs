@@ -16,7 +16,7 @@ fn linger(job: Job, case: &str) -> (Value, Run) {
 }
 
 #[test]
-fn polls_threads_and_slow_operators_make_no_deadlock() {
+fn polls_threads_and_slow_callbacks_make_no_deadlock() {
     on_each_library(|mpi| {
         let program = mpi.build().file("endings/healthy.c").flags(["-pthread"]).program();
         let (status, _) = linger(program.job(2), "looks-once");
@@ -25,6 +25,9 @@ fn polls_threads_and_slow_operators_make_no_deadlock() {
         let (status, _) = linger(program.job(2), "threads");
         assert_eq!(status["suspicions"][0]["threaded"], "0-1", "{mpi}");
         linger(program.job(2).options(["--max-size", "0"]), "slow-reduction");
+        linger(program.job(2), "slow-progress");
+        let (status, _) = linger(program.job(2), "slow-finalize");
+        assert_eq!(status["suspicions"][0]["in_callback"], "0", "{mpi}");
     });
 }
 
