@@ -79,17 +79,14 @@ fn failed_calls_move_nothing() {
         let program = mpi.compile("arguments/failures.c");
         let run = program.job(2).run_same_as_bare();
         // From version 5, Open MPI's Waitall hides the truncation where statuses are ignored.
-        let failed = if mpi.is_open_mpi() && !mpi.is(Family::OpenMpi, &[4]) {
-            "5 failed\n"
-        } else {
-            "6 failed\n"
-        };
-        assert_eq!(run.stdout, failed, "{mpi}");
+        let is_hidden = mpi.is_open_mpi() && !mpi.is(Family::OpenMpi, &[4]);
+        let (failed, arrived) = if is_hidden { (5, 8) } else { (6, 0) };
+        assert_eq!(run.stdout, format!("{failed} failed\n"), "{mpi}");
         let report = run.report();
         assert_eq!(report.function("MPI_Ssend").calls(), 6, "{mpi}");
-        assert_eq!(report.sites().bytes(), (32, 16), "{mpi}");
+        assert_eq!(report.sites().bytes(), (32, 16 + arrived), "{mpi}");
         let truncated = line_of("arguments/failures.c", "too short");
-        assert_eq!(report.sites().line(truncated).bytes(), (0, 0), "{mpi}");
+        assert_eq!(report.sites().line(truncated).bytes(), (0, arrived), "{mpi}");
     }
 }
 

@@ -3,8 +3,11 @@
 //! A folder may hold several jobs, and several folders one job. Two processes with the same rank
 //! are never put in one job, and a file that is reached twice counts once.
 
+mod failed_launch;
 mod find;
 mod group;
+
+pub use failed_launch::FailedLaunch;
 
 use crate::{Progress, RankSet};
 use mpilens_format::{Header, OpenError};
@@ -65,6 +68,7 @@ pub struct Catalog {
     /// In the order of their launches, and never empty.
     pub jobs: Vec<Job>,
     pub unreadable: Vec<Unreadable>,
+    failed_launch: Option<FailedLaunch>,
 }
 
 /// One job of a catalog, and what was found beside it.
@@ -78,7 +82,10 @@ pub struct Chosen {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{} does not exist: name the folder that `mpilens run` wrote to", .0.display())]
+    #[error(
+        "{} does not exist: name the folder that `mpilens run` wrote to, which is made once MPI \
+         has started", .0.display()
+    )]
     Missing(PathBuf),
     #[error("cannot list {}: {}", .0.display(), .1)]
     Unlistable(PathBuf, io::Error),
@@ -98,6 +105,11 @@ pub enum Error {
     Unreadable(Unreadable),
     #[error("there is no job named {name} here: choose from {}", .known.join(", "))]
     NoSuchJob { name: String, known: Vec<String> },
+    #[error(
+        "the last job here failed with status {status} before MPI had started, and recorded \
+         nothing: to read the one before it, pass --job {earlier}"
+    )]
+    LastFailed { status: u8, earlier: String },
 }
 
 impl Catalog {
@@ -108,7 +120,8 @@ impl Catalog {
             let newer = unreadable.iter().position(|f| matches!(f.error, OpenError::Newer(_)));
             return Err(Error::Unreadable(unreadable.swap_remove(newer.unwrap_or(0))));
         }
-        Ok(Self { jobs: group::into_jobs(members), unreadable })
+        let failed_launch = places.iter().filter_map(|place| FailedLaunch::read(place)).max();
+        Ok(Self { jobs: group::into_jobs(members), unreadable, failed_launch })
     }
 
     /// The job called `name`. Otherwise the newest launched one among those whose `MPILENS_JOB`
@@ -124,6 +137,12 @@ impl Catalog {
                 known: names(&self.jobs),
             })?;
         let job = self.jobs.remove(index);
+        if let Some(FailedLaunch { ended_ns, status }) = self.failed_launch
+            && name.is_none()
+            && ended_ns > job.launched_ns()
+        {
+            return Err(Error::LastFailed { status, earlier: job.name });
+        }
         Ok(Chosen { job, others: names(&self.jobs), unreadable: self.unreadable })
     }
 }

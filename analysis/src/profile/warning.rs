@@ -133,10 +133,12 @@ impl Profile {
             });
             let ended: Vec<_> = ended.map(|rank| (rank.rank(), rank.recorded_share())).collect();
             let percent = ended.iter().map(|&(_, share)| share).fold(1.0, f64::min) * 100.0;
+            let share = match percent.floor() {
+                0.0 => "less than 1%".to_owned(),
+                whole => format!("only the first {whole}%"),
+            };
             let text = format!(
-                "{what}, so single records cover only the first {}% of the run; totals are exact\
-                 {remedy}",
-                percent.floor()
+                "{what}, so single records cover {share} of the run; totals are exact{remedy}",
             );
             for (rank, _) in ended {
                 self.warn(WarningKind::RecordsEnded, Some(rank), &text);

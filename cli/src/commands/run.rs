@@ -8,6 +8,7 @@ use crate::{
     report, threads,
 };
 use anyhow::Result;
+use mpilens_analysis::job::FailedLaunch;
 use mpilens_format::{Settings, live_file, settings};
 use std::{
     ffi::OsString,
@@ -86,6 +87,7 @@ fn record(arguments: &Arguments, library: &Path, output: &Path) -> io::Result<u8
         notice(warning);
     }
     let job = given_job.unwrap_or_else(new_job_name);
+    FailedLaunch::remove(output);
     let status = launch_as(&job)?;
     launch::keeping_status(status, || summarize(command, output, &job, status));
     Ok(status)
@@ -97,7 +99,14 @@ fn summarize(command: &[OsString], output: &Path, job: &str, status: u8) {
     let summarised = if output.is_dir() { report::summary(output, job) } else { Ok(false) };
     match summarised {
         Ok(true) => {}
-        Ok(false) => notice(advice::on_empty_run(command, output, status)),
+        Ok(false) => {
+            notice(advice::on_empty_run(command, output, status));
+            if status != 0
+                && let Err(error) = FailedLaunch::write(output, status)
+            {
+                notice(format_args!("{} still shows an older job: {error}", output.display()));
+            }
+        }
         Err(error) => notice(format_args!("no summary: {error:#}")),
     }
 }

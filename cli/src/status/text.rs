@@ -67,7 +67,7 @@ impl Text<'_> {
             (State::Finished, _) => return "finished MPI".to_owned(),
             (State::InCall, Some(call)) => format!("in {call} for {time}"),
             (State::Polling, Some(call)) => format!("polling in {call} for {time}"),
-            (State::Computing, Some(call)) => format!("outside MPI for up to {time}, after {call}"),
+            (State::Computing, Some(call)) => format!("outside MPI for up to {most}, after {call}"),
             (State::InCall | State::Polling, None) => format!("in an MPI call for {time}"),
             (State::Computing, None) => "outside MPI".to_owned(),
         };

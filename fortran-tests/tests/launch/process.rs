@@ -80,6 +80,16 @@ fn a_program_needs_no_launcher_and_an_old_run_is_not_taken_for_a_new_one() {
     assert_ring(&Report::of(&folder.path().join("mpilens-out")), 1);
     let next = run_script(folder.path(), "true").run();
     assert!(next.stderr.starts_with("mpilens: saw no MPI call"), "{next}");
+
+    let check = || mpilens(["check"]).current_dir(&folder);
+    check().run();
+    run_script(folder.path(), "exit 7").output().exits(7);
+    let refusal = check().output().exits(2).stderr;
+    assert!(refusal.contains("failed with status 7"), "{refusal}");
+    check().args(["--job", refusal.split_whitespace().last().unwrap()]).run();
+    let by_hand = mpi.command(mpi.compile(RING).path).env("LD_PRELOAD", library());
+    by_hand.current_dir(&folder).run();
+    check().run();
 }
 
 #[test]
