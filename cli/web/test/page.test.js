@@ -61,7 +61,7 @@ onPage("73", "everything works by keyboard", async (tab) => {
   await tab.getByRole("button", { name: "Sent", exact: true }).press("Enter");
   await says(tab, "#sites tbody tr", /MPI_Isend/);
   await tab.locator("#sites .opener").first().press("Space");
-  await says(tab, "#sites .details", /no debug information.*5,840 calls on ranks 0-72/s);
+  await says(tab, "#sites .details", /no line for this call.*5,840 calls on ranks 0-72/s);
   await tab.getByRole("searchbox").fill("waitall");
   assert.equal(await tab.locator("#sites tbody tr").count(), 1);
 

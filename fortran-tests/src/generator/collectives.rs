@@ -92,7 +92,13 @@ impl Collective {
 impl Part {
     fn collective(&mut self, name: &'static str, mode: Mode, setting: Setting) {
         let is_inter = setting == Setting::Intercommunicator;
-        if self.breaks(name, mode, is_inter) {
+        let crashes = setting == Setting::InPlace
+            && matches!(
+                (name, mode),
+                ("Alltoall", Mode::Nonblocking) | ("Allgatherv", Mode::Persistent)
+            )
+            && self.suffers(Fault::InPlaceWithRequest);
+        if crashes || self.breaks(name, mode, is_inter) {
             return;
         }
         let comm = if is_inter { self.intercomm() } else { self.intracomm() };

@@ -38,6 +38,10 @@ pub(super) enum Fault {
     LargeCountFiles,
     /// Waiting for a one-sided request can hang.
     OneSidedRequests,
+    /// Testany leaves its flag and its index as they were, unless it has finished a request.
+    StaleTestany,
+    /// Ialltoall and Allgatherv_init crash in place.
+    InPlaceWithRequest,
 }
 
 impl Part {
@@ -57,6 +61,9 @@ impl Part {
             Fault::CountsOutliveCall => mpi.is(Family::OpenMpi, &[5]) && is_fortran,
             Fault::UnevenNeighbours | Fault::TypesOfNeighbours | Fault::LargeCountFiles => {
                 is_mpich && self.dialect == Dialect::F08
+            }
+            Fault::StaleTestany | Fault::InPlaceWithRequest => {
+                mpi.is(Family::OpenMpi, &[6]) && self.dialect == Dialect::F08
             }
             Fault::OneSidedRequests => mpi.is(Family::Intel, &[]),
         }

@@ -1,6 +1,7 @@
 //! Every way to start and finish requests.
 
 use super::code::{Arg, Until, Variable, args};
+use super::faults::Fault;
 use super::part::Part;
 
 /// When the data of a call moves.
@@ -116,6 +117,8 @@ impl Part {
     }
 
     pub fn complete_by(&mut self, rank: usize, requests: &Requests, how: &str) {
+        let how =
+            if how == "Testany" && self.suffers(Fault::StaleTestany) { "Waitany" } else { how };
         let (length, all) = (requests.length, requests.all());
         let (flag, number) = (self.fresh(Variable::Flag), self.fresh(Variable::Scratch));
         let (flag_out, until) = match how.starts_with("Wait") {
