@@ -152,7 +152,8 @@ impl Rules {
                 mode == Mode::Nonblocking && name.ends_with("_all")
             }
             (Core::OpenMpi, Operation::Collective(_) | Operation::Neighbourhood(_)) => {
-                mode == Mode::Persistent && !call.is_bystander
+                let is_skipped = name == "MPI_Scatter_init" && operand.count == Some(0);
+                mode == Mode::Persistent && !call.is_bystander && !is_skipped
             }
             _ => self.isendrecv_frees_early && name == "MPI_Isendrecv" && !operand.is_written,
         }

@@ -117,6 +117,7 @@ impl Part {
     pub fn breaks(&self, name: &str, mode: Mode, is_inter: bool) -> bool {
         let has_counts = name.ends_with(['v', 'w']) || name == "Reduce_scatter";
         has_counts && mode != Mode::Blocking && self.suffers(Fault::CountsOutliveCall)
+            || name == "Bcast" && is_inter && self.suffers(Fault::BroadcastBystander)
             || name == "Alltoallw" && is_inter && self.suffers(Fault::TypesOfRemoteGroup)
     }
 

@@ -42,6 +42,8 @@ pub(super) enum Fault {
     StaleTestany,
     /// Ialltoall and Allgatherv_init crash in place.
     InPlaceWithRequest,
+    /// A broadcast between groups refuses the datatype of a rank that names no root.
+    BroadcastBystander,
 }
 
 impl Part {
@@ -62,7 +64,7 @@ impl Part {
             Fault::UnevenNeighbours | Fault::TypesOfNeighbours | Fault::LargeCountFiles => {
                 is_mpich && self.dialect == Dialect::F08
             }
-            Fault::StaleTestany | Fault::InPlaceWithRequest => {
+            Fault::StaleTestany | Fault::InPlaceWithRequest | Fault::BroadcastBystander => {
                 mpi.is(Family::OpenMpi, &[6]) && self.dialect == Dialect::F08
             }
             Fault::OneSidedRequests => mpi.is(Family::Intel, &[]),

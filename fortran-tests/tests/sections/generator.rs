@@ -217,6 +217,13 @@ impl Case {
         }
     }
 
+    /// Whether Open MPI's result depends on an argument that only another rank can see.
+    pub fn depends_on_open_mpis_root(&self) -> bool {
+        matches!(&*self.routine, "Gather" | "Scatter")
+            && self.in_place != [InPlace::No; 2]
+            && self.sections.iter().any(|section| section.count == 0)
+    }
+
     fn has_short_file(&self) -> bool {
         self.file_items < self.sections[1].count
     }

@@ -21,7 +21,9 @@ fn cases(mpi: Mpi) -> Vec<Case> {
     let number = |name, usual| env::var(name).map_or(usual, |text| text.parse().expect(name));
     let wanted = env::var("MPILENS_SECTION_MATCH").unwrap_or_default();
     let all = generator::cases(number("MPILENS_SECTION_SEED", 1)).take(MOST_TRIED);
-    let usable = all.filter(|case| !(mpi.is_open_mpi() && case.defeats_open_mpi()));
+    let usable = all.filter(|case| {
+        !(mpi.is_open_mpi() && (case.defeats_open_mpi() || case.depends_on_open_mpis_root()))
+    });
     let matching =
         usable.filter(|case| wanted.split('+').all(|part| case.to_string().contains(part)));
     matching.take(number("MPILENS_SECTION_CASES", 100) as usize).collect()

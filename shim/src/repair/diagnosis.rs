@@ -14,6 +14,7 @@ use crate::{
     },
 };
 use mpilens_bindings::{
+    abi::Abi,
     operation::Operation,
     sections::{self, Call, Effect, Library},
 };
@@ -113,7 +114,7 @@ fn diagnose(inspection: &Inspection, unseen: Unseen) -> Option<Diagnosis> {
                 is_urgent: is_own && !repaired,
             },
             facts: facts(&call, library, fault),
-            safe_bytes: safe_bytes(&call, fault).filter(|_| is_own),
+            safe_bytes: safe_bytes(&call, fault, mpi.abi).filter(|_| is_own),
         }
     });
     let copied = call
@@ -142,7 +143,7 @@ fn facts(call: &Call, library: Library, fault: sections::Fault) -> Facts {
     numbers.chain([("library", Fact::Text(library.rules.release.to_string()))]).collect()
 }
 
-fn safe_bytes(call: &Call, fault: sections::Fault) -> Option<u64> {
+fn safe_bytes(call: &Call, fault: sections::Fault, abi: Abi) -> Option<u64> {
     let (Effect::Misplaced { position, .. }, operand) =
         (fault.effect, &call.operands[fault.operand])
     else {
@@ -156,5 +157,7 @@ fn safe_bytes(call: &Call, fault: sections::Fault) -> Option<u64> {
         true => position,
         false => position.checked_div(datatype.extent.try_into().ok()?)? * datatype.size,
     };
-    (operand.is_written && !is_also_sent && tells_arrival(call)).then_some(bytes)
+    let is_told = tells_arrival(call)
+        || abi == Abi::OpenMpi && call.routine.operation() == Operation::SendReceive;
+    (operand.is_written && !is_also_sent && is_told).then_some(bytes)
 }
