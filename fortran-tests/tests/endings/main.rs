@@ -26,7 +26,11 @@ fn once(command: &str, out: &Path, condition: impl Fn(&Value) -> bool) -> Value 
 #[track_caller]
 fn settled_status(out: &Path) -> Value {
     once("report", out, |report| {
-        [0, 1].iter().all(|&rank| report["ranks"][rank]["elapsed_seconds"].as_f64() > Some(2.0))
+        // Elapsed time ends where MPI_Finalize begins.
+        let has_settled = |rank: &Value| {
+            rank["elapsed_seconds"].as_f64() > Some(2.0) || rank["in_call"] == "MPI_Finalize"
+        };
+        [0, 1].iter().all(|&rank| has_settled(&report["ranks"][rank]))
     });
     once("status", out, |_| true)
 }
