@@ -3,9 +3,9 @@
 use crate::{
     Progress,
     clocks::Clocks,
-    findings::{self, Finding, Unchecked},
+    findings::{self, Checks, Finding, Unchecked},
     job::Chosen,
-    matching,
+    matching::{self, Replay},
     profile::{Options, Profile, SiteIndex, WarningKind},
     status::Status,
     waits::{Split, Waits},
@@ -29,8 +29,11 @@ impl Analysis {
         let status = Status::settled(&profile);
         profile.count_communicating_threads();
         let clocks = matching::aligned_clocks(&profile, progress);
-        let waits = Waits::find(&profile, &status, &clocks, progress);
-        let findings = findings::find(&profile, &status);
+        let mut checks = Checks::new(&profile, &status);
+        let replay = Replay::new(&profile, &clocks, "Matching calls", progress);
+        let waits =
+            Waits::during(replay.observed_by(checks.observers()), &profile, &status, &clocks);
+        let findings = findings::find(&profile, &status, checks);
         let unchecked = findings::unchecked(&profile, &status);
         profile.warn_of_sources();
         profile.warn_of_damaged_records(&waits.damaged);

@@ -6,7 +6,6 @@
 mod analysis;
 pub mod clocks;
 pub mod compare;
-pub mod doctor;
 pub mod findings;
 pub mod job;
 pub mod matching;
@@ -16,7 +15,6 @@ mod ranks;
 pub mod source;
 pub mod status;
 pub mod symbols;
-pub mod synthetic;
 pub mod transfers;
 pub mod units;
 pub mod views;

@@ -1,18 +1,14 @@
 //! Endings and threads that real jobs cannot be made to show reliably, on synthetic runs.
 
 use mpilens_analysis::{
-    Analysis,
-    findings::Name,
-    job::Catalog,
-    profile::Options,
-    progress::SILENT,
-    synthetic::{Run, WORLD, transfer},
+    Analysis, findings::Name, job::Catalog, profile::Options, progress::SILENT,
 };
 use mpilens_format::{
     SiteId,
     calls::{Kind, Peer, Stage, Transfer},
     live::{Awaited, LatestCall, Phase, ThreadState},
 };
+use mpilens_synthetic::{Run, WORLD, transfer};
 
 fn analyse(run: Run) -> Analysis {
     let folder = tempfile::tempdir().unwrap();

@@ -5,13 +5,13 @@ use mpilens_analysis::{
     profile::{Options, Profile},
     progress::SILENT,
     status::{Life, Problem, State, Status},
-    synthetic::{Run, WORLD, transfer},
 };
 use mpilens_format::{
     SiteId,
     calls::{Kind, Peer},
     live::{Awaited, LatestCall, Phase, ThreadState},
 };
+use mpilens_synthetic::{Run, WORLD, transfer};
 use std::{
     fs,
     path::Path,

@@ -93,7 +93,8 @@ impl Input {
     fn finish(&self, profile: &mut Profile, findings: &mut [Finding]) -> anyhow::Result<()> {
         refuse_empty_selection(profile)?;
         if self.reading.redact {
-            Redactor::default().redact(profile, findings);
+            Redactor::default().redact(profile);
+            findings.iter_mut().for_each(Finding::redact);
         }
         Ok(())
     }

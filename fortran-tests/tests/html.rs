@@ -2,8 +2,8 @@
 //!
 //! `MPILENS_TEST_PAGES` names a folder in which to keep the pages, with screenshots.
 
-use mpilens_analysis::synthetic::{self, Stencil};
 use mpilens_fortran_tests::*;
+use mpilens_synthetic::{self as synthetic, Stencil};
 use std::{env, fs, path::PathBuf, time::Duration};
 
 const MARKUP: &str = "<!--<script><img src=x onerror=alert(1)>\"'&amp;{data}";

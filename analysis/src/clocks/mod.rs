@@ -3,7 +3,7 @@
 //! Processes on one host share a counter, so they share one [`Clock`] and their order is exact.
 //! Hosts are placed by their wall clocks, then by when they leave collectives, and are then moved
 //! as little as the order of their messages demands. This folder does the arithmetic, and
-//! [`aligned_clocks`](crate::matching::aligned_clocks) reads the records for it.
+//! `matching::aligned_clocks` reads the records for it.
 
 mod bounds;
 mod departures;

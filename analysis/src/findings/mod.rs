@@ -1,9 +1,11 @@
 //! What is wrong in a run, or slow by habit: one finding for each name and site.
 //!
 //! A false alarm costs more than a missed fault, so every rule stays silent unless its evidence
-//! proves the case. Most findings were recorded by the shim, and are only merged and put into
-//! words here. Those words hold none of the program's text: that is in [`Excerpt`] alone.
+//! proves the case. What one rank can prove was recorded by the shim, and is only merged and put
+//! into words here. The rest comes from `checks`, which listen to the matching of the records.
+//! The words hold none of the program's text: that is in [`Excerpt`] alone.
 
+mod checks;
 mod copies;
 mod describe;
 mod endings;
@@ -16,6 +18,7 @@ mod sections;
 mod temporaries;
 mod unchecked;
 
+pub(crate) use checks::Checks;
 pub use excerpt::Excerpt;
 pub use mpilens_format::{Name, Severity, UnknownName};
 pub use policy::Policy;
@@ -65,11 +68,12 @@ pub struct Related {
 }
 
 /// Every finding of the selected ranks and of the job's end, remarks included, worst first.
-pub fn find(profile: &Profile, status: &Status) -> Vec<Finding> {
+pub(crate) fn find(profile: &Profile, status: &Status, checks: Checks) -> Vec<Finding> {
     let sources = &*profile.sources;
     let mut findings = recorded::merge(profile);
     let copies = copies::find(profile);
     temporaries::add(&mut findings, profile, &copies);
+    checks.conclude(&mut findings);
     findings.extend(endings::find(profile, status, &findings));
     findings.extend(habits::find(profile, &copies));
 

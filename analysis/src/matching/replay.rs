@@ -4,7 +4,12 @@
 //! before the horizon can be told whom it waited for.
 
 use super::{
-    Lane, Link, Listener, channels::Sending, collectives::Entry, lookahead::Key, process::Process,
+    Lane, Link, Listener, Observer,
+    channels::Sending,
+    collectives::Entry,
+    lookahead::Key,
+    observer::{self, Audience},
+    process::Process,
 };
 use crate::{
     Progress,
@@ -87,6 +92,7 @@ pub(crate) struct Replay<'a> {
     /// How many calls each process got through in the last round.
     paces: Vec<usize>,
     exchange: Exchange<'a>,
+    observers: Vec<&'a mut dyn Observer>,
     horizon: Time,
     end: Time,
     stage: &'static str,
@@ -120,7 +126,13 @@ impl<'a> Replay<'a> {
             clocks.of(at).nanoseconds(profile.ranks[at].saved.ticks).min(processes[at].whole_until)
         };
         let end = (0..count).map(end_of).max().unwrap_or(0);
-        Self { processes, paces: vec![0; count], exchange, horizon: 0, end, stage, progress }
+        let (paces, observers) = (vec![0; count], Vec::new());
+        Self { processes, paces, exchange, observers, horizon: 0, end, stage, progress }
+    }
+
+    /// Lets `observers` hear every round too.
+    pub fn observed_by(self, observers: Vec<&'a mut dyn Observer>) -> Self {
+        Self { observers, ..self }
     }
 
     /// Saves the work of telling each call what it waited for.
@@ -140,6 +152,15 @@ impl<'a> Replay<'a> {
         if self.horizon == Time::MAX {
             return false;
         }
+        let mut observers = take(&mut self.observers);
+        let mut others = observer::by_process(&mut observers);
+        self.play(&mut Audience::each(listeners, &mut others));
+        observers.iter_mut().for_each(|observer| observer.after_round());
+        self.observers = observers;
+        true
+    }
+
+    fn play(&mut self, listeners: &mut [impl Listener]) {
         self.read();
         let (exchange, horizon) = (&self.exchange, self.horizon);
         let patience = match exchange.is_aligned {
@@ -159,7 +180,6 @@ impl<'a> Replay<'a> {
                 }
             });
         (self.progress)(self.stage, horizon.min(self.end) as u64, self.end as u64);
-        true
     }
 
     /// Up to when the records of the process at `position` tell all that it did.

@@ -4,7 +4,7 @@
 //! Nothing is derived from a name: a hash of a short one could be guessed.
 
 use super::{Profile, Warning, WarningKind};
-use crate::{findings::Finding, symbols::Frame};
+use crate::symbols::Frame;
 use mpilens_bindings::library::Release;
 use mpilens_format::{Fact, Header};
 use rustc_hash::FxHashMap;
@@ -16,8 +16,7 @@ pub struct Redactor(FxHashMap<&'static str, FxHashMap<String, String>>);
 
 impl Redactor {
     /// Only [`Rank::path`](super::Rank::path) stays as it is, to read records by.
-    pub fn redact(&mut self, profile: &mut Profile, findings: &mut [Finding]) {
-        findings.iter_mut().for_each(Finding::redact);
+    pub fn redact(&mut self, profile: &mut Profile) {
         profile.redacted = true;
         profile.sources = Default::default();
         profile.job.program = self.of("program", &profile.job.program);

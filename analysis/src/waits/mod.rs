@@ -67,7 +67,16 @@ pub struct Wait {
 
 impl Waits {
     pub fn find(profile: &Profile, status: &Status, clocks: &Clocks, progress: Progress) -> Self {
-        let mut replay = Replay::new(profile, clocks, STAGE, progress);
+        Self::during(Replay::new(profile, clocks, STAGE, progress), profile, status, clocks)
+    }
+
+    /// Plays `replay` to its end.
+    pub(crate) fn during(
+        mut replay: Replay,
+        profile: &Profile,
+        status: &Status,
+        clocks: &Clocks,
+    ) -> Self {
         let mut timelines = Timeline::all(profile);
         let mut chains = Chains::new(profile);
         while replay.round(&mut timelines) {

@@ -1,12 +1,9 @@
 //! Hosts whose clocks are off and drift end up on one time line.
 
 use super::{Outcome, assert_near};
-use mpilens_analysis::{
-    clocks::Clocks,
-    profile::Options,
-    synthetic::{Host, LATENCY, Run, Stencil},
-};
+use mpilens_analysis::{clocks::Clocks, profile::Options};
 use mpilens_format::calls::Kind;
+use mpilens_synthetic::{Host, LATENCY, Run, Stencil};
 use std::collections::BTreeMap;
 
 /// The most by which a rank seems to leave a collective before another has entered it.

@@ -3,10 +3,10 @@
 use super::{Outcome, assert_near};
 use mpilens_analysis::{
     profile::{Options, Selection},
-    synthetic::{Run, Stencil, WORLD, transfer},
     waits::Activity,
 };
 use mpilens_format::calls::{Kind, Peer, Transfer};
+use mpilens_synthetic::{Run, Stencil, WORLD, transfer};
 
 fn stencil(stencil: &Stencil, options: &Options) -> Outcome {
     Outcome::of_files(stencil.play(), options, |_| {})

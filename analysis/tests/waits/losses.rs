@@ -1,14 +1,12 @@
 //! Records that are missing, damaged or at odds with each other cost waits, and never silently.
 
 use super::{Outcome, assert_near};
-use mpilens_analysis::{
-    profile::Options,
-    synthetic::{Run, Stencil, transfer},
-};
+use mpilens_analysis::profile::Options;
 use mpilens_format::{
     RunFile,
     calls::{Kind, Peer, Stage, Transfer},
 };
+use mpilens_synthetic::{Run, Stencil, transfer};
 use std::fs;
 
 impl Outcome {

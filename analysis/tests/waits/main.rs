@@ -13,10 +13,10 @@ use mpilens_analysis::{
     profile::{Options, Profile, SiteIndex},
     progress::SILENT,
     status::Status,
-    synthetic::Run,
     waits::{Split, Waits},
 };
 use mpilens_format::SiteId;
+use mpilens_synthetic::Run;
 use std::path::Path;
 use tempfile::TempDir;
 

@@ -1,11 +1,11 @@
 //! Which send meets which receive, and how a call's time is split.
 
 use super::{Outcome, assert_near};
-use mpilens_analysis::synthetic::{Run, WORLD, transfer};
 use mpilens_format::{
     SiteId,
     calls::{Kind, Peer, Stage, Transfer},
 };
+use mpilens_synthetic::{Run, WORLD, transfer};
 
 fn send(site: SiteId, to: u32, bytes: u64) -> Transfer {
     transfer(site, Kind::Send, Peer::Rank(to), bytes)

@@ -1,8 +1,8 @@
 //! Seeded random runs: legal ones are matched in full, and senseless ones do no harm.
 
 use super::Outcome;
-use mpilens_analysis::synthetic::{Host, Run, WORLD, transfer};
 use mpilens_format::calls::{Kind, Peer, Stage, Transfer};
+use mpilens_synthetic::{Host, Run, WORLD, transfer};
 use proptest::{
     collection::vec,
     prelude::*,

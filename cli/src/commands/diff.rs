@@ -7,6 +7,7 @@ use crate::{
 };
 use mpilens_analysis::{
     compare::{Both, Comparison, Measure},
+    findings::Finding,
     profile::Redactor,
 };
 use std::{
@@ -85,7 +86,8 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
     if reading.redact {
         let mut redactor = Redactor::default();
         for (profile, findings) in [&mut runs.old, &mut runs.new] {
-            redactor.redact(profile, findings);
+            redactor.redact(profile);
+            findings.iter_mut().for_each(Finding::redact);
         }
     }
     let comparison = Comparison::new(runs.as_ref());

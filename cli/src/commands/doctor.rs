@@ -1,8 +1,11 @@
 //! `mpilens doctor`.
 
-use crate::{doctor, probe, terminal::ProgressLine};
+use crate::{
+    doctor::{self, Environment, examine},
+    probe,
+    terminal::ProgressLine,
+};
 use anyhow::{Context, Result};
-use mpilens_analysis::doctor::{Environment, examine};
 use std::{
     path::{Path, PathBuf},
     process::ExitCode,

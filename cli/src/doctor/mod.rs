@@ -1,83 +1,67 @@
-//! Prints what the doctor found. Paths and symbols come from files that are not trusted.
+//! What a program will load when it starts, and what will go wrong then.
+//!
+//! Files are only read. Nothing is run, not even the program's own loader, as `ldd` would do.
 
-use crate::terminal::printable;
-use anstyle::{AnsiColor, Style};
-use mpilens_analysis::doctor::{BindingUse, Examination, Problem, Set, Severity};
-use mpilens_bindings::symbol::Binding;
+mod cache;
+mod implementation;
+mod linkage;
+mod loader;
+mod object;
+mod print;
+mod problems;
+mod usage;
+
+pub use implementation::{Launcher, Library};
+pub use loader::Environment;
+pub use object::ReadError;
+pub use print::{write_json, write_text};
+pub use problems::{Problem, Severity};
+pub use usage::{BindingUse, Caller, FortranCompiler, Set};
+
+use loader::Process;
 use serde::Serialize;
-use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
-const BOLD: Style = Style::new().bold();
-
-pub fn write_json(found: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
-    #[derive(Serialize)]
-    struct Document<T> {
-        schema: u32,
-        #[serde(flatten)]
-        found: T,
-    }
-    serde_json::to_writer_pretty(&mut *out, &Document { schema: 1, found })?;
-    writeln!(out)
+#[derive(Debug, Serialize)]
+pub struct Examination {
+    pub program: String,
+    /// In the order of loading. More than one is a problem.
+    pub mpi: Vec<Library>,
+    /// `None` where no Fortran binding is called.
+    pub fortran_compiler: Option<FortranCompiler>,
+    pub launcher: Option<Launcher>,
+    /// The program and those of its libraries that call MPI.
+    pub callers: Vec<Caller>,
+    /// Every shared library, in the order of loading.
+    pub libraries: Vec<String>,
+    /// Errors first.
+    pub problems: Vec<Problem>,
 }
 
-pub fn write_text(examination: &Examination, out: &mut impl Write) -> io::Result<()> {
-    for (label, value) in facts(examination) {
-        writeln!(out, "{BOLD}{label:9}{BOLD:#} {}", printable(&value))?;
+impl Examination {
+    pub fn has_errors(&self) -> bool {
+        self.problems.iter().any(|problem| problem.severity == Severity::Error)
     }
-    for problem in &examination.problems {
-        write_problem(problem, out)?;
-    }
-    if examination.problems.is_empty() {
-        writeln!(out, "\nNo problems found.")?;
-    }
-    Ok(())
 }
 
-fn facts(examination: &Examination) -> Vec<(&'static str, String)> {
-    let mut facts = vec![("Program", examination.program.clone())];
-    for library in &examination.mpi {
-        facts.push(("MPI", format!("{} ({})", library.implementation, library.path)));
-    }
-    if let Some(compiler) = &examination.fortran_compiler {
-        let name = compiler.name.unwrap_or("an unknown compiler");
-        facts.push(("Fortran", format!("{name} ({})", compiler.library)));
-    }
-    let launcher = examination.launcher.as_ref().map(|launcher| match launcher.family {
-        Some(family) => format!("{family} ({})", launcher.path),
-        None => format!("{}, not checked: it is not one MPI's own", launcher.path),
-    });
-    let absent = || "none on the PATH; name yours with --launcher".to_owned();
-    facts.push(("Launcher", launcher.unwrap_or_else(absent)));
-    for caller in &examination.callers {
-        let remark = if caller.has_debug_information { "" } else { " (no debug information)" };
-        facts.push(("Calls in", format!("{}{remark}", caller.path)));
-        facts.extend(caller.bindings.iter().map(|used| ("", format!("  {}", describe(used)))));
-    }
-    facts
-}
-
-fn describe(used: &BindingUse) -> String {
-    let name = match used.binding {
-        Binding::C => "C",
-        Binding::Fortran | Binding::Fts => "mpif.h or use mpi",
-        Binding::F08 | Binding::F08ts => "mpi_f08",
+/// `other_launchers` are offered as the remedy when `launcher` belongs to another MPI.
+pub fn examine(
+    program: &Path,
+    environment: &Environment,
+    launcher: Option<&Path>,
+    other_launchers: &[PathBuf],
+) -> Result<Examination, ReadError> {
+    let process = Process::load(program, environment)?;
+    let callers = usage::callers(&process);
+    let mut examination = Examination {
+        program: program.display().to_string(),
+        mpi: Library::among(&process.objects),
+        fortran_compiler: usage::fortran_compiler(&process),
+        launcher: launcher.map(Launcher::read),
+        callers,
+        libraries: process.objects[1..].iter().map(object::Object::name).collect(),
+        problems: Vec::new(),
     };
-    let set = match used.set {
-        Some(Set::A) => ", set A (pointers)",
-        Some(Set::B) => ", set B (descriptors)",
-        None if used.binding.is_fortran() => ", without a buffer",
-        None => "",
-    };
-    let count = used.routines.len();
-    format!("{name}{set}: {count} routine{}", if count == 1 { "" } else { "s" })
-}
-
-fn write_problem(problem: &Problem, out: &mut impl Write) -> io::Result<()> {
-    let (level, colour) = match problem.severity {
-        Severity::Error => ("error", AnsiColor::Red),
-        Severity::Warning => ("warning", AnsiColor::Yellow),
-    };
-    let style = colour.on_default().bold();
-    writeln!(out, "\n{style}{level}[{}]{style:#}: {}", problem.name, printable(&problem.message))?;
-    writeln!(out, "  {BOLD}remedy{BOLD:#}: {}", printable(&problem.remedy))
+    examination.problems = problems::find(&process, &examination, other_launchers);
+    Ok(examination)
 }

@@ -1,6 +1,6 @@
 use crate::support::*;
 use insta::assert_snapshot;
-use mpilens_analysis::synthetic::{Run, WORLD};
+use mpilens_synthetic::{Run, WORLD};
 use serde_json::json;
 
 /// Broadcasts `bytes` ten times, after `barriers` barriers and `polls` polls.

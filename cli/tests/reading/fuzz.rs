@@ -2,11 +2,11 @@
 //! requires every command to end well. `MPILENS_FUZZ_CASES=N` runs more than the first few seeds.
 
 use crate::support::*;
-use mpilens_analysis::synthetic::Stencil;
 use mpilens_format::{
     SIGNATURE,
     block::{self, HEAD_BYTES, Kind},
 };
+use mpilens_synthetic::Stencil;
 use rayon::prelude::*;
 use std::{fs, ops::Range};
 

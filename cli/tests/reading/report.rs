@@ -3,11 +3,11 @@
 
 use crate::support::*;
 use insta::assert_snapshot;
-use mpilens_analysis::synthetic::{Run, Stencil, WORLD, transfer};
 use mpilens_format::{
     calls::{Kind, Peer, Stage, Transfer},
     live::{LatestCall, Phase, ThreadState},
 };
+use mpilens_synthetic::{Run, Stencil, WORLD, transfer};
 use serde_json::{Value, json};
 
 fn dump(scratch: &Scratch, words: &str) -> Vec<Value> {

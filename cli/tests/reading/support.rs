@@ -1,4 +1,4 @@
-use mpilens_analysis::synthetic::{Run, Stencil};
+use mpilens_synthetic::{Run, Stencil};
 use serde_json::Value;
 use std::{
     fs,

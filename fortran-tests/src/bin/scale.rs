@@ -9,11 +9,11 @@ use mpilens_analysis::{
     profile::{Options, Profile},
     progress::SILENT,
     status::Status,
-    synthetic::Stencil,
     waits::Waits,
 };
 use mpilens_format::RunFile;
 use mpilens_fortran_tests::{binary, scratch};
+use mpilens_synthetic::Stencil;
 use std::{
     env,
     fs::{self, File},

@@ -4,8 +4,8 @@ mod destinations;
 mod tables;
 mod traces;
 
-use mpilens_analysis::synthetic::Stencil;
 use mpilens_fortran_tests::*;
+use mpilens_synthetic::Stencil;
 use serde_json::Value;
 use std::{ffi::OsStr, path::Path};
 use tempfile::TempDir;
@@ -17,7 +17,7 @@ fn traffic(mpi: Mpi) -> Run {
 }
 
 /// A folder with the run in `mpilens-out`, as a real job leaves it.
-fn written(run: mpilens_analysis::synthetic::Run) -> TempDir {
+fn written(run: mpilens_synthetic::Run) -> TempDir {
     let folder = scratch();
     run.write(&folder.path().join("mpilens-out")).unwrap();
     folder

@@ -68,7 +68,7 @@ fn hosts_that_export_alone_give_the_same_tables() {
 
 #[test]
 fn csv_keeps_awkward_names_in_their_cells_and_formulas_as_text() {
-    let mut run = mpilens_analysis::synthetic::Run::new(1);
+    let mut run = mpilens_synthetic::Run::new(1);
     let region = run.region("=HYPERLINK(\"x\",\n\"é\")", None);
     let site = run.site_in(Some(region), "MPI_Barrier");
     run.call(0, site, 0.0, &[]);

@@ -1,7 +1,7 @@
 //! OTF2 and Perfetto.
 
 use super::*;
-use mpilens_analysis::synthetic;
+use mpilens_synthetic as synthetic;
 use serde_json::json;
 
 /// How many lines start with `event` and a location, and hold all of `parts`.

@@ -75,7 +75,7 @@ pub fn callers(process: &Process) -> Vec<Caller> {
         let bindings = bindings(object);
         (!bindings.is_empty()).then(|| Caller {
             path: object.name(),
-            has_debug_information: crate::symbols::has_lines(&object.path),
+            has_debug_information: mpilens_analysis::symbols::has_lines(&object.path),
             bindings,
         })
     };
