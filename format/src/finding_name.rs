@@ -65,6 +65,10 @@ catalogue! {
         "a compiler temporary is given to a call that outlives it",
     OverlappingReceives "overlapping-receives" Error
         "two open receives share memory",
+    BufferInUse "buffer-in-use" Error
+        "a call uses bytes that an open operation owns, or its two buffers overlap",
+    SendBufferChanged "send-buffer-changed" Error
+        "the data of an open send changed",
     Deadlock "deadlock" Error
         "ranks wait for each other, and none can go on",
     Unfinished "unfinished" Error

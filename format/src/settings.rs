@@ -8,6 +8,7 @@ pub const JOB: &str = "MPILENS_JOB";
 pub const MAX_SIZE: &str = "MPILENS_MAX_SIZE";
 pub const DEPTH: &str = "MPILENS_DEPTH";
 pub const REPAIR: &str = "MPILENS_REPAIR";
+pub const CHECK_BUFFERS: &str = "MPILENS_CHECK_BUFFERS";
 pub const CHECK_UNINITIALIZED: &str = "MPILENS_CHECK_UNINITIALIZED";
 
 pub const DEFAULT_OUTPUT: &str = "mpilens-out";
@@ -23,11 +24,20 @@ pub struct Settings {
     pub repair: bool,
     #[n(3)]
     pub check_uninitialized: bool,
+    #[n(4)]
+    #[cbor(default)]
+    pub check_buffers: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { max_size: 64 << 20, depth: 16, repair: false, check_uninitialized: false }
+        Self {
+            max_size: 64 << 20,
+            depth: 16,
+            repair: false,
+            check_uninitialized: false,
+            check_buffers: false,
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Puts recorded findings into words: what happened, why, and what to write instead.
 
-use super::{Description, Evidence, Name, sections, temporaries};
+use super::{Description, Evidence, Name, open_buffers, sections, temporaries};
 use mpilens_bindings::{
     descriptor::{ElementType, Shape},
     operation::Mode,
@@ -14,7 +14,9 @@ pub fn describe(evidence: &Evidence) -> Description {
         }
         Name::CountExceedsBuffer => count_exceeds_buffer(evidence),
         Name::TypeMismatch => type_mismatch(evidence),
-        Name::OverlappingReceives => Some(overlapping_receives(evidence)),
+        Name::OverlappingReceives => Some(open_buffers::describe_overlap(evidence)),
+        Name::BufferInUse => Some(open_buffers::describe_in_use(evidence)),
+        Name::SendBufferChanged => Some(open_buffers::describe_changed(evidence)),
         Name::TemporaryInNonblocking => temporaries::describe_freed(evidence),
         Name::RequestLeak => Some(request_leak(evidence)),
         Name::CallFailed => call_failed(evidence),
@@ -84,14 +86,6 @@ fn matching_datatype(shape: &Shape) -> Option<&'static str> {
         (ElementType::Character, _) => "MPI_CHARACTER",
         _ => return None,
     })
-}
-
-fn overlapping_receives(evidence: &Evidence) -> Description {
-    let function = evidence.function;
-    Description::new(format!("{function} receives into memory that an open receive also fills"))
-        .label("shares bytes with a receive that has not completed")
-        .note("messages may arrive in either order, so the shared bytes end up as either one")
-        .help("give each open receive its own part of the array, or wait for the earlier one first")
 }
 
 fn request_leak(evidence: &Evidence) -> Description {

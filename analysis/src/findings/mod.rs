@@ -12,6 +12,7 @@ mod endings;
 mod evidence;
 mod excerpt;
 mod habits;
+mod open_buffers;
 mod policy;
 mod recorded;
 mod sections;
@@ -74,6 +75,7 @@ pub(crate) fn find(profile: &Profile, status: &Status, checks: Checks) -> Vec<Fi
     let copies = copies::find(profile);
     temporaries::add(&mut findings, profile, &copies);
     checks.conclude(&mut findings);
+    open_buffers::drop_consequences(&mut findings);
     findings.extend(endings::find(profile, status, &findings));
     findings.extend(habits::find(profile, &copies));
 

@@ -1,6 +1,8 @@
 //! Merges what the shim recorded on each rank into one finding for each name and site.
 
-use super::{Evidence, Finding, Name, Related, Severity, describe::describe, sections};
+use super::{
+    Evidence, Finding, Name, Related, Severity, describe::describe, open_buffers, sections,
+};
 use crate::{
     RankSet,
     profile::{Profile, RecordedFinding, SiteIndex},
@@ -72,11 +74,12 @@ fn finding(profile: &Profile, name: Name, seen: &Occurrences) -> Finding {
         finding.severity = finding.severity.max(Severity::Warning);
         finding.message = format!("repaired: {}", finding.message);
     }
-    let earlier = evidence.site("earlier").filter(|&it| it < profile.sites.len());
-    finding.related.extend(earlier.filter(|&it| it != recorded.site).map(|site| Related {
+    let other = open_buffers::other_call(&evidence)
+        .filter(|&(site, _)| site < profile.sites.len() && site != recorded.site);
+    finding.related.extend(other.map(|(site, message)| Related {
         site,
         ranks: seen.ranks.clone(),
-        message: "the earlier receive, which is still open".to_owned(),
+        message: message.to_owned(),
         excerpt: None,
     }));
     finding

@@ -29,11 +29,6 @@ pub fn add(findings: &mut Vec<Finding>, profile: &Profile, copies: &[Copied]) {
     // A call that failed keeps no buffer.
     let failed = sites_with(Name::CallFailed, findings);
     findings.retain(|it| it.name != NAME || !failed.contains(&it.site));
-    let sites = sites_with(NAME, findings);
-    findings.retain(|finding| {
-        let earlier = finding.related.first().map_or(finding.site, |related| related.site);
-        finding.name != Name::OverlappingReceives || !sites.contains(&earlier)
-    });
 }
 
 fn sites_with(name: Name, findings: &[Finding]) -> Vec<SiteIndex> {

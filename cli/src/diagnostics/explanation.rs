@@ -25,6 +25,8 @@ pub fn explanation(name: Name) -> Explanation {
         Name::CountExceedsBuffer => folder!("count-exceeds-buffer"),
         Name::TemporaryInNonblocking => folder!("temporary-in-nonblocking"),
         Name::OverlappingReceives => folder!("overlapping-receives"),
+        Name::BufferInUse => folder!("buffer-in-use"),
+        Name::SendBufferChanged => folder!("send-buffer-changed"),
         Name::Deadlock => folder!("deadlock"),
         Name::Unfinished => folder!("unfinished"),
         Name::MissingFinalize => folder!("missing-finalize"),

@@ -24,7 +24,7 @@ fn wait_for_deadlock(program: &str) {
 fn each_wrong_example_has_its_finding_and_each_right_one_has_none() {
     let list = mpilens(["explain"]).run().stdout;
     let listed: Vec<_> = list.lines().filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(listed.len(), 17);
+    assert_eq!(listed.len(), mpilens_format::Name::ALL.len());
     listed.into_par_iter().for_each(|name| {
         let page = mpilens(["explain", name]).run().stdout;
         let (_, examples) = page.split_once("\nWrong:\n").unwrap();

@@ -8,6 +8,12 @@ use std::{collections::BTreeSet, fs};
 #[track_caller]
 fn assert_finds_the_marked_lines(mpi: Mpi, program: &str, run: &Run) -> Value {
     let own_set = if mpi.passes_descriptors() { " set B: " } else { " set A: " };
+    assert_finds_those_marked(own_set, mpi, program, run)
+}
+
+/// The lines with `own_set` have findings, beside those that always do.
+#[track_caller]
+fn assert_finds_those_marked(own_set: &str, mpi: Mpi, program: &str, run: &Run) -> Value {
     let text = fs::read_to_string(source(program)).unwrap();
     let marked = text.lines().zip(1..).filter_map(|(line, number)| {
         let (_, mark) = line.split_once(own_set).or(line.split_once(" always: "))?;
@@ -96,6 +102,19 @@ fn receives_overlap_only_where_they_share_bytes() {
         let checked =
             assert_finds_the_marked_lines(mpi, PROGRAM, &mpi.compile(PROGRAM).job(1).run());
         assert_eq!(checked["findings"][0]["related"]["line"], line_of(PROGRAM, "u(1:4, 5)"));
+    }
+}
+
+#[test]
+fn a_buffer_is_in_use_from_its_posting_to_its_end_and_no_longer() {
+    const PROGRAM: &str = "findings/open_buffers.c";
+    for mpi in Mpi::chosen_for_c() {
+        let program = mpi.compile(PROGRAM);
+        let checked = assert_finds_the_marked_lines(mpi, PROGRAM, &program.job(1).run());
+        let earlier = &on_line(&checked, PROGRAM, "Bcast(b, 1, MPI_INT, 0, SELF); /*")["related"];
+        assert_eq!(earlier["line"], line_of(PROGRAM, "MPI_Iallreduce"));
+        let thorough = program.job(1).options(["--check-buffers"]).run();
+        assert_finds_those_marked(" thorough: ", mpi, PROGRAM, &thorough);
     }
 }
 

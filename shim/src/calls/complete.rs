@@ -3,6 +3,7 @@
 use super::{
     Call, Handler, awaited,
     held::Held,
+    release,
     request::{self, Given},
     scratch::{Scratch, Statuses},
 };
@@ -217,8 +218,11 @@ impl Requests {
             }
             return;
         };
+        let recorder = &call.context.recorder;
+        let ending = Some((recorder, call.site.id));
+        release::buffers(open, found, ending);
         let request = open.requests.get(found);
-        request::finish(request, &mut open.buffers, status, (&call.context.recorder, record));
+        request::finish(request, status, (recorder, record));
         if !self.completion.keeps && !request.is_persistent {
             open.requests.remove(found);
         }
@@ -246,6 +250,7 @@ impl Requests {
                 && open.requests.get(found).state == State::Active
             {
                 open.requests.get(found).state = State::InDoubt;
+                release::buffers(open, found, None);
             }
         }
         None

@@ -12,6 +12,7 @@ mod held;
 mod identity;
 mod lifecycle;
 mod probe;
+mod release;
 mod request;
 mod request_control;
 mod scratch;

@@ -71,7 +71,12 @@ fn record_found(call: Call, statuses: Statuses, record: &mut Record) -> Option<(
     // It stays inactive: left unreceived, it is no leaked request.
     let message = Request { number, is_counted, ..Request::new(call.site, Some(receive)) };
     request::record_posting(&message, None, Terms::default(), true, record);
-    open.requests.add(handle, Key { variable: 0, entered: number, owns_handle: is_real }, message)
+    open.requests.add(
+        handle,
+        Key { variable: 0, entered: number, owns_handle: is_real },
+        message,
+    )?;
+    Some(())
 }
 
 /// Mrecv and Imrecv, whose receive a probe has posted.
@@ -109,7 +114,7 @@ impl Handler for Matched {
         *settlement = found.settlement;
         if movement.partner.is(Peer::Null) {
             *movement = movement.without_data();
-            self.receive.claim.release();
+            self.receive.claims[1].release();
         }
         match call.route.mode {
             Mode::Blocking => self.receive.record_blocking(call, Stage::Completed, number, record),

@@ -5,7 +5,7 @@ use crate::{
     mpi::{
         Handle, HandleArray, HandleKind, Status,
         communicators::Membership,
-        requests::{OpenBuffers, Request, Settlement, State, Transfer},
+        requests::{Request, Settlement, State, Transfer},
     },
     repair::Sections,
     trace::{Movement, Numbers, Record, Recorder},
@@ -123,12 +123,10 @@ fn record_opening(
 #[inline(always)]
 pub fn finish(
     request: &mut Request,
-    buffers: &mut OpenBuffers,
     status: Option<Status>,
     (recorder, record): (&Recorder, &mut Record),
 ) {
     let state = std::mem::replace(&mut request.state, State::Inactive);
-    buffers.close(&mut request.buffer);
     let numbers = Numbers { stage: Stage::Completed, request: request.number, ordinal: 0 };
     let is_usual = state == State::Active && request.is_counted && request.rare.is_none();
     match Some(request.transfer).filter(|_| is_usual && status.is_some()) {

@@ -1,7 +1,7 @@
 //! Calls that act on a request without finishing it.
 
 use super::{
-    Call, Counted, Handler,
+    Call, Counted, Handler, release,
     request::{self, Given},
     scratch::Scratch,
 };
@@ -55,7 +55,7 @@ impl<F: Form> Handler<F> for Start {
 
 #[inline(never)]
 fn start(call: Call, started: &Start, record: &mut Record) -> Option<()> {
-    let open = &mut *requests::lock();
+    let (open, watches) = (&mut *requests::lock(), checks::take_turn(call.site));
     for index in 0..started.count {
         let [(old, _), (handle, variable)] =
             [started.before, started.given].map(|array| Given::Array(array).get(index));
@@ -68,16 +68,21 @@ fn start(call: Call, started: &Start, record: &mut Record) -> Option<()> {
         let request = open.requests.get(found);
         (request.number, request.ordinal) = (number, request.ordinal + 1);
         (request.state, request.is_counted) = (State::Active, record.is_counted);
+        request.is_released = false;
         let Some(rare) = &request.rare else { continue };
         request::record_posting(request, None, rare.terms, false, record);
-        if let Some(claim) = rare.claim.clone() {
-            open.buffers.close(&mut request.buffer);
-            if let Some(earlier) = open.buffers.overlapped_by(&claim) {
-                let buffer = request.transfer.movement.received_into;
-                checks::report_overlap(&call.context.recorder, claim.site, buffer, earlier);
+        let (claimed, movement) = (rare.claimed.clone(), request.transfer.movement);
+        open.buffers.close(&mut request.holding);
+        for (claim, buffer) in claimed.iter().zip([movement.sent_from, movement.received_into]) {
+            let Some(claim) = claim else { continue };
+            if let Some(earlier) = open.buffers.forbidding(claim) {
+                checks::report_in_use(&call.context.recorder, claim, buffer, earlier);
             }
-            request.buffer = open.buffers.open(claim);
         }
+        if let Some(rare) = request.rare.as_mut().filter(|_| watches) {
+            rare.watched = claimed[0].as_ref().and_then(checks::watch);
+        }
+        request.holding = open.buffers.open(claimed);
     }
     Some(())
 }
@@ -89,8 +94,7 @@ fn follow_new_handle(open: &mut Open, old: Found, new: Handle) -> Option<Found> 
     let request = open.requests.get(old);
     let moved = std::mem::replace(request, Request::new(request.site, None));
     open.requests.remove(old);
-    open.requests.add(new, key, moved)?;
-    open.requests.find(new, key.variable, u64::MAX)
+    open.requests.add(new, key, moved)
 }
 
 /// Cancel and Request_free.
@@ -120,7 +124,7 @@ impl Handler for Withdrawal {
             let open = &mut *requests::lock();
             match open.requests.find(self.handle, self.variable, self.horizon) {
                 Some(found) => {
-                    open.buffers.close(&mut open.requests.get(found).buffer);
+                    release::buffers(open, found, None);
                     open.requests.remove(found);
                 }
                 None => open.requests.remove_counted(self.handle),

@@ -3,6 +3,7 @@
 use super::{
     Call, Forward, Handler,
     held::Held,
+    release,
     request::{self, Given},
     scratch::Statuses,
     verdicts,
@@ -40,8 +41,8 @@ pub struct Transfers {
     statuses: Option<Statuses>,
     /// For a wildcard receive.
     membership: Held<Arc<Membership>>,
-    /// The memory that a receive which outlasts the call may fill.
-    pub(super) claim: Held<Claim>,
+    /// The memory that an operation which outlasts the call may read, and may fill.
+    pub(super) claims: [Held<Claim>; 2],
     sections: Held<Box<Sections>>,
     /// Whether it is described only once its success has shown its handles to be valid.
     has_unseen_handle: bool,
@@ -59,9 +60,11 @@ impl<F: Form> Handler<F> for Transfers {
         let Some(description) = decoder.describe() else {
             return F::IS_GENERAL.then(|| Self::unseen(call.general()));
         };
-        // The checks look at the first buffers of a Fortran site, in the general form.
+        // The general form looks at the first buffers of a Fortran site, and watches first sends.
         let is_first = || !call.site.has_moved_data.get() && description.moves_data();
-        if !F::IS_GENERAL && arguments.is_fortran() && is_first() {
+        let posts_send = arguments.mode() == Mode::Nonblocking && description.send.is_some();
+        let is_watched = || checks::is_new_sender(call.site) && description.moves_data();
+        if !F::IS_GENERAL && (arguments.is_fortran() && is_first() || posts_send && is_watched()) {
             return None;
         }
         let mut this = Self::described(call, &decoder, description, Unseen::Leave);
@@ -120,7 +123,8 @@ impl<F: Form> Handler<F> for Transfers {
     #[inline(always)]
     fn recorded(mut self, _: Call<F>) {
         self.membership.release();
-        self.claim.release();
+        self.claims[0].release();
+        self.claims[1].release();
         self.sections.release();
     }
 }
@@ -172,12 +176,12 @@ impl Transfers {
         if description.is_collective() {
             this.ordinal = communicator.map_or(0, |it| it.begin_collective());
         }
-        if let Some(side) = description.receive.filter(|_| description.awaits_peer()) {
-            if transfer.is_some_and(|it| it.movement.partner.is(Peer::Any)) {
-                this.membership = Held::new(communicator.map(|it| it.membership.clone()));
-            }
-            this.claim = Held::new(checks::check_receive(decoder, side, &call.context.checks));
+        if description.awaits_peer() && transfer.is_some_and(|it| it.movement.partner.is(Peer::Any))
+        {
+            this.membership = Held::new(communicator.map(|it| it.membership.clone()));
         }
+        let [read, filled] = checks::check_in_use(decoder, &description, &call.context.checks);
+        this.claims = [Held::new(read), Held::new(filled)];
         this
     }
 
@@ -237,6 +241,10 @@ impl Transfers {
         let arguments = call.arguments?;
         let (handle, variable) = Given::to(&arguments)?.get(0);
         let is_persistent = arguments.mode() == Mode::Persistent;
+        let sends = self.transfer.is_some_and(|it| it.movement.sent > 0)
+            || self.sending_half.is_some_and(|it| it.sent > 0);
+        let watches = F::IS_GENERAL && !is_persistent && sends && checks::take_turn(call.site);
+        let watched = self.claims[0].get().filter(|_| watches).and_then(|it| checks::watch(it));
         let open = &mut *requests::lock();
         let entered = open.next_number(1 + u64::from(self.sending_half.is_some()));
         // Dropping it on a panic would keep it out of registers.
@@ -257,26 +265,29 @@ impl Transfers {
         if handle == arguments.dialect.request_null {
             return None;
         }
-        if !is_persistent && let Some(claim) = self.claim.take() {
-            request.buffer = open.buffers.open(claim);
+        if !is_persistent {
+            request.holding = open.buffers.open([self.claims[0].take(), self.claims[1].take()]);
         }
-        let has_more = self.sending_half.is_some() || self.membership.get().is_some();
+        let has_more =
+            self.sending_half.is_some() || self.membership.get().is_some() || watched.is_some();
         if is_persistent || posted.is_some() || has_more || self.sections.get().is_some() {
             request.rare = Some(Box::new(Rare {
                 sending_half: self.sending_half,
                 membership: self.membership.take(),
                 terms: self.terms,
-                claim: self.claim.take(),
+                claimed: [self.claims[0].take(), self.claims[1].take()],
+                watched,
                 sections: self.sections.take().map(|sections| sections as _),
                 is_matched: posted.is_some(),
             }));
         }
         let owns_handle = is_persistent || arguments.has(Role::Requests) && request.awaits_peer();
-        open.requests.add(
-            handle,
-            requests::Key { variable, entered, owns_handle },
-            ManuallyDrop::into_inner(request),
-        )
+        let key = requests::Key { variable, entered, owns_handle };
+        let found = open.requests.add(handle, key, ManuallyDrop::into_inner(request))?;
+        if open.requests.sharing(found) > release::MOST_SHARING {
+            release::buffers(open, found, None);
+        }
+        Some(())
     }
 
     /// Making a persistent collective is a collective call itself, which moves nothing.

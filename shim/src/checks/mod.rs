@@ -4,22 +4,26 @@
 //! to be right. It never writes the program's memory, and it reads a buffer only on request or
 //! through the kernel. The names and facts that it records are put into words by the analysis.
 
+mod changed;
 mod datatype;
+mod extent;
 mod freed;
+mod in_use;
 mod inspection;
 mod reach;
-mod receive;
 mod uninitialized;
 
+pub use changed::{check_unchanged, is_new_sender, take_turn, watch};
 pub use freed::{follow_lent_buffers, look_at_lent_buffers, watch_lent_buffers};
+pub use in_use::{check_in_use, report_in_use};
 pub use inspection::Inspection;
-pub use receive::{check_receive, report_overlap};
 pub use uninitialized::before_each_send;
 
 use crate::{
     decode::{Arguments, Side, form::Form},
     trace::findings::Finding,
 };
+use mpilens_bindings::signature::Role;
 use mpilens_format::{BufferId, Fact, Name};
 use std::{cell::Cell, ops::Range};
 
@@ -27,7 +31,7 @@ use std::{cell::Cell, ops::Range};
 #[derive(Default)]
 pub struct ThreadState {
     stack: Cell<(usize, usize)>,
-    footprints: receive::FootprintCache,
+    footprints: extent::FootprintCache,
     lent: freed::Lent,
 }
 
@@ -96,4 +100,12 @@ fn address<F: Form>(arguments: &Arguments<F>, side: &Side) -> Option<usize> {
     arguments
         .base(side.role)
         .filter(|&at| is_known && at != 0 && arguments.dialect.bottom != Some(at))
+}
+
+/// The counts and the displacements that go with a buffer in a v form.
+fn lists_of(buffer: Role) -> (Role, Role) {
+    match buffer {
+        Role::SendBuffer => (Role::SendCounts, Role::SendDisplacements),
+        _ => (Role::ReceiveCounts, Role::ReceiveDisplacements),
+    }
 }

@@ -9,7 +9,7 @@ use crate::{
     },
     trace::findings::Facts,
 };
-use mpilens_bindings::{abi::Abi, signature::Role};
+use mpilens_bindings::abi::Abi;
 use mpilens_format::Fact;
 
 const MAX_NESTING: u32 = 8;
@@ -69,10 +69,7 @@ fn may_be_structures(abi: Abi, datatype: &Datatype, count: u64, held: u64, depth
 /// How many items of the datatype lie between the buffer's start and the last one that moves.
 fn items(call: &Inspection, side: &Side) -> Option<u64> {
     let moving = side.bytes / side.datatype?.size.max(1);
-    let (counts, displacements) = match side.role {
-        Role::SendBuffer => (Role::SendCounts, Role::SendDisplacements),
-        _ => (Role::ReceiveCounts, Role::ReceiveDisplacements),
-    };
+    let (counts, displacements) = super::lists_of(side.role);
     let arguments = &call.arguments;
     // A neighbour that is MPI_PROC_NULL has a block too, which need not exist.
     if arguments.route.symbol.routine.name.contains("eighbor") {

@@ -2,7 +2,7 @@
 
 use super::{Arguments, form::Form};
 use crate::{
-    mpi::datatypes::Number,
+    mpi::{datatypes::Number, footprint::Footprint},
     trace::{NO_BUFFER, Recorder, Site, buffers, tally::Key},
 };
 use mpilens_bindings::descriptor::{self, Layout, Shape};
@@ -29,6 +29,8 @@ pub struct Array {
     pub is_contiguous: bool,
     /// The bytes that a call may certainly use.
     pub usable_bytes: u64,
+    /// From its address to its lowest byte, and to just beyond its highest. `None` without gaps.
+    pub gapped_bounds: Option<(i64, i64)>,
     /// What its elements are made of.
     pub number: Option<Number>,
     owner: Owner,
@@ -142,6 +144,10 @@ impl Arrays {
             usable_bytes: (shape.as_ref().filter(|shape| shape.elements() != Some(1)))
                 .and_then(Shape::bytes)
                 .unwrap_or(u64::MAX),
+            gapped_bounds: shape
+                .as_ref()
+                .filter(|shape| !shape.is_contiguous())
+                .and_then(|shape| Some(Footprint::of_section(shape, shape.bytes()?)?.bounds(0))),
             number: shape.as_ref().and_then(Number::of_elements),
             shape,
             owner,

@@ -45,7 +45,8 @@ pub fn fastest(route: &Route) -> Dispatch {
     let settings = settings::get();
     let is_usual = state::is_running()
         && clock::source() == ClockSource::CycleCounter
-        && !(state::is_paused() || settings.repair || settings.check_uninitialized);
+        && !(state::is_paused() || settings.repair)
+        && !(settings.check_uninitialized || settings.check_buffers);
     let specialised =
         Language::of(route).filter(|_| is_usual).and_then(|language| match language {
             Language::C => specialised::<{ Language::C as u8 }>(route),

@@ -71,6 +71,18 @@ impl Footprint {
         self.piece(start).overlaps(other.piece(other_start), &mut { EFFORT })
     }
 
+    /// The address and the length of each block, where the lowest is at `start`.
+    pub fn blocks(&self, start: i64) -> impl Iterator<Item = (i64, i64)> {
+        let travel: i64 = self.repeats.iter().map(|it| (it.count - 1) * it.stride).sum();
+        let count = self.repeats.iter().fold(1, |all: i64, it| all.saturating_mul(it.count));
+        (0..count).map(move |index| {
+            let step = |(at, left): (i64, i64), it: &Repeat| {
+                (at + left % it.count * it.stride, left / it.count)
+            };
+            (self.repeats.iter().fold((start, index), step).0, self.reach - travel)
+        })
+    }
+
     fn piece(&self, start: i64) -> Piece<'_> {
         Piece { start, reach: self.reach, repeats: &self.repeats }
     }
@@ -152,6 +164,17 @@ mod tests {
             let ((a, at, bytes), (b, other_at, other_bytes)) = (random(seeded), random(seeded));
             let truth = !bytes.is_disjoint(&other_bytes);
             assert_eq!(share(&a, at, &b, other_at), truth, "{a:?} at {at}, {b:?} at {other_at}");
+        }
+    }
+
+    #[test]
+    fn the_blocks_hold_every_byte_and_no_other() {
+        let seeded = &mut fastrand::Rng::with_seed(8);
+        for _ in 0..2_000 {
+            let (footprint, address, bytes) = random(seeded);
+            let blocks = footprint.blocks(footprint.bounds(address).0);
+            let listed: BTreeSet<_> = blocks.flat_map(|(at, length)| at..at + length).collect();
+            assert_eq!(listed, bytes, "{footprint:?}");
         }
     }
 

@@ -150,11 +150,20 @@ unsafe impl GlobalAlloc for WithReserve {
 
 /// Has the kernel read a word that may be a device's, or not mapped at all.
 pub fn peek(address: usize) -> std::io::Result<u64> {
-    let mut word = 0u64;
-    let part = |iov_base| libc::iovec { iov_base, iov_len: size_of::<u64>() };
-    let (local, remote) =
-        (part((&raw mut word).cast()), part(ptr::without_provenance_mut(address)));
-    // SAFETY: the kernel writes only `word`, and checks the other address.
-    let read = unsafe { libc::process_vm_readv(libc::getpid(), &local, 1, &remote, 1, 0) };
-    if read < 0 { Err(std::io::Error::last_os_error()) } else { Ok(word) }
+    let mut word = [0; size_of::<u64>()];
+    gather(&[block(address, word.len())], &mut word).map(|_| u64::from_ne_bytes(word))
+}
+
+pub fn block(address: usize, bytes: usize) -> libc::iovec {
+    libc::iovec { iov_base: ptr::without_provenance_mut(address), iov_len: bytes }
+}
+
+/// Has the kernel copy such blocks, one after the other. Returns how many bytes it could read.
+pub fn gather(blocks: &[libc::iovec], into: &mut [u8]) -> std::io::Result<usize> {
+    let local = libc::iovec { iov_base: into.as_mut_ptr().cast(), iov_len: into.len() };
+    // SAFETY: the kernel writes only `into`, and checks the other addresses.
+    let read = unsafe {
+        libc::process_vm_readv(libc::getpid(), &local, 1, blocks.as_ptr(), blocks.len() as _, 0)
+    };
+    usize::try_from(read).map_err(|_| std::io::Error::last_os_error())
 }

@@ -31,6 +31,12 @@ pub static STARTUP: LazyLock<Startup> = LazyLock::new(|| {
         ),
         depth: read(settings::DEPTH, settings::parse_depth, defaults.depth, &mut complaints),
         repair: read(settings::REPAIR, settings::parse_switch, false, &mut complaints),
+        check_buffers: read(
+            settings::CHECK_BUFFERS,
+            settings::parse_switch,
+            false,
+            &mut complaints,
+        ),
         check_uninitialized: read(
             settings::CHECK_UNINITIALIZED,
             settings::parse_switch,

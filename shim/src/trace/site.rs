@@ -42,6 +42,8 @@ pub struct Site {
     pub plain_buffers: [Cell<BufferId>; 3],
     /// Whether the checks have seen a call that moves data.
     pub has_moved_data: Cell<bool>,
+    /// How many of its calls have had the data of their sends watched.
+    pub watched_calls: Cell<u8>,
     pub hints: Hints,
     /// The live area's word for a call that has left the library, and for one inside.
     positions: [u64; 2],
@@ -79,6 +81,7 @@ impl Site {
             sampler: polls.then(|| Sampler::new(tally.counter(Key::EmptyPolls(id)))),
             plain_buffers: [const { Cell::new(NO_BUFFER) }; _],
             has_moved_data: Cell::new(false),
+            watched_calls: Cell::new(0),
             hints: Hints::default(),
             positions: [Phase::Left, Phase::Inside].map(|phase| live::position(id, phase)),
             region_key: RegionKey::new(region),

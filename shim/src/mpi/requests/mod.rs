@@ -1,9 +1,11 @@
 //! The open requests, and the messages that probes have matched, shared by all threads.
 
+mod claims;
 mod open_buffers;
 mod table;
 
-pub use open_buffers::{Claim, OpenBuffers, Opened};
+pub use claims::{Access, Claim};
+pub use open_buffers::{Claimed, Holding, OpenBuffers, any_forbids, may_forbid};
 pub use table::{Found, Key, Table};
 
 use super::communicators::Membership;
@@ -31,7 +33,6 @@ static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
 
 pub struct Open {
     pub requests: Table<Request>,
-    /// The memory that open receives may fill.
     pub buffers: OpenBuffers,
 }
 
@@ -50,7 +51,7 @@ pub fn horizon() -> u64 {
 /// At the end of MPI: the sites of the requests that were never finished, with their counts.
 pub fn drain_leaks() -> BTreeMap<SiteId, u64> {
     let open = &mut *lock();
-    open.buffers = OpenBuffers::new();
+    open.buffers.clear();
     open.requests.drain_leaks()
 }
 
@@ -75,7 +76,9 @@ pub struct Request {
     pub is_persistent: bool,
     /// False if it was posted while recording was paused.
     pub is_counted: bool,
-    pub buffer: Opened,
+    pub holding: Holding,
+    /// Whether its buffers were released before its end, along with others under its handle.
+    pub is_released: bool,
     pub rare: Option<Box<Rare>>,
 }
 
@@ -107,10 +110,17 @@ pub struct Rare {
     /// Of a persistent request, for each start, and of a matched receive, for its end.
     pub terms: Terms,
     pub is_matched: bool,
-    /// What a persistent receive claims at each start.
-    pub claim: Option<Claim>,
+    /// What a persistent request claims at each start.
+    pub claimed: Claimed,
+    pub watched: Option<Watched>,
     /// What the section checks and repair keep with it.
     pub sections: Option<Box<dyn Any + Send>>,
+}
+
+/// The data of an open send, which is read again at its end.
+pub struct Watched {
+    pub claim: Claim,
+    pub checksum: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -136,7 +146,8 @@ impl Request {
             state: State::Inactive,
             is_persistent: false,
             is_counted: false,
-            buffer: Opened::NONE,
+            holding: Holding::NOTHING,
+            is_released: false,
             rare: None,
         }
     }

@@ -1,173 +1,107 @@
-//! The memory that open receives may fill, and which of them a new one runs into.
-//!
-//! The first few are in slots, and all of those are compared. Further ones go into a tree, where
-//! only the nearest are. That finds every overlap among contiguous buffers, in logarithmic time.
+//! The memory that open operations may read, and the memory that they may fill.
 
-use crate::mpi::footprint::Footprint;
+use super::claims::{Access, Claim, Claims, Opened};
 use mpilens_format::SiteId;
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-/// Enough for a halo exchange with 26 neighbours.
-const SLOTS: usize = u32::BITS as usize;
-const NEAREST: usize = 8;
+const READ: usize = 0;
+const FILLED: usize = 1;
 
-/// The memory that one receive may fill.
-#[derive(Clone)]
-pub struct Claim {
-    pub site: SiteId,
-    pub start: i64,
-    pub end: i64,
-    /// `None` where it has no gaps.
-    pub gapped: Option<Arc<Footprint>>,
-}
+/// For each set, the addresses between which all its claims lie. They change under the lock, and
+/// are read without it: most buffers lie outside them.
+static BOUNDS: [[AtomicI64; 2]; 2] =
+    [const { [AtomicI64::new(i64::MAX), AtomicI64::new(i64::MIN)] }; 2];
 
-impl Claim {
-    fn overlaps(&self, other: &Self) -> bool {
-        let block = |claim: &Self| Footprint::block((claim.end - claim.start) as u64);
-        let shares_bytes = || {
-            let (own_block, other_block) = (block(self), block(other));
-            let own = self.gapped.as_deref().or(own_block.as_ref());
-            let its = other.gapped.as_deref().or(other_block.as_ref());
-            own.zip(its).is_some_and(|(own, its)| own.overlaps(self.start, its, other.start))
-        };
-        self.start < other.end && other.start < self.end && shares_bytes()
-    }
-}
+/// What one operation reads, and what it fills.
+pub type Claimed = [Option<Claim>; 2];
 
-/// Names a claim until it is closed: a slot, or after those an index into `starts`.
+/// The open claims of one operation, in the same order.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Opened(u32);
+pub struct Holding([Opened; 2]);
 
-impl Opened {
-    pub const NONE: Self = Self(u32::MAX);
+impl Holding {
+    pub const NOTHING: Self = Self([Opened::NONE; 2]);
 }
 
-pub struct OpenBuffers {
-    used_slots: u32,
-    /// All claims lie between these. Buffers tend to be posted in order, and so outside them.
-    lowest: i64,
-    highest: i64,
-    slots: [Claim; SLOTS],
-    /// By lowest address and index.
-    further: BTreeMap<(i64, u32), Claim>,
-    starts: Vec<i64>,
-    unused_indices: Vec<u32>,
+pub struct OpenBuffers([Claims; 2]);
+
+/// Whether any open claim would forbid `access` to its bytes.
+#[inline(always)]
+pub fn any_forbids(access: Access) -> bool {
+    let is_used = |set: usize| BOUNDS[set][1].load(Relaxed) >= 0;
+    is_used(FILLED) || access != Access::Read && is_used(READ)
+}
+
+/// False if no open claim forbids `access` between these addresses.
+#[inline(always)]
+pub fn may_forbid(access: Access, start: i64, end: i64) -> bool {
+    is_near(FILLED, start, end) || access != Access::Read && is_near(READ, start, end)
+}
+
+#[inline(always)]
+fn is_near(set: usize, start: i64, end: i64) -> bool {
+    let [lowest, highest] = &BOUNDS[set];
+    start < highest.load(Relaxed) && end > lowest.load(Relaxed)
+}
+
+#[inline(always)]
+fn set_bounds(set: usize, lowest: i64, highest: i64) {
+    BOUNDS[set][0].store(lowest, Relaxed);
+    BOUNDS[set][1].store(highest, Relaxed);
 }
 
 impl OpenBuffers {
     pub const fn new() -> Self {
-        Self {
-            used_slots: 0,
-            lowest: i64::MAX,
-            highest: i64::MIN,
-            slots: [const { Claim { site: 0, start: 0, end: 0, gapped: None } }; _],
-            further: BTreeMap::new(),
-            starts: Vec::new(),
-            unused_indices: Vec::new(),
-        }
+        Self([Claims::new(), Claims::new()])
     }
 
+    pub fn clear(&mut self) {
+        *self = Self::new();
+        [READ, FILLED].into_iter().for_each(|set| set_bounds(set, i64::MAX, i64::MIN));
+    }
+
+    /// The site and the access of an open claim that forbids `claim`. Readers may share bytes.
     #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.lowest == i64::MAX
-    }
-
-    /// The site of an open receive that shares bytes with `claim`.
-    #[inline(always)]
-    pub fn overlapped_by(&self, claim: &Claim) -> Option<SiteId> {
-        if claim.start >= self.highest || claim.end <= self.lowest {
-            return None;
-        }
-        self.search(claim.clone())
-    }
-
-    #[inline(never)]
-    fn search(&self, claim: Claim) -> Option<SiteId> {
-        let mut left = self.used_slots;
-        while left != 0 {
-            let open = &self.slots[left.trailing_zeros() as usize];
-            if open.overlaps(&claim) {
-                return Some(open.site);
-            }
-            left &= left - 1;
-        }
-        if self.further.is_empty() {
-            return None;
-        }
-        let before = self.further.range(..(claim.start, 0)).rev().take(NEAREST);
-        let within = self.further.range((claim.start, 0)..(claim.end, 0)).take(NEAREST);
-        before.chain(within).find(|(_, open)| open.overlaps(&claim)).map(|(_, open)| open.site)
-    }
-
-    #[inline(always)]
-    pub fn open(&mut self, claim: Claim) -> Opened {
-        (self.lowest, self.highest) = (self.lowest.min(claim.start), self.highest.max(claim.end));
-        let slot = self.used_slots.trailing_ones();
-        let Some(vacant) = self.slots.get_mut(slot as usize) else {
-            return self.open_further(claim);
+    pub fn forbidding(&self, claim: &Claim) -> Option<(SiteId, Access)> {
+        let search = |set: usize| {
+            is_near(set, claim.start, claim.end).then(|| self.0[set].overlapped_by(claim))?
         };
-        *vacant = claim;
-        self.used_slots |= 1 << slot;
-        Opened(slot)
+        let found =
+            search(FILLED).or_else(|| (claim.access != Access::Read).then(|| search(READ))?);
+        found.map(|open| (open.site, open.access))
     }
 
     #[inline(always)]
-    pub fn close(&mut self, opened: &mut Opened) {
-        match std::mem::replace(opened, Opened::NONE) {
-            Opened::NONE => return,
-            Opened(slot) if slot < SLOTS as u32 => self.used_slots &= !(1 << slot),
-            Opened(beyond) => self.close_further(beyond - SLOTS as u32),
-        }
-        if self.used_slots == 0 && self.further.is_empty() {
-            (self.lowest, self.highest) = (i64::MAX, i64::MIN);
-        }
+    pub fn open(&mut self, [read, filled]: Claimed) -> Holding {
+        Holding([self.open_in(READ, read), self.open_in(FILLED, filled)])
     }
 
-    #[cold]
-    fn open_further(&mut self, claim: Claim) -> Opened {
-        let index = match self.unused_indices.pop() {
-            Some(index) => index,
-            None if self.starts.try_reserve(1).is_err() => return Opened::NONE,
-            None => {
-                self.starts.push(0);
-                self.starts.len() as u32 - 1
+    #[inline(always)]
+    pub fn close(&mut self, holding: &mut Holding) {
+        let Holding([read, filled]) = std::mem::replace(holding, Holding::NOTHING);
+        self.close_in(READ, read);
+        self.close_in(FILLED, filled);
+    }
+
+    #[inline(always)]
+    fn open_in(&mut self, set: usize, claim: Option<Claim>) -> Opened {
+        let Some(claim) = claim else { return Opened::NONE };
+        let [lowest, highest] = &BOUNDS[set];
+        set_bounds(
+            set,
+            lowest.load(Relaxed).min(claim.start),
+            highest.load(Relaxed).max(claim.end),
+        );
+        self.0[set].open(claim)
+    }
+
+    #[inline(always)]
+    fn close_in(&mut self, set: usize, opened: Opened) {
+        if opened != Opened::NONE {
+            self.0[set].close(opened);
+            if self.0[set].is_empty() {
+                set_bounds(set, i64::MAX, i64::MIN);
             }
-        };
-        self.starts[index as usize] = claim.start;
-        self.further.insert((claim.start, index), claim);
-        Opened(SLOTS as u32 + index)
-    }
-
-    #[cold]
-    fn close_further(&mut self, index: u32) {
-        self.further.remove(&(self.starts[index as usize], index));
-        if self.further.is_empty() {
-            (self.starts, self.unused_indices) = Default::default();
-        } else if self.unused_indices.try_reserve(1).is_ok() {
-            self.unused_indices.push(index);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_contiguous_claim_overlaps_exactly_when_it_shares_a_byte_with_an_open_one() {
-        let (mut buffers, mut random) = (OpenBuffers::new(), fastrand::Rng::with_seed(3));
-        let mut open: Vec<(Opened, i64, i64)> = Vec::new();
-        for step in 0..20_000 {
-            let start = random.i64(0..5000);
-            let claim = Claim { site: 0, start, end: start + random.i64(1..40), gapped: None };
-            let truth = open.iter().any(|&(_, start, end)| claim.start < end && start < claim.end);
-            assert_eq!(buffers.overlapped_by(&claim).is_some(), truth);
-            if step / 500 % 2 == 0 && !truth {
-                open.push((buffers.open(claim.clone()), claim.start, claim.end));
-            } else if !open.is_empty() && !truth {
-                buffers.close(&mut open.swap_remove(random.usize(..open.len())).0);
-            }
-            assert_eq!(buffers.is_empty(), open.is_empty());
         }
     }
 }

@@ -86,7 +86,7 @@ impl<T: Value> Table<T> {
 
     /// `None` if there is no memory for it. The value is then leaked: the library may be using it.
     #[inline(always)]
-    pub fn add(&mut self, handle: Handle, key: Key, value: T) -> Option<()> {
+    pub fn add(&mut self, handle: Handle, key: Key, value: T) -> Option<Found> {
         let Some(place) = self.place_of(handle).ok().or_else(|| self.new_place(handle)) else {
             std::mem::forget(value);
             return None;
@@ -109,11 +109,12 @@ impl<T: Value> Table<T> {
                 self.nodes.push(entry);
             }
         }
+        let found = Found { place: place as u32, node };
         let Place { oldest, length, .. } = &mut self.places[place];
         *length += 1;
         if *length == 1 {
             *oldest = node;
-            return Some(());
+            return Some(found);
         }
         let (oldest, length) = (*oldest, *length);
         let newest = std::mem::replace(&mut self.nodes[oldest as usize].older, node);
@@ -123,7 +124,7 @@ impl<T: Value> Table<T> {
         if length > MAX_SHARING {
             self.count_only(Found { place: place as u32, node: oldest });
         }
-        Some(())
+        Some(found)
     }
 
     /// Notes that the program has converted a handle to the other language.
@@ -165,6 +166,26 @@ impl<T: Value> Table<T> {
     #[inline(always)]
     pub fn get(&mut self, found: Found) -> &mut T {
         &mut self.nodes[found.node as usize].value
+    }
+
+    /// How many requests have this one's handle.
+    #[inline(always)]
+    pub fn sharing(&self, found: Found) -> u32 {
+        self.places[found.place as usize].length
+    }
+
+    /// Visits the requests that have this one's handle, newest first, while `visit` says so.
+    #[inline(always)]
+    pub fn visit_sharing(&mut self, found: Found, mut visit: impl FnMut(&mut T) -> bool) {
+        let Place { oldest, length, .. } = self.places[found.place as usize];
+        let mut index = self.nodes[oldest as usize].older;
+        for _ in 0..length {
+            let node = &mut self.nodes[index as usize];
+            if !visit(&mut node.value) {
+                break;
+            }
+            index = node.older;
+        }
     }
 
     pub fn key(&self, found: Found) -> Key {
