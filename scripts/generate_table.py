@@ -14,14 +14,11 @@ HEADER = """\
 // Written by scripts/generate_table.py from the MPI Forum's pympistandard (MIT licence).
 // Do not edit.
 
-use super::{Kind::*, Parameter, Returns, Routine, Scope::*, forms::*};
+use super::{Domain::*, Kind::*, Parameter, Passing::*};
+use super::{Returns, Routine, Scope::*, Width::*, forms::*};
 
 const fn p(name: &'static str, kind: super::Kind) -> Parameter {
-    Parameter { name, kind, scope: Everywhere }
-}
-
-const fn only(scope: super::Scope, name: &'static str, kind: super::Kind) -> Parameter {
-    Parameter { name, kind, scope }
+    Parameter { name, kind, scope: Everywhere, passing: Value, domain: Any }
 }
 
 pub(super) static ROUTINES: &[Routine] = &["""
@@ -40,6 +37,22 @@ KINDS = {
     "STATUS": "Status",
 }
 CREATED = {"Datatype", "Communicator", "Window", "File", "Request", "Message"}
+
+# The standard's kinds of input that have a domain. NNI is a non-negative integer, PI a positive one.
+DOMAINS = {
+    "NonNegative(Int)": "ARRAY_LENGTH ARRAY_LENGTH_NNI COMM_SIZE DEGREE NUM_DIMS PARTITION",
+    "NonNegative(Count)": "POLYXFER_NUM_ELEM POLYXFER_NUM_ELEM_NNI XFER_NUM_ELEM_NNI "
+    "POLYDTYPE_NUM_ELEM_NNI POLYNUM_BYTES_NNI",
+    "NonNegative(Address)": "ALLOC_MEM_NUM_BYTES RMA_DISPLACEMENT_NNI WINDOW_SIZE WIN_ATTACH_SIZE",
+    "Positive(Int)": "ARRAY_LENGTH_PI COMM_SIZE_PI PROCESS_GRID_SIZE",
+    "Positive(Count)": "POLYDTYPE_NUM_ELEM_PI POLYRMA_DISPLACEMENT",
+    "Rank": "RANK RANK_NNI",
+    "Tag": "TAG",
+    "Color": "COLOR",
+    "Operator": "OPERATION",
+    "Group": "GROUP",
+}
+OPAQUE = ("BUFFER", "STRING", "ARGUMENT_", "WEIGHT", "VARARGS")
 
 # Not in MPI 5.0, but libraries still ship them: name, forms, parameters.
 BEYOND_THE_STANDARD = [
@@ -76,11 +89,52 @@ def parameter(entry: Entry) -> str:
     kind = KINDS.get(entry["kind"], "Other")
     if kind in CREATED and entry["param_direction"] == "out" and entry["length"] is None:
         kind = f"New{kind}"
+    steps = {"only": scope(entry), "by": passing(entry), "of": domain(entry)}
+    details = "".join(f".{step}({value})" for step, value in steps.items() if value)
+    return f'p("{entry["name"]}", {kind}){details}'
+
+
+def scope(entry: Entry) -> str | None:
     if entry["large_only"]:
-        return f'only(InLargeCount, "{entry["name"]}", {kind})'
-    if "f90_parameter" in entry["suppress"] or entry["kind"] == "VARARGS":
-        return f'only(InC, "{entry["name"]}", {kind})'
-    return f'p("{entry["name"]}", {kind})'
+        return "InLargeCount"
+    return "InC" if "f90_parameter" in entry["suppress"] or entry["kind"] == "VARARGS" else None
+
+
+def passing(entry: Entry) -> str | None:
+    direction, length = entry["param_direction"], entry["length"]
+    if entry["kind"].startswith(OPAQUE) or isinstance(length, list):
+        return "Opaque"
+    if length is not None and direction == "out":
+        return "Opaque"
+    if length is not None:
+        return f'Array(Some("{length}"))' if length.isidentifier() else "Array(None)"
+    if direction == "out":
+        return "Output"
+    is_reference = direction == "inout" or entry["pointer"] or entry["kind"] == "STATUS"
+    return "Reference" if is_reference else None
+
+
+def domain(entry: Entry) -> str | None:
+    if passing(entry) in ("Opaque", "Output"):
+        return None
+    if entry["name"] == "dims":
+        # MPI_Dims_create fills in the zeros.
+        return "Positive(Int)" if entry["param_direction"] == "in" else "NonNegative(Int)"
+    return next((name for name, kinds in DOMAINS.items() if entry["kind"] in kinds.split()), None)
+
+
+def parameter_beyond(word: str) -> str:
+    name, _, kind = word.partition(":")
+    details = {
+        "count": ".of(NonNegative(Int))",
+        "blocklength": ".of(NonNegative(Int))",
+        "blocklengths": '.by(Array(Some("count"))).of(NonNegative(Int))',
+        "displacements": '.by(Array(Some("count")))',
+        "types": '.by(Array(Some("count")))',
+        "newtype": ".by(Output)",
+        "location": ".by(Opaque)",
+    }
+    return f'p("{name}", {kind or "Other"}){details.get(name, "")}'
 
 
 def forms(entry: Entry) -> str:
@@ -118,8 +172,7 @@ def rows(standard: dict[str, Entry]) -> list[str]:
         parameters = [parameter(p) for p in entry["parameters"] if p["name"] != "ierror"]
         by_name[entry["name"]] = row(entry["name"], forms(entry), returns(entry), parameters)
     for name, form, words in BEYOND_THE_STANDARD:
-        pairs = (word.partition(":") for word in words.split())
-        parameters = [f'p("{word}", {kind or "Other"})' for word, _, kind in pairs]
+        parameters = [parameter_beyond(word) for word in words.split()]
         by_name[name] = row(name, form, "ErrorCode", parameters)
     return [by_name[name] for name in sorted(by_name)]
 

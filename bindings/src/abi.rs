@@ -41,11 +41,16 @@ pub struct Constants {
     pub cartesian: i32,
     pub graph: i32,
     pub distributed_graph: i32,
+    /// The key of the attribute `MPI_TAG_UB`.
+    pub tag_ub: i32,
     pub comm_world: Constant,
     pub comm_self: Constant,
     pub comm_null: Constant,
     pub request_null: Constant,
     pub datatype_null: Constant,
+    pub op_null: Constant,
+    pub group_null: Constant,
+    pub win_null: Constant,
     pub byte: Constant,
     pub status: StatusLayout,
 }
@@ -119,11 +124,15 @@ const OPEN_MPI: Constants = Constants {
     cartesian: 1,
     graph: 2,
     distributed_graph: 3,
+    tag_ub: 0,
     comm_world: Address("ompi_mpi_comm_world", 0),
     comm_self: Address("ompi_mpi_comm_self", 0),
     comm_null: Address("ompi_mpi_comm_null", 0),
     request_null: Address("ompi_request_null", 0),
     datatype_null: Address("ompi_mpi_datatype_null", 0),
+    op_null: Address("ompi_mpi_op_null", 0),
+    group_null: Address("ompi_mpi_group_null", 0),
+    win_null: Address("ompi_mpi_win_null", 0),
     byte: Address("ompi_mpi_byte", 0),
     status: StatusLayout { words: 6, source: 0, tag: 1, error: 2 },
 };
@@ -141,11 +150,15 @@ const MPICH: Constants = Constants {
     cartesian: 2,
     graph: 1,
     distributed_graph: 3,
+    tag_ub: 0x6440_0001,
     comm_world: Value(0x4400_0000),
     comm_self: Value(0x4400_0001),
     comm_null: Value(0x0400_0000),
     request_null: Value(0x2c00_0000),
     datatype_null: Value(0x0c00_0000),
+    op_null: Value(0x1800_0000),
+    group_null: Value(0x0800_0000),
+    win_null: Value(0x2000_0000),
     byte: Value(0x4c00_010d),
     status: StatusLayout { words: 5, source: 2, tag: 3, error: 4 },
 };
@@ -163,11 +176,15 @@ const STANDARD: Constants = Constants {
     cartesian: 211,
     graph: 212,
     distributed_graph: 213,
+    tag_ub: 501,
     comm_world: Value(0x101),
     comm_self: Value(0x102),
     comm_null: Value(0x100),
     request_null: Value(0x180),
     datatype_null: Value(0x200),
+    op_null: Value(0x20),
+    group_null: Value(0x108),
+    win_null: Value(0x110),
     byte: Value(0x247),
     status: StatusLayout { words: 8, source: 0, tag: 1, error: 2 },
 };
@@ -223,6 +240,15 @@ pub const MPICH_DATATYPES: [(u32, &str); 21] = [
     (0x4c00_022f, "MPI_INTEGER2"),
     (0x4c00_0430, "MPI_INTEGER4"),
     (0x4c00_0831, "MPI_INTEGER8"),
+];
+
+/// The MPICH ABI's pairs of unlike members, whose handles look like those of derived datatypes.
+pub const MPICH_PAIRS: [(u32, &str); 5] = [
+    (0x8c00_0000, "MPI_FLOAT_INT"),
+    (0x8c00_0001, "MPI_DOUBLE_INT"),
+    (0x8c00_0002, "MPI_LONG_INT"),
+    (0x8c00_0003, "MPI_SHORT_INT"),
+    (0x8c00_0004, "MPI_LONG_DOUBLE_INT"),
 ];
 
 /// The operator of a reduction or an accumulation. Run files store the numbers.

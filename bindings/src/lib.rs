@@ -10,6 +10,7 @@ pub mod abi;
 pub mod descriptor;
 pub mod library;
 pub mod operation;
+pub mod reduction;
 pub mod sections;
 pub mod signature;
 pub mod symbol;

@@ -26,6 +26,7 @@ mod room;
 pub mod settings;
 mod totals;
 mod v1;
+mod violation;
 mod writer;
 
 pub use definitions::*;
@@ -35,6 +36,7 @@ pub use reader::*;
 pub use recorded_name::RecordedName;
 pub use settings::Settings;
 pub use totals::*;
+pub use violation::Violation;
 pub use writer::*;
 
 /// The first bytes of a run file. The version follows, then its complement, as 32-bit words.

@@ -91,6 +91,7 @@ fn claims(abi: Abi) -> Vec<String> {
         ("MPI_CART", constants.cartesian.into()),
         ("MPI_GRAPH", constants.graph.into()),
         ("MPI_DIST_GRAPH", constants.distributed_graph.into()),
+        ("MPI_TAG_UB", constants.tag_ub.into()),
         ("MPI_UNDEFINED", abi::UNDEFINED.into()),
         ("sizeof(MPI_Status)", 4 * status.words as i64),
         ("offsetof(MPI_Status, MPI_SOURCE)", 4 * status.source as i64),
@@ -103,6 +104,9 @@ fn claims(abi: Abi) -> Vec<String> {
         ("MPI_COMM_NULL", constants.comm_null),
         ("MPI_REQUEST_NULL", constants.request_null),
         ("MPI_DATATYPE_NULL", constants.datatype_null),
+        ("MPI_OP_NULL", constants.op_null),
+        ("MPI_GROUP_NULL", constants.group_null),
+        ("MPI_WIN_NULL", constants.win_null),
         ("MPI_BYTE", constants.byte),
     ];
     let operators = abi.operators().map(|(operator, constant)| match operator {

@@ -1,7 +1,10 @@
 //! The table of MPI routines, from which every export and wrapper follows.
 
+mod domain;
 #[rustfmt::skip]
 mod generated;
+
+pub use domain::{Domain, Passing, Width};
 
 /// The forms in which a routine exists, as bits of [`Routine::forms`].
 pub mod forms {
@@ -36,6 +39,22 @@ pub struct Parameter {
     pub name: &'static str,
     pub kind: Kind,
     pub scope: Scope,
+    pub passing: Passing,
+    pub domain: Domain,
+}
+
+impl Parameter {
+    const fn only(self, scope: Scope) -> Self {
+        Self { scope, ..self }
+    }
+
+    const fn by(self, passing: Passing) -> Self {
+        Self { passing, ..self }
+    }
+
+    const fn of(self, domain: Domain) -> Self {
+        Self { domain, ..self }
+    }
 }
 
 /// What a parameter means, as far as a wrapper cares. `New` marks a handle that the call makes.
