@@ -35,6 +35,7 @@ fn stay(run: &mut Run, rank: u32, site: SiteId, peer: Peer, awaited: &[Awaited],
         awaited: awaited.to_vec(),
         awaited_count: awaited.len() as u64,
         last_poll: None,
+        arguments: None,
     };
     run.totals(rank).threads = vec![ThreadState { thread: 0, call: Some(call) }];
     run.compute(rank, seconds);

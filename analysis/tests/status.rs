@@ -32,6 +32,7 @@ fn inside(site: SiteId, peer: Peer) -> LatestCall {
         awaited,
         awaited_count,
         last_poll,
+        arguments: None,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::{
     CommunicatorId, SiteId,
-    calls::{Partner, Peer},
+    calls::{Arguments, Partner, Peer},
     limits,
 };
 use minicbor::{Decode, Decoder, Encode, Encoder, decode, encode};
@@ -32,6 +32,12 @@ pub mod word {
     pub const LAST_POLL: usize = 7;
     /// See [`awaited`](super::awaited).
     pub const AWAITED: usize = 8;
+    /// A call that moves data has at most one such entry, and its [`Arguments`](super::Arguments)
+    /// after that. See [`types`](super::types).
+    pub const TYPES: usize = AWAITED + 1;
+    pub const SENT: usize = AWAITED + 2;
+    pub const RECEIVED: usize = AWAITED + 3;
+    pub const SHARES: usize = AWAITED + 4;
     /// In a long slot. See [`owner`](super::owner).
     pub const OWNER: usize = AWAITED + super::MAX_DESCRIBED;
 }
@@ -127,6 +133,10 @@ pub struct LatestCall {
     /// In a run of polls, the tick at which the latest timed one ended.
     #[n(9)]
     pub last_poll: Option<u64>,
+    /// Means nothing outside collectives and blocking sends and receives, and neither do the fields
+    /// that do not apply to the call. `None` where the arguments were not understood.
+    #[n(10)]
+    pub arguments: Option<Arguments>,
 }
 
 impl LatestCall {
@@ -155,6 +165,29 @@ pub fn awaited(site: SiteId, partner: Partner) -> u64 {
     u64::from(site) << 32 | u64::from(partner.codes()[1])
 }
 
+/// No word of [`awaited`] has this bit, since no site has so high a number.
+const HAS_ARGUMENTS: u64 = 1 << 63;
+
+/// The signatures, which must be below 2^16, and the operator.
+#[inline(always)]
+pub fn types(arguments: &Arguments) -> u64 {
+    let signatures = arguments.sent_type | arguments.received_type << 16;
+    HAS_ARGUMENTS | u64::from(arguments.operator) << 32 | u64::from(signatures)
+}
+
+fn arguments_in(slot: &[u64]) -> Option<Arguments> {
+    let slot: &[u64; SLOT_WORDS] = slot.first_chunk()?;
+    let (operator, signatures) = halves(slot[word::TYPES].checked_sub(HAS_ARGUMENTS)?);
+    Some(Arguments {
+        sent: slot[word::SENT],
+        received: slot[word::RECEIVED],
+        sent_type: signatures & 0xffff,
+        received_type: signatures >> 16,
+        operator,
+        shares: slot[word::SHARES],
+    })
+}
+
 /// The call that the requests beyond a slot belong to.
 #[inline]
 pub fn owner(site: SiteId, awaited_count: u64) -> u64 {
@@ -174,6 +207,7 @@ impl ThreadState {
 
     /// `None` for a slot that is not in use, or that holds what no thread wrote.
     pub fn from_slot(slot: &[u64]) -> Option<Self> {
+        let arguments = arguments_in(slot);
         let (slot, awaited) = slot.split_first_chunk::<{ word::AWAITED }>()?;
         let thread = u32::try_from(slot[word::THREAD].checked_sub(1)?).ok()?;
         let (phase, site) = halves(slot[word::POSITION]);
@@ -195,6 +229,7 @@ impl ThreadState {
             awaited: awaited.copied().map(Awaited::from_word).collect(),
             awaited_count,
             last_poll: Some(slot[word::LAST_POLL]).filter(|&at| at > 0 && phase == Phase::Polling),
+            arguments,
         });
         (thread < limits::THREADS).then_some(Self { thread, call })
     }

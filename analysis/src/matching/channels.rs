@@ -10,6 +10,7 @@ use super::{
     replay::Exchange,
 };
 use crate::clocks::Time;
+use mpilens_format::{SignatureId, SiteId};
 use rustc_hash::FxHashMap;
 use std::collections::{VecDeque, hash_map::Entry};
 
@@ -23,12 +24,20 @@ pub struct Channel {
     pub is_partitioned: bool,
 }
 
+impl Channel {
+    /// The source of a wildcard receive whose sender is not known.
+    pub const ANY_SOURCE: u32 = u32::MAX;
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Sending {
     pub channel: Channel,
     pub key: Key,
     pub posted: Moment,
     pub bytes: u64,
+    /// The call whose arguments describe it, which for a persistent request is not the start.
+    pub site: SiteId,
+    pub signature: SignatureId,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +51,12 @@ pub struct Receiving {
     /// `None` if its end is not in the records.
     pub done: Option<Moment>,
     pub bytes: u64,
+    /// Whether `bytes` may be the size of its buffer, for want of a status.
+    pub is_estimate: bool,
+    /// The call whose arguments describe it.
+    pub site: SiteId,
+    pub signature: SignatureId,
+    pub capacity: u64,
     /// A probe sees the next message and leaves it.
     pub is_probe: bool,
 }
@@ -80,7 +95,8 @@ impl Channels {
     }
 
     /// Forgets what can never be paired, because the other side has no more records.
-    pub fn drop_orphans(&mut self, receiver: u32, exchange: &Exchange) {
+    pub fn drop_orphans(&mut self, receiver: u32, context: &mut Context<impl Listener>) {
+        let Context { exchange, listener, .. } = context;
         self.open.retain(|channel, queues| {
             let (absent, orphans) = match queues.sends.len() {
                 0 => (channel.source, queues.receives.iter().filter(|r| r.done.is_some()).count()),
@@ -89,6 +105,10 @@ impl Channels {
             let absent = &exchange.processes[absent as usize];
             if absent.is_spent && absent.whole_until == Time::MAX {
                 self.contradicted += orphans as u64;
+            }
+            if absent.is_spent && absent.has_all_records {
+                queues.sends.iter().for_each(|send| listener.unpaired_send(send));
+                queues.receives.iter().for_each(|receive| listener.unpaired_receive(receive));
             }
             !absent.is_spent
         });
@@ -117,9 +137,11 @@ impl Channels {
                     > context.exchange.tolerance(send.posted.lane, done.lane)
             });
             // Some libraries leave the count in a status at 0.
-            let has_other_size = receive.bytes != send.bytes && receive.bytes != 0;
+            let has_other_size =
+                receive.bytes != send.bytes && receive.bytes != 0 && !receive.is_estimate;
             if is_from_the_future || has_other_size {
                 self.contradicted += 1;
+                context.listener.contradicted(channel);
             } else {
                 context.pair(send, receive);
             }
@@ -148,6 +170,7 @@ impl<L: Listener> Context<'_, L> {
         if receive.is_probe {
             return;
         }
+        self.listener.paired(send, receive);
         if receive.attended > sent && self.exchange.wants_links {
             let answer = link(receive.lane, receive.posted, receive.attended, Reason::LateReceiver);
             self.exchange.answer(sender.process, send.key, answer);

@@ -8,7 +8,10 @@ use super::{
 };
 use crate::{clocks::Time, profile::Site};
 use mpilens_bindings::operation::{Collective, Operation};
-use mpilens_format::calls::Transfer;
+use mpilens_format::{
+    SiteId,
+    calls::{Arguments, Peer, Transfer},
+};
 use rustc_hash::FxHashMap;
 
 /// A communicator's identity, and an ordinal on it.
@@ -27,6 +30,11 @@ pub(crate) struct Entry {
     pub end: Time,
     pub is_blocking: bool,
     pub role: Role,
+    /// The call whose arguments describe it.
+    pub site: SiteId,
+    pub root: Peer,
+    pub arguments: Arguments,
+    pub is_inter: bool,
 }
 
 /// No member that `needs` can leave before every member that `gives` has entered.
@@ -85,6 +93,9 @@ impl Collectives {
                 if is_over {
                     listener.collective(&gathering.entries);
                 }
+            }
+            if is_over || horizon == Time::MAX {
+                listener.gathered(&gathering.entries);
             }
             !is_over
         });

@@ -1,6 +1,6 @@
 //! What a replay tells its listeners.
 
-use super::collectives::Entry;
+use super::{Channel, Entry, Receiving, Sending};
 use crate::{clocks::Time, profile::SiteIndex};
 use mpilens_format::SiteId;
 
@@ -20,6 +20,25 @@ pub(crate) trait Listener: Send {
 
     /// All known parts of a collective, which need not involve this process.
     fn collective(&mut self, _entries: &[Entry]) {}
+
+    /// A send has met its receive on this process, whether or not that was seen to finish.
+    fn paired(&mut self, _send: &Sending, _receive: &Receiving) {}
+
+    /// The next send and the next receive on a channel to this process cannot be one message.
+    fn contradicted(&mut self, _channel: Channel) {}
+
+    /// A send to this process that met none of its receives, although its records are all there.
+    fn unpaired_send(&mut self, _send: &Sending) {}
+
+    /// A receive that met no send. Its channel may have [`Channel::ANY_SOURCE`] or a negative tag.
+    fn unpaired_receive(&mut self, _receive: &Receiving) {}
+
+    /// Like [`Self::collective`], but also for parts that disagree or never finished. If some
+    /// members came long after others had left, the same listener gets the parts in several calls.
+    fn gathered(&mut self, _entries: &[Entry]) {}
+
+    /// Comes before [`Self::ended`] if the process made calls from `time` on that have no records.
+    fn records_lost(&mut self, _time: Time) {}
 
     /// The last call has finished.
     fn ended(&mut self) {}

@@ -18,6 +18,8 @@ mod records;
 mod replay;
 
 pub use align::aligned_clocks;
+pub(crate) use channels::{Channel, Receiving, Sending};
+pub(crate) use collectives::Entry;
 pub use events::{End, Message, Reason};
 pub(crate) use events::{Lane, Link, Listener, Partner, Step};
 pub use messages::messages;

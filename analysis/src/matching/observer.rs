@@ -1,6 +1,7 @@
 //! Lets several stages hear one replay, so that the records are read and matched once.
 
-use super::{Link, Listener, Step, collectives::Entry, events::Pair};
+use super::{Channel, Entry, Link, Listener, Receiving, Sending, Step, events::Pair};
+use crate::clocks::Time;
 
 /// A stage that follows a whole replay.
 pub(crate) trait Observer {
@@ -53,6 +54,12 @@ impl<L: Listener> Listener for Audience<'_, '_, L> {
         finished(step: &Step, links: &[Link]);
         message(message: &Pair);
         collective(entries: &[Entry]);
+        paired(send: &Sending, receive: &Receiving);
+        contradicted(channel: Channel);
+        unpaired_send(send: &Sending);
+        unpaired_receive(receive: &Receiving);
+        gathered(entries: &[Entry]);
+        records_lost(time: Time);
         ended();
     }
 }

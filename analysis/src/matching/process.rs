@@ -17,7 +17,7 @@ use crate::{
 use mpilens_bindings::operation::Operation;
 use mpilens_format::{
     Communicator, CommunicatorId, SiteId,
-    calls::{Kind, Peer, Stage, Transfer},
+    calls::{Arguments, Kind, Peer, Stage, Transfer},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
@@ -45,6 +45,8 @@ pub struct Process<'a> {
     /// The communicator, source and tag of wildcard receives that may have taken any message.
     open_wildcards: FxHashSet<(u64, Peer, Option<i32>)>,
     receives: Vec<Receiving>,
+    /// Those wildcards, and the later receives whose messages they may have taken.
+    unordered: Vec<Receiving>,
     pub queue: StepQueue,
     pub channels: Channels,
     collectives: Collectives,
@@ -83,6 +85,7 @@ impl<'a> Process<'a> {
             blocking_transfers: 0,
             open_wildcards: FxHashSet::default(),
             receives: Vec::new(),
+            unordered: Vec::new(),
             queue: StepQueue::default(),
             channels: Channels::default(),
             collectives: Collectives::default(),
@@ -99,6 +102,10 @@ impl<'a> Process<'a> {
     /// Whether it will post no more messages that can be paired.
     pub fn is_spent(&self) -> bool {
         self.lookahead.next_order().is_none_or(|ticks| ticks > self.damaged_from)
+    }
+
+    pub fn has_all_records(&self) -> bool {
+        self.damaged_from == u64::MAX && self.rank.record_bytes > 0
     }
 
     /// Reads until it holds `quota` calls, and in any case past `horizon`.
@@ -137,11 +144,12 @@ impl<'a> Process<'a> {
         let (sends, entries) = exchange.collect(self.position);
         entries.into_iter().for_each(|entry| self.collectives.add(entry));
         self.collectives.settle(horizon, exchange, listener);
+        self.unordered.drain(..).for_each(|receive| listener.unpaired_receive(&receive));
         let mut context = Context { exchange, listener, answers: &mut self.queue.answers };
         sends.into_iter().for_each(|send| self.channels.add_send(send, &mut context));
         self.receives.drain(..).for_each(|it| self.channels.add_receive(it, &mut context));
         if exchange.is_any_spent {
-            self.channels.drop_orphans(self.position, exchange);
+            self.channels.drop_orphans(self.position, &mut context);
         }
     }
 
@@ -196,6 +204,10 @@ impl<'a> Process<'a> {
                     end: outcome.map_or(Time::MAX, |it| self.clock.nanoseconds(it.call.end)),
                     is_blocking: stage == Stage::Whole,
                     role: role.unwrap_or_default(),
+                    site: transfer.site,
+                    root: peer,
+                    arguments: transfer.into(),
+                    is_inter: group.is_inter,
                 });
             }
         }
@@ -204,7 +216,8 @@ impl<'a> Process<'a> {
     fn send(&self, send: &Transfer, group: Group, key: Key, posted: Moment, exchange: &Exchange) {
         if let Some(receiver) = self.position_of(send.peer) {
             let channel = self.channel(send, group, self.position, send.tag);
-            exchange.send(receiver, Sending { channel, key, posted, bytes: send.sent });
+            let (bytes, site, signature) = (send.sent, send.site, send.terms.sent_type);
+            exchange.send(receiver, Sending { channel, key, posted, bytes, site, signature });
         }
     }
 
@@ -216,32 +229,42 @@ impl<'a> Process<'a> {
         now: Moment,
         outcome: Option<Outcome>,
     ) {
-        let Transfer { peer, tag, received, .. } = outcome.map_or(*posted, |it| it.transfer);
-        if peer == Peer::Any || tag < 0 {
+        let last = outcome.as_ref().map_or(posted, |it| &it.transfer);
+        let Transfer { peer, tag, received, site, .. } = *last;
+        let is_wildcard = peer == Peer::Any || tag < 0;
+        if is_wildcard {
             self.open_wildcards.insert((group.identity, peer, (tag >= 0).then_some(tag)));
-            return;
         }
+        let any_source = || (peer == Peer::Any).then_some(Channel::ANY_SOURCE);
+        let Some(source) = self.position_of(peer).or_else(any_source) else { return };
+        let done = outcome.map(|outcome| self.moment(&outcome.call));
+        let blocks = |done: &Moment| {
+            done.lane == now.lane && self.site(done.site).is_some_and(|it| !it.operation.polls())
+        };
+        let attended = done.filter(|done| received > SMALL_BYTES && blocks(done));
+        // A matched probe posts the receive, and a later call gives it a buffer.
+        let terms = if site == posted.site { &posted.terms } else { &last.terms };
+        let receive = Receiving {
+            channel: self.channel(posted, group, source, tag),
+            key,
+            lane: now.lane,
+            posted: now.start,
+            attended: attended.map_or(now.start, |done| done.start.max(now.start)),
+            done,
+            bytes: received,
+            is_estimate: posted.stage == Stage::Posted
+                && received == terms.capacity
+                && self.site(site).is_some_and(|it| it.operation == Operation::SendReceive),
+            site,
+            signature: terms.received_type,
+            capacity: terms.capacity,
+            is_probe: posted.kind == Kind::Probe,
+        };
         let rivals = [(Peer::Any, None), (Peer::Any, Some(tag)), (peer, None)];
         let is_open = |&(peer, tag): &_| self.open_wildcards.contains(&(group.identity, peer, tag));
-        if let Some(source) = self.position_of(peer)
-            && (self.open_wildcards.is_empty() || !rivals.iter().any(is_open))
-        {
-            let done = outcome.map(|outcome| self.moment(&outcome.call));
-            let blocks = |done: &Moment| {
-                done.lane == now.lane
-                    && self.site(done.site).is_some_and(|it| !it.operation.polls())
-            };
-            let attended = done.filter(|done| received > SMALL_BYTES && blocks(done));
-            self.receives.push(Receiving {
-                channel: self.channel(posted, group, source, tag),
-                key,
-                lane: now.lane,
-                posted: now.start,
-                attended: attended.map_or(now.start, |done| done.start.max(now.start)),
-                done,
-                bytes: received,
-                is_probe: posted.kind == Kind::Probe,
-            });
+        match is_wildcard || (!self.open_wildcards.is_empty() && rivals.iter().any(is_open)) {
+            true => self.unordered.push(receive),
+            false => self.receives.push(receive),
         }
     }
 
@@ -258,6 +281,10 @@ impl<'a> Process<'a> {
             end: now.end,
             is_blocking: true,
             role: Role::default(),
+            site: now.site,
+            root: Peer::None,
+            arguments: Arguments::default(),
+            is_inter: false,
         });
     }
 

@@ -40,6 +40,8 @@ const COUNTER_JITTER: Time = 1_000;
 pub struct Mailbox {
     pub whole_until: Time,
     pub is_spent: bool,
+    /// Whether every call that it finished has a record, even if it then died.
+    pub has_all_records: bool,
     sends: Mutex<Vec<Sending>>,
     entries: Mutex<Vec<Entry>>,
     answers: Mutex<Vec<(Key, Link)>>,
@@ -110,7 +112,11 @@ impl<'a> Replay<'a> {
         let lookahead = (LOOKAHEAD / count.max(1)).clamp(LOOKAHEAD_RANGE.0, LOOKAHEAD_RANGE.1);
         let open = |position| Process::open(profile, position, clocks.of(position), lookahead);
         let processes: Vec<_> = (0..count).into_par_iter().map(open).collect();
-        let mailbox = |it: &Process| Mailbox { whole_until: it.whole_until, ..Mailbox::default() };
+        let mailbox = |it: &Process| Mailbox {
+            whole_until: it.whole_until,
+            has_all_records: it.has_all_records(),
+            ..Mailbox::default()
+        };
         let all_whole_until = processes.iter().map(|process| process.whole_until).min();
         let exchange = Exchange {
             processes: processes.iter().map(mailbox).collect(),
@@ -176,6 +182,9 @@ impl<'a> Replay<'a> {
                 process.queue.answers.extend(lock(&mailbox.answers).drain(..));
                 *pace = process.queue.release(horizon, exchange, listener);
                 if horizon == Time::MAX {
+                    if !mailbox.has_all_records {
+                        listener.records_lost(mailbox.whole_until);
+                    }
                     listener.ended();
                 }
             });

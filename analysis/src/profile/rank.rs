@@ -3,11 +3,11 @@
 use super::{Figures, Recording, RegionIndex, SiteIndex, Traffic};
 use mpilens_format::{
     Buffer, ClockReading, Direction, Fact, Header, OpenError, RecordedName, RecordsEnd, RunFile,
-    SiteId, ThreadLevel,
+    Signature, SignatureId, SiteId, ThreadLevel,
     calls::{Call, Record},
     live::LatestCall,
 };
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 #[derive(Clone, Debug)]
 pub struct Rank {
@@ -43,6 +43,7 @@ pub struct Rank {
     /// By the numbers that its records use.
     pub sites: LocalMap<SiteShare>,
     pub regions: LocalMap<RegionIndex>,
+    pub signatures: BTreeMap<SignatureId, Signature>,
     /// In the selected region, sorted by peer.
     pub peers: Vec<PeerTraffic>,
     /// Set if a region is selected. See [`Self::all_peers`].

@@ -50,6 +50,7 @@ pub fn rank(
         findings: findings(&run.definitions, totals, &sites),
         sites,
         regions,
+        signatures: run.definitions.signatures.clone(),
         records_end: totals.records_end,
         record_bytes: run.call_blocks.iter().map(|b| b.extent().end - b.extent().start).sum(),
     };

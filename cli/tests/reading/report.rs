@@ -102,6 +102,7 @@ fn a_hung_rank_names_its_call_and_counts_its_time() {
         awaited: Vec::new(),
         awaited_count: 0,
         last_poll: None,
+        arguments: None,
     };
     run.totals(0).threads.push(ThreadState { thread: 0, call: Some(call) });
     run.compute(0, 3.0);

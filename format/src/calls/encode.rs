@@ -224,6 +224,7 @@ fn changes(
         sent_type under SENT_TYPE if class.may_send();
         received_type under RECEIVED_TYPE if class.kind() != Some(Kind::Send);
         operator under OPERATOR if class.has_ordinal() || class.kind() == Some(Kind::OneSided);
+        shares under SHARES if class.kind() == Some(Kind::Collective);
         target_start under TARGET_START if class.kind() == Some(Kind::OneSided);
         target_bytes under TARGET_BYTES if class.kind() == Some(Kind::OneSided);
     }

@@ -18,7 +18,7 @@ pub use decode::{Context, Decoder};
 pub use encode::{Encoder, Template};
 pub use fields::{Class, Fields, Partner};
 pub use input::Malformed;
-pub use record::{Call, Kind, Peer, Record, Stage, Terms, Transfer, Trip};
+pub use record::{Arguments, Call, Kind, Peer, Record, Stage, Terms, Transfer, Trip, pair_weight};
 
 /// The first byte of a step. Numbers that follow are LEB128, unless their width is given.
 mod head {
@@ -81,4 +81,5 @@ mod key {
     pub const OPERATOR: u8 = 4;
     pub const TARGET_START: u8 = 5;
     pub const TARGET_BYTES: u8 = 6;
+    pub const SHARES: u8 = 7;
 }

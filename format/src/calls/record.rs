@@ -1,6 +1,7 @@
 //! What a single record says.
 
 use crate::{CommunicatorId, RegionId, SignatureId, SiteId, limits};
+use minicbor::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,10 +78,48 @@ pub struct Terms {
     pub received_type: SignatureId,
     /// An [`Operator`](mpilens_bindings::abi::Operator).
     pub operator: u32,
+    /// How a gather, scatter or all-to-all divides its data: the bytes of each block in the buffer
+    /// that has one for every member, or in the receive buffer if both do. In the v and w forms and
+    /// in `MPI_Reduce_scatter`, a checksum of the counts: see [`pair_weight`].
+    pub shares: u64,
     /// A one-sided call's displacement, in the units of its target's window.
     pub target_start: u64,
     /// From there to the end of the last byte that it touches.
     pub target_bytes: u64,
+}
+
+/// A member's checksum adds the bytes that it sends to each rank of the communicator and subtracts
+/// those that it expects from each, all times this weight. The members' checksums then sum to 0.
+#[inline]
+pub fn pair_weight(from: u32, to: u32) -> u64 {
+    let mixed = (u64::from(from + 1) << 32 | u64::from(to)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (mixed ^ mixed >> 32).wrapping_mul(0xf135_7aea_2e62_a9c5) | 1
+}
+
+/// What a call was asked to move. The fields are those of [`Transfer`] and [`Terms`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode)]
+pub struct Arguments {
+    #[n(0)]
+    pub sent: u64,
+    /// In a point-to-point call, the capacity.
+    #[n(1)]
+    pub received: u64,
+    #[n(2)]
+    pub sent_type: SignatureId,
+    #[n(3)]
+    pub received_type: SignatureId,
+    #[n(4)]
+    pub operator: u32,
+    #[n(5)]
+    pub shares: u64,
+}
+
+impl From<&Transfer> for Arguments {
+    #[inline]
+    fn from(&Transfer { sent, received, terms, .. }: &Transfer) -> Self {
+        let Terms { sent_type, received_type, operator, shares, .. } = terms;
+        Self { sent, received, sent_type, received_type, operator, shares }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

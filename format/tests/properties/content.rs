@@ -69,7 +69,7 @@ prop_compose! {
         ],
         tag in any::<i32>(),
         (sent, received, request, ordinal) in (number(), number(), number(), number()),
-        (capacity, target_start, target_bytes) in (number(), number(), number()),
+        (capacity, shares, target_start, target_bytes) in (number(), number(), number(), number()),
         (sent_type, received_type, operator) in (below(1 << 12), below(1 << 12), 0..16u32),
     ) -> Transfer {
         let request = if stage == Stage::Whole { 0 } else { request };
@@ -80,6 +80,7 @@ prop_compose! {
             sent_type: if matches!(kind, Kind::Receive | Kind::Probe) { 0 } else { sent_type },
             received_type: if kind == Kind::Send { 0 } else { received_type },
             operator: if kind.is_collective() || is_one_sided { operator } else { 0 },
+            shares: if kind == Kind::Collective { shares } else { 0 },
             target_start: if is_one_sided { target_start } else { 0 },
             target_bytes: if is_one_sided { target_bytes } else { 0 },
         };

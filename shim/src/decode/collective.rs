@@ -69,7 +69,13 @@ impl<'a, F: Form> Decoder<'a, F> {
         } else {
             (communicator.partner(Peer::None), self.unrooted(collective, membership)?)
         };
-        Some(self.one_transfer(Some(communicator), (Kind::Collective, partner, 0), send, receive))
+        let mut call =
+            self.one_transfer(Some(communicator), (Kind::Collective, partner, 0), send, receive);
+        use Collective::*;
+        if matches!(collective, Gather | Scatter | Allgather | Alltoall | ReduceScatter) {
+            self.add_shares(collective, membership, &mut call);
+        }
+        Some(call)
     }
 
     #[inline(always)]

@@ -9,6 +9,7 @@ mod arrays;
 mod collective;
 mod decoder;
 pub mod form;
+mod shares;
 mod transfers;
 
 pub use arguments::Arguments;
@@ -22,7 +23,7 @@ use crate::{
 use mpilens_bindings::{descriptor::Shape, signature::Role};
 use mpilens_format::{
     BufferId,
-    calls::{Kind, Peer, Terms},
+    calls::{self, Kind, Peer, Terms},
 };
 
 /// It refers to what the call's handles stand for, so it is not kept across the library's call.
@@ -85,6 +86,14 @@ impl<'a> Description<'a> {
     #[inline(always)]
     pub fn is_collective(&self) -> bool {
         self.transfer.is_some_and(|transfer| transfer.movement.kind.is_collective())
+    }
+
+    #[inline(always)]
+    pub fn amounts(&self) -> calls::Arguments {
+        let bytes = |side: Option<Side>| side.map_or(0, |side| side.bytes);
+        let (sent, received) = (bytes(self.send), bytes(self.receive));
+        let Terms { sent_type, received_type, operator, shares, .. } = self.terms;
+        calls::Arguments { sent, received, sent_type, received_type, operator, shares }
     }
 
     /// Whether it receives from a real process. Such a request has its handle to itself.

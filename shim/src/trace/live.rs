@@ -4,7 +4,7 @@ use super::Site;
 use crate::trace::writer::live_file::Pool;
 use mpilens_format::{
     SiteId,
-    calls::Partner,
+    calls::{Arguments, Kind, Partner},
     live::{self, LONG_SLOT_WORDS, Phase, SLOT_WORDS, ThreadState, word},
     live_file::layout::PartKind,
 };
@@ -74,6 +74,20 @@ impl Slot {
         self.set_awaited(0, site, partner);
         self.set(word::AWAITED_COUNT, 1);
         self.set(word::ORDINAL, tag as u64);
+    }
+
+    /// Says what the call is about to move, in case it never returns. `kind` is that of its main
+    /// transfer, and only the words that matter for that kind are written.
+    #[inline(always)]
+    pub fn set_arguments(self, kind: Kind, arguments: Arguments) {
+        self.set(word::TYPES, live::types(&arguments));
+        self.set(word::SENT, arguments.sent);
+        if kind != Kind::Send {
+            self.set(word::RECEIVED, arguments.received);
+        }
+        if kind.is_collective() {
+            self.set(word::SHARES, arguments.shares);
+        }
     }
 
     pub fn words(self) -> [u64; SLOT_WORDS] {
