@@ -3,12 +3,14 @@
 use crate::{
     Progress,
     clocks::Clocks,
-    findings::{self, Checks, Finding, Unchecked},
+    efficiency::Efficiencies,
+    findings::{self, Checks, Coverage, Finding, Unchecked},
     job::Chosen,
     matching::{self, Replay},
     profile::{Options, Profile, SiteIndex, WarningKind},
     status::Status,
     waits::{Split, Waits},
+    whatif::{Predictions, Predictor},
 };
 
 #[derive(Debug)]
@@ -19,8 +21,11 @@ pub struct Analysis {
     pub findings: Vec<Finding>,
     /// The checks that could not apply to this run.
     pub unchecked: Vec<Unchecked>,
+    pub coverage: Coverage,
     pub clocks: Clocks,
     pub waits: Waits,
+    pub predictions: Predictions,
+    pub efficiencies: Efficiencies,
 }
 
 impl Analysis {
@@ -31,14 +36,22 @@ impl Analysis {
         let clocks = matching::aligned_clocks(&profile, progress);
         let mut checks = Checks::new(&profile, &status);
         let replay = Replay::new(&profile, &clocks, "Matching calls", progress);
-        let waits =
-            Waits::during(replay.observed_by(checks.observers()), &profile, &status, &clocks);
-        let findings = findings::find(&profile, &status, checks);
-        let unchecked = findings::unchecked(&profile, &status);
+        let mut predictor = Predictor::new(&profile, &clocks);
+        let observers = checks.observers().into_iter().chain(predictor.observer()).collect();
+        let waits = Waits::during(replay.observed_by(observers), &profile, &status, &clocks);
+        let predictions = predictor.conclude(&waits, progress);
+        let efficiencies = Efficiencies::of(&profile, &predictions);
+        let checked = checks.conclude();
+        let coverage = Coverage::of(&profile, &checked, waits.covered_share);
+        for (correction, times) in checked.corrections {
+            profile.correct(correction, times);
+        }
+        let findings = findings::find(&profile, &status, &clocks, checked.findings);
+        let unchecked = findings::unchecked(&profile, &status, checked.unreplayed.as_ref());
         profile.warn_of_sources();
         profile.warn_of_damaged_records(&waits.damaged);
         waits.caveats.iter().for_each(|caveat| profile.warn(WarningKind::Waits, None, caveat));
-        Self { profile, findings, unchecked, clocks, waits }
+        Self { profile, findings, unchecked, coverage, clocks, waits, predictions, efficiencies }
     }
 
     /// Without single records waits are unknown, which is not the same as zero.

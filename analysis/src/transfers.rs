@@ -156,7 +156,7 @@ fn holds_bytes(transfer: &Transfer) -> bool {
     let only_a_status_tells = matches!(transfer.kind, Kind::Receive | Kind::File);
     let has_bytes = transfer.sent > 0 || transfer.received > 0;
     match transfer.stage {
-        Stage::Whole => transfer.kind != Kind::Probe,
+        Stage::Whole => !matches!(transfer.kind, Kind::Probe | Kind::Epoch),
         Stage::Posted => !only_a_status_tells || has_bytes,
         Stage::Completed => only_a_status_tells || has_bytes,
         Stage::Cancelled => true,

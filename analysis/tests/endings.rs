@@ -80,8 +80,14 @@ fn a_huge_message_whose_ends_are_both_posted_is_no_deadlock() {
         (1 << 30, 7, true, Name::Deadlock),
         (1 << 16, 7, false, Name::Deadlock),
     ] {
-        let found = verdict(exchange(bytes, tag, has_records));
-        assert_eq!(found, [(name, "0-1".into())], "{bytes} {tag} {has_records}");
+        let mut expected = vec![(name, "0-1".into())];
+        // The records show the message that has the wrong tag.
+        expected.extend((tag == 7 && has_records).then(|| (Name::UnreceivedMessage, "0-1".into())));
+        assert_eq!(
+            verdict(exchange(bytes, tag, has_records)),
+            expected,
+            "{bytes} {tag} {has_records}"
+        );
     }
 }
 

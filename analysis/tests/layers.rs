@@ -19,10 +19,16 @@ const LAYERS: &[&[&str]] = &[
     &["transfers"],
     &["status"],
     &["matching"],
+    &["unbuffered"],
+    &["one_sided"],
     &["waits"],
+    &["whatif"],
+    &["efficiency"],
     &["findings"],
-    &["compare"],
     &["analysis", "Analysis"],
+    &["advice"],
+    &["compare"],
+    &["scaling"],
 ];
 
 #[test]

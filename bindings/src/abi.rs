@@ -271,6 +271,20 @@ pub enum Operator {
     User,
 }
 
+impl Operator {
+    /// The predefined operator that a record gives by its number.
+    pub fn predefined(number: u32) -> Option<Self> {
+        OPERATORS.iter().map(|it| it.0).find(|&operator| operator as u32 == number)
+    }
+
+    /// `None` for one of the program's.
+    pub fn name(self) -> Option<&'static str> {
+        const NAMES: &str = "MPI_MAX MPI_MIN MPI_SUM MPI_PROD MPI_LAND MPI_BAND MPI_LOR MPI_BOR \
+            MPI_LXOR MPI_BXOR MPI_MINLOC MPI_MAXLOC MPI_REPLACE MPI_NO_OP";
+        NAMES.split(' ').nth(self as usize - 1)
+    }
+}
+
 /// Each with its symbol in Open MPI, the low byte of its handle in MPICH, and its standard handle.
 const OPERATORS: [(Operator, &str, usize, usize); 14] = [
     (Operator::Max, "ompi_mpi_op_max", 1, 0x23),

@@ -14,6 +14,7 @@ mod library;
 mod notice;
 mod probe;
 mod report;
+mod scaling;
 mod status;
 mod terminal;
 mod threads;

@@ -1,8 +1,8 @@
 //! The counters that a process keeps, and the totals that they add up to.
 
 use crate::{
-    BufferId, Direction, FindingId, Flow, PeerTotals, RegionId, RegionTotals, SiteId, SiteTotals,
-    Totals,
+    AccessId, BufferId, Digest, Direction, Family, FindingId, Flow, PeerTotals, RegionId,
+    RegionTotals, SiteId, SiteTotals, Totals,
 };
 use minicbor::{Decode, Encode};
 use std::collections::BTreeMap;
@@ -31,6 +31,8 @@ pub enum Key {
         buffer: BufferId,
         #[n(3)]
         size_class: u8,
+        #[n(4)]
+        family: Family,
     },
     /// Messages and bytes.
     #[n(4)]
@@ -43,6 +45,8 @@ pub enum Key {
         direction: Direction,
         #[n(3)]
         one_sided: bool,
+        #[n(4)]
+        family: Family,
     },
     /// Finished trips and their ticks.
     #[n(5)]
@@ -53,6 +57,15 @@ pub enum Key {
     /// Occurrences.
     #[n(7)]
     Finding(#[n(0)] FindingId),
+    /// The most items that a call spanned. Each access belongs to one thread.
+    #[n(8)]
+    LargestAccess(#[n(0)] AccessId),
+    /// Handles that the site made, less those of them that were freed.
+    #[n(9)]
+    Unfreed(#[n(0)] SiteId),
+    /// The two sums of a [`Digest`].
+    #[n(10)]
+    Digest(#[n(0)] SiteId),
 }
 
 impl Key {
@@ -70,17 +83,20 @@ impl Key {
 }
 
 /// Adds up the counts and the amounts that several threads keep under one key.
-pub fn sum(counters: impl Iterator<Item = (u64, u64)>) -> (u64, u64) {
+pub fn sum(key: Key, counters: impl Iterator<Item = (u64, u64)>) -> (u64, u64) {
     let (count, amount) = counters.fold((0u64, 0u64), |sum, (count, amount)| {
         (sum.0.wrapping_add(count), sum.1.wrapping_add(amount))
     });
+    if matches!(key, Key::Digest(_)) {
+        return (count, amount);
+    }
     // A subtraction may be seen an instant before the addition that it undoes.
     let at_least_zero = |number: u64| (number as i64).max(0) as u64;
     (at_least_zero(count), at_least_zero(amount))
 }
 
 impl Totals {
-    /// Replaces the sites, peers, regions and findings. `sums` has each key once and in order.
+    /// Replaces the sites, peers, regions, findings and accesses. `sums` has each key once and in order.
     /// Returns how many trips through each region have begun and not ended.
     pub fn count(
         &mut self,
@@ -88,6 +104,7 @@ impl Totals {
         has_finding: impl Fn(SiteId) -> bool,
     ) -> BTreeMap<RegionId, u64> {
         (self.peers, self.regions, self.findings) = Default::default();
+        self.largest_accesses.clear();
         let mut sites = BTreeMap::new();
         let mut open_trips = BTreeMap::new();
         for (key, count, amount) in sums {
@@ -104,19 +121,30 @@ impl Totals {
                 Key::Nested(site) => {
                     update(&mut sites, site, |site| site.ticks = site.ticks.saturating_sub(amount))
                 }
-                Key::Flow { site, direction, buffer, size_class } => {
-                    let flow =
-                        Flow { direction, buffer, size_class, messages: count, bytes: amount };
+                Key::Unfreed(site) => update(&mut sites, site, |site| site.unfreed = count),
+                Key::Digest(site) => update(&mut sites, site, |site| {
+                    site.digest = Digest { terms: count, types: amount }
+                }),
+                Key::Flow { site, direction, buffer, size_class, family } => {
+                    let flow = Flow {
+                        direction,
+                        buffer,
+                        size_class,
+                        family,
+                        messages: count,
+                        bytes: amount,
+                    };
                     update(&mut sites, site, |site| site.flows.push(flow));
                 }
                 Key::Peer { .. } if count == 0 => {}
-                Key::Peer { region, peer, direction, one_sided } => {
+                Key::Peer { region, peer, direction, one_sided, family } => {
                     let (messages, bytes) = (count, amount);
                     self.peers.push(PeerTotals {
                         region,
                         peer,
                         direction,
                         one_sided,
+                        family,
                         messages,
                         bytes,
                     });
@@ -125,6 +153,7 @@ impl Totals {
                     self.regions.push(RegionTotals { region, trips: count, ticks: amount })
                 }
                 Key::Begins(region) => drop(open_trips.insert(region, count)),
+                Key::LargestAccess(access) => self.largest_accesses.push((access, count)),
                 Key::Finding(finding) => self.findings.push((finding, count)),
             }
         }
@@ -151,10 +180,10 @@ mod tests {
 
     #[test]
     fn the_largest_keys_fit_and_an_unused_counter_has_none() {
-        let (id, direction) = (u32::MAX, Direction::Neither);
+        let (id, direction, family) = (u32::MAX, Direction::Neither, Family(23));
         for key in [
-            Key::Flow { site: id, direction, buffer: id, size_class: u8::MAX },
-            Key::Peer { region: Some(id), peer: id, direction, one_sided: true },
+            Key::Flow { site: id, direction, buffer: id, size_class: u8::MAX, family },
+            Key::Peer { region: Some(id), peer: id, direction, one_sided: true, family },
         ] {
             assert_eq!(Key::from_words(key.to_words()), Some(key));
         }

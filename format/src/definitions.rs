@@ -1,6 +1,6 @@
 //! The things that records and totals refer to by number. Numbers are local to one process.
 
-use crate::{RecordedName, limits};
+use crate::{Access, AccessId, Layout, LayoutId, RecordedName, limits};
 use minicbor::{Decode, Encode};
 use mpilens_bindings::{descriptor, descriptor::Shape, symbol::Binding};
 use std::collections::BTreeMap;
@@ -32,6 +32,10 @@ pub enum Definition {
     Communicator(#[n(0)] CommunicatorId, #[n(1)] Communicator),
     #[n(6)]
     Signature(#[n(0)] SignatureId, #[n(1)] Signature),
+    #[n(7)]
+    Access(#[n(0)] AccessId, #[n(1)] Access),
+    #[n(8)]
+    Layout(#[n(0)] LayoutId, #[n(1)] Layout),
 }
 
 /// The program, or a shared library.
@@ -177,6 +181,19 @@ pub struct Communicator {
     /// The other side of an intercommunicator.
     #[n(6)]
     pub remote: Option<Members>,
+    /// What this process exposes in a window.
+    #[n(7)]
+    pub memory: Option<WindowMemory>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+pub struct WindowMemory {
+    /// `None` in a dynamic window.
+    #[n(0)]
+    pub bytes: Option<u64>,
+    /// The bytes in which displacements count.
+    #[n(1)]
+    pub unit: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode)]
@@ -286,7 +303,9 @@ pub struct Definitions {
     pub regions: BTreeMap<RegionId, Region>,
     pub findings: BTreeMap<FindingId, Finding>,
     pub communicators: BTreeMap<CommunicatorId, Communicator>,
+    pub layouts: BTreeMap<LayoutId, Layout>,
     pub signatures: BTreeMap<SignatureId, Signature>,
+    pub accesses: BTreeMap<AccessId, Access>,
 }
 
 impl Definitions {
@@ -296,8 +315,10 @@ impl Definitions {
             Definition::Site(id, site) => drop(self.sites.insert(id, site)),
             Definition::Buffer(id, buffer) => drop(self.buffers.insert(id, buffer)),
             Definition::Region(id, region) => drop(self.regions.insert(id, region)),
+            Definition::Layout(id, layout) => drop(self.layouts.insert(id, layout)),
             Definition::Finding(id, finding) => drop(self.findings.insert(id, finding)),
             Definition::Communicator(id, made) => drop(self.communicators.insert(id, made)),
+            Definition::Access(id, access) => drop(self.accesses.insert(id, access)),
             Definition::Signature(id, signature) => drop(self.signatures.insert(id, signature)),
         }
     }
@@ -307,11 +328,13 @@ impl Definition {
     pub(crate) fn is_within_limits(&self) -> bool {
         let (id, is_sound) = match self {
             Self::Module(id, _) | Self::Finding(id, _) | Self::Signature(id, _) => (id, true),
+            Self::Access(id, _) => (id, true),
             Self::Site(id, site) => (id, (1..=limits::STACK_DEPTH).contains(&site.stack.len())),
             Self::Buffer(id, Buffer { shape: BufferShape::Described(shape), .. }) => {
                 (id, shape.dimensions.len() <= descriptor::MAX_RANK)
             }
             Self::Buffer(id, _) => (id, true),
+            Self::Layout(id, layout) => (id, layout.is_sound()),
             Self::Region(id, region) => (id, region.parent < Some(*id)),
             Self::Communicator(_, made) => {
                 return made.members.is_within_limits()

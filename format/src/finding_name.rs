@@ -69,6 +69,20 @@ catalogue! {
         "a call uses bytes that an open operation owns, or its two buffers overlap",
     SendBufferChanged "send-buffer-changed" Error
         "the data of an open send changed",
+    SignatureMismatch "signature-mismatch" Error
+        "a send and its receive disagree on the types",
+    MessageTruncated "message-truncated" Error
+        "a message is longer than its receive",
+    CollectiveMismatch "collective-mismatch" Error
+        "the members of a collective disagree on the routine, root, operator or data",
+    InvalidArgument "invalid-argument" Error
+        "a call is given something that the standard forbids",
+    RmaEpoch "rma-epoch" Error
+        "a one-sided call lies outside an epoch, or an epoch is opened twice or left open",
+    RmaConflict "rma-conflict" Error
+        "one-sided accesses to the same bytes conflict, or leave the window",
+    ThreadLevel "thread-level" Error
+        "threads call MPI beyond the level provided",
     Deadlock "deadlock" Error
         "ranks wait for each other, and none can go on",
     Unfinished "unfinished" Error
@@ -79,12 +93,20 @@ catalogue! {
         "the datatype disagrees with the array's elements",
     RequestLeak "request-leak" Warning
         "a request is never completed or freed",
+    PotentialDeadlock "potential-deadlock" Warning
+        "the run ended only by luck of buffering or timing, and may hang at another size",
+    UnreceivedMessage "unreceived-message" Warning
+        "a message is never received",
+    HandleLeak "handle-leak" Warning
+        "handles are made and never freed",
     CallFailed "call-failed" Warning
         "a call returned an error",
     UninitializedSend "uninitialized-send" Warning
         "data that was never set is sent",
     SectionPortability "section-portability" Remark
         "an array section works here and fails on another library",
+    MessageRace "message-race" Remark
+        "a wildcard receive could have taken another message",
     Strided "strided" Remark
         "a buffer has gaps, so its elements are gathered one by one",
     SmallMessages "small-messages" Remark

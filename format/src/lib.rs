@@ -9,16 +9,21 @@
 
 #![forbid(unsafe_code)]
 
+mod access;
 pub mod batch;
 pub mod block;
 pub mod calls;
 pub mod counters;
 mod definitions;
+mod digest;
+mod epoch_fault;
 mod finding_name;
 mod header;
+mod layout;
 pub mod limits;
 pub mod live;
 pub mod live_file;
+mod machine_type;
 mod payload;
 mod reader;
 mod recorded_name;
@@ -29,9 +34,14 @@ mod v1;
 mod violation;
 mod writer;
 
+pub use access::*;
 pub use definitions::*;
+pub use digest::Digest;
+pub use epoch_fault::EpochFault;
 pub use finding_name::{Name, Severity, UnknownName};
 pub use header::*;
+pub use layout::{Blocks, Layout, LayoutId};
+pub use machine_type::{Family, MachineType};
 pub use reader::*;
 pub use recorded_name::RecordedName;
 pub use settings::Settings;

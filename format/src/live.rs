@@ -118,10 +118,11 @@ pub struct LatestCall {
     /// The source of a receive or Sendrecv, the destination of a send, or a collective's root.
     #[n(4)]
     pub peer: Peer,
-    /// Negative for `MPI_ANY_TAG`. Means nothing outside point-to-point calls.
+    /// Negative for `MPI_ANY_TAG`. In a one-sided call, the `target_bytes` of its terms.
     #[n(5)]
     pub tag: i32,
     /// How many collective calls on the communicator came before. In Sendrecv, the send's tag.
+    /// In a one-sided call, its displacement.
     #[n(6)]
     pub ordinal: u64,
     /// The first open requests of a completion call, or the send of a Sendrecv. The totals may

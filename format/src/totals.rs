@@ -1,8 +1,8 @@
 //! Everything that a process has done so far, summed. Totals are exact whatever the budget.
 
 use crate::{
-    BufferId, ClockReading, Communicator, CommunicatorId, FindingId, RegionId, SiteId, limits,
-    live::ThreadState,
+    AccessId, BufferId, ClockReading, Communicator, CommunicatorId, Digest, Family, FindingId,
+    RegionId, SiteId, limits, live::ThreadState,
 };
 use minicbor::{Decode, Encode};
 
@@ -55,6 +55,9 @@ pub struct Totals {
     /// The payload of a block of definitions that a full disk did not take.
     #[cbor(n(17), with = "minicbor::bytes")]
     pub delayed_definitions: Option<Vec<u8>>,
+    /// The most items that a call spanned, where that is more than the first did.
+    #[cbor(n(18), default)]
+    pub largest_accesses: Vec<(AccessId, u64)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
@@ -101,6 +104,11 @@ pub struct SiteTotals {
     pub untimed_polls: u64,
     #[n(5)]
     pub flows: Vec<Flow>,
+    /// The handles that it made and that have not been freed.
+    #[cbor(n(6), default)]
+    pub unfreed: u64,
+    #[cbor(n(7), default)]
+    pub digest: Digest,
 }
 
 /// The data that a site moved one way, through one buffer, in messages of one size class.
@@ -119,6 +127,8 @@ pub struct Flow {
     pub messages: u64,
     #[n(4)]
     pub bytes: u64,
+    #[cbor(n(5), default)]
+    pub family: Family,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Encode, Decode)]
@@ -155,6 +165,8 @@ pub struct PeerTotals {
     pub messages: u64,
     #[n(5)]
     pub bytes: u64,
+    #[cbor(n(6), default)]
+    pub family: Family,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]

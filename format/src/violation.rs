@@ -37,8 +37,6 @@ violations! {
     GridTooLarge = 6,
     /// Likewise, with the dimensions that are fixed.
     GridDoesNotDivide = 7,
-    /// `value` bytes are moved into `limit` bytes.
-    TargetSize = 8,
     NullPointer = 9,
     NullBuffer = 10,
     InPlace = 11,

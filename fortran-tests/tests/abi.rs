@@ -109,12 +109,8 @@ fn claims(abi: Abi) -> Vec<String> {
         ("MPI_WIN_NULL", constants.win_null),
         ("MPI_BYTE", constants.byte),
     ];
-    let operators = abi.operators().map(|(operator, constant)| match operator {
-        abi::Operator::NoOp => ("MPI_NO_OP".to_owned(), constant),
-        _ => (format!("MPI_{operator:?}").to_uppercase(), constant),
-    });
-    let handles = handles.map(|(name, constant)| (name.to_owned(), constant)).into_iter();
-    let handles = handles.chain(operators).map(|(name, constant)| match constant {
+    let operators = abi.operators().map(|(it, constant)| (it.name().unwrap(), constant));
+    let handles = handles.into_iter().chain(operators).map(|(name, constant)| match constant {
         Constant::Value(value) => format!("(long){name} == {value}"),
         Constant::Address(at, offset) => format!("(char *){name} == (char *)&{at} + {offset}"),
     });

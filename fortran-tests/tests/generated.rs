@@ -1,5 +1,5 @@
 //! Generated legal programs print the same with and without mpilens, are recorded call by call as
-//! the generator worked out, and raise no alarm.
+//! the generator worked out, and raise no alarm. A fault that is planted in one is named at its line.
 
 use std::any::Any;
 use std::collections::BTreeSet;
@@ -10,7 +10,7 @@ use std::panic::{self, AssertUnwindSafe};
 use mpilens_bindings::operation::Operation;
 use mpilens_bindings::table::{self, Kind, Routine};
 use mpilens_fortran_tests::Mpi;
-use mpilens_fortran_tests::generator::{Dialect, Generated};
+use mpilens_fortran_tests::generator::{Dialect, Generated, Planted};
 use rayon::prelude::*;
 
 #[test]
@@ -44,13 +44,23 @@ fn the_scenes_call_every_routine_that_moves_data() {
 fn random_programs() {
     let libraries = Mpi::chosen_for_c();
     let cases = seeds(0..6).map(|seed| (libraries[seed as usize % libraries.len()], seed));
-    check(cases.collect(), Generated::random);
+    check(cases.collect(), |mpi, seed| Generated::random(mpi, seed).faults());
+}
+
+#[test]
+fn planted_faults() {
+    let libraries = Mpi::chosen_for_c();
+    // Each kind meets each binding on one library after the other.
+    let library = |seed: u64| (seed % Planted::KINDS / 4 + seed / (4 * Planted::KINDS)) as usize;
+    let cases =
+        seeds(0..Planted::KINDS).map(|seed| (libraries[library(seed) % libraries.len()], seed));
+    check(cases.collect(), |mpi, seed| Planted::new(mpi, seed).faults());
 }
 
 fn every_scene(dialect: Dialect) {
     let libraries = Mpi::chosen_for_c_if(|mpi| Dialect::of(mpi).contains(&dialect));
     let cases = seeds(0..1).flat_map(|seed| libraries.iter().map(move |&mpi| (mpi, seed)));
-    check(cases.collect(), |mpi, seed| Generated::exhaustive(mpi, dialect, seed));
+    check(cases.collect(), |mpi, seed| Generated::exhaustive(mpi, dialect, seed).faults());
 }
 
 fn seeds(default: Range<u64>) -> Range<u64> {
@@ -60,9 +70,9 @@ fn seeds(default: Range<u64>) -> Range<u64> {
 }
 
 /// Goes on after a failure, so that a long sweep shows them all.
-fn check(cases: Vec<(Mpi, u64)>, generate: impl Fn(Mpi, u64) -> Generated + Sync) {
+fn check(cases: Vec<(Mpi, u64)>, faults: impl Fn(Mpi, u64) -> Vec<String> + Sync) {
     let check_one = |&(mpi, seed): &(Mpi, u64)| {
-        let faults = panic::catch_unwind(AssertUnwindSafe(|| generate(mpi, seed).faults()));
+        let faults = panic::catch_unwind(AssertUnwindSafe(|| faults(mpi, seed)));
         // What the pool's threads print is captured for whichever test started them.
         let message =
             |panic: Box<dyn Any + Send>| panic.downcast().map_or("a panic".into(), |it| *it);

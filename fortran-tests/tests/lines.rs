@@ -164,7 +164,7 @@ fn a_stripped_library_is_shown_by_the_names_that_it_exports() {
 #[test]
 fn a_line_that_holds_no_such_call_is_not_shown_as_the_calls() {
     let run = Mpi::Mpich4.compile("lines/misplaced.F90").job(1).run();
-    let check = |format| run.mpilens("check").args(["--format", format]).run();
+    let check = |format| run.mpilens("check").args(["--format", format]).output().exits(1);
     let finding = &check("json").json()["findings"][0];
     assert_eq!((&finding["line"], &finding["procedure"]), (&Value::Null, &"fail".into()));
     let text = check("text").stdout;
@@ -188,7 +188,7 @@ fn an_edited_line_gets_no_caret() {
     };
     assert!(checked(&original).contains('^'));
     let edited = checked(&format!("\n\n{original}"));
-    let place = format!("two_stacks.c:{}", line_of("findings/two_stacks.c", "MPI_Ssend"));
+    let place = format!("two_stacks.c:{}", line_of("findings/two_stacks.c", "MPI_Bsend"));
     assert!(edited.contains(&place) && !edited.contains('^'), "{edited}");
 }
 

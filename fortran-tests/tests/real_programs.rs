@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::env::consts::ARCH;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use mpilens_bindings::symbol;
 use mpilens_fortran_tests::{
@@ -133,6 +134,48 @@ fn scalapack() {
     }
 }
 
+#[test]
+#[ignore = "needs packages that scripts/real-programs installs"]
+fn quantum_espresso() {
+    for pools in ["1", "2"] {
+        let launch = || {
+            Job::new(Mpi::OpenMpi4, 4, installed("/usr/bin/pw.x"))
+                .args(["-npool", pools, "-input"])
+                .arg(source("real/silicon.in"))
+                .env("ESPRESSO_PSEUDO", installed("/usr/share/espresso/pseudo"))
+                .env("OMP_NUM_THREADS", "1")
+        };
+        check(launch, |run| lines_with(&run.stdout, &["total energy  ", "Total force"]));
+    }
+}
+
+/// A box of water, with the mesh on all ranks and then on a rank of its own.
+#[test]
+#[ignore = "needs packages that scripts/real-programs installs"]
+fn gromacs() {
+    let input = scratch();
+    let gmx = |arguments: &[&str]| {
+        let mut command = Command::new(installed("/usr/bin/gmx"));
+        let output = command.args(arguments).current_dir(&input).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    };
+    fs::copy(source("real/water.top"), input.path().join("topol.top")).unwrap();
+    fs::copy(source("real/water.mdp"), input.path().join("grompp.mdp")).unwrap();
+    gmx(&["solvate", "-cs", "spc216", "-box", "3", "-o", "conf.gro", "-p", "topol.top"]);
+    gmx(&["grompp"]);
+    for mesh_ranks in ["0", "1"] {
+        let launch = || {
+            Job::new(Mpi::OpenMpi4, 4, installed("/usr/bin/gmx_mpi"))
+                .args(["mdrun", "-reprod", "-ntomp", "1", "-npme", mesh_ranks, "-s"])
+                .arg(input.path().join("topol.tpr"))
+        };
+        check(launch, |run| {
+            let positions = fs::read_to_string(run.folder().join("confout.gro")).unwrap();
+            positions.lines().map(Into::into).collect()
+        });
+    }
+}
+
 /// It calls nearly every routine, many of them wrongly on purpose. The counter cannot take part,
 /// since mpi4py would call the routines that it defines and the library lacks.
 #[test]
@@ -146,7 +189,9 @@ fn mpi4pys_own_tests() {
     let verdicts = |run: &Run| lines_with(&run.stderr, &["OK (skipped="]);
     assert_eq!((verdicts(&run).len(), verdicts(&run)), (2, verdicts(&bare)));
     let report = run.report();
-    assert!(report.alarms().iter().all(|alarm| alarm["name"] == "call-failed"));
+    // The suite provokes errors on purpose.
+    let provoked = ["call-failed", "invalid-argument"];
+    assert!(report.alarms().iter().all(|alarm| provoked.iter().any(|it| alarm["name"] == *it)));
     println!("{} routines", report.sites().calls_by_function().len());
 }
 

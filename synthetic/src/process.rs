@@ -1,8 +1,8 @@
 //! The records and totals of one process.
 
 use mpilens_format::{
-    Definition, Direction, Flow, Header, PeerTotals, RegionId, RegionTotals, RunWriter, SiteId,
-    SiteTotals, Totals,
+    Definition, Direction, Family, Flow, Header, PeerTotals, RegionId, RegionTotals, RunWriter,
+    SiteId, SiteTotals, Totals,
     calls::{BlockEncoder, Call, Kind, Record, Stage, Transfer, Trip},
     size_class,
 };
@@ -35,7 +35,15 @@ impl Process {
                 if let (Some(peer), false) = (transfer.peer.rank(), transfer.kind.is_collective()) {
                     let one_sided = transfer.kind == Kind::OneSided;
                     let region = region_of(transfer.site);
-                    let one = PeerTotals { region, peer, direction, one_sided, messages: 1, bytes };
+                    let one = PeerTotals {
+                        region,
+                        peer,
+                        direction,
+                        one_sided,
+                        family: Family::ANY,
+                        messages: 1,
+                        bytes,
+                    };
                     self.add_traffic(one);
                 }
             }
@@ -73,7 +81,14 @@ impl Process {
 
     fn add_flow(&mut self, site: SiteId, direction: Direction, bytes: u64) {
         let size_class = size_class(bytes);
-        let none = Flow { direction, buffer: direction as u32, size_class, messages: 0, bytes: 0 };
+        let none = Flow {
+            direction,
+            buffer: direction as u32,
+            size_class,
+            family: Family::ANY,
+            messages: 0,
+            bytes: 0,
+        };
         let is_same = |flow: &Flow| (flow.direction, flow.size_class) == (direction, size_class);
         let flow = entry(&mut self.site(site).flows, is_same, none);
         flow.messages += 1;

@@ -110,6 +110,7 @@ impl Run {
     pub fn communicator(&mut self, members: impl IntoIterator<Item = u32>) -> CommunicatorId {
         let id = self.communicators.len() as CommunicatorId;
         let communicator = Communicator {
+            memory: None,
             identity: id.into(),
             kind: if id == WORLD { CommunicatorKind::World } else { CommunicatorKind::Made },
             parent: (id != WORLD).then_some(WORLD),

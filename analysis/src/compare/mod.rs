@@ -7,6 +7,8 @@
 mod pairing;
 
 use crate::{
+    Analysis,
+    efficiency::Efficiency,
     findings::{Finding, Name, Policy},
     profile::{Figures, Profile, Site, SiteIndex},
     units,
@@ -32,9 +34,11 @@ impl<T> Both<T> {
     }
 }
 
-/// One run's sums over all ranks.
+/// One run's elapsed time and efficiency, and its sums over all ranks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Measures {
+    pub elapsed_seconds: f64,
+    pub efficiency: Option<Efficiency>,
     /// Without polls.
     pub calls: u64,
     /// The calls whose number depends on timing.
@@ -65,6 +69,7 @@ pub struct Comparison<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Measure {
+    Elapsed,
     Calls,
     Bytes,
     Time,
@@ -72,13 +77,13 @@ pub enum Measure {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(runs: Both<&'a (Profile, Vec<Finding>)>) -> Self {
-        let profiles = runs.map(|(profile, _)| profile);
-        let judged = runs.map(|(profile, findings)| (profile, Policy::default().apply(findings)));
+    pub fn new(runs: Both<&'a Analysis>) -> Self {
+        let profiles = runs.map(|run| &run.profile);
+        let judged = runs.map(|run| (run, Policy::default().apply(&run.findings)));
         let lines = pairing::lines(profiles);
         Self {
             profiles,
-            totals: judged.as_ref().map(|(profile, findings)| measures(profile, findings)),
+            totals: judged.as_ref().map(|(run, findings)| measures(run, findings)),
             findings: unshared(judged.map(|(_, findings)| findings), &lines),
             lines,
             caveats: caveats(profiles),
@@ -91,6 +96,7 @@ impl<'a> Comparison<'a> {
         let Both { old, new } = self.totals;
         let exceeds = |old: u64, new: u64| new.saturating_sub(old) as f64 > old as f64 * tolerance;
         match measure {
+            Measure::Elapsed => new.elapsed_seconds > old.elapsed_seconds * (1.0 + tolerance),
             Measure::Calls => exceeds(old.calls, new.calls),
             Measure::Bytes => {
                 exceeds(old.bytes_sent, new.bytes_sent)
@@ -109,12 +115,14 @@ pub fn depends_on_timing(site: &Site) -> bool {
     site.operation.polls() || finishes_what_is_ready || site.function == "MPI_Wtime"
 }
 
-fn measures(profile: &Profile, findings: &[Finding]) -> Measures {
+fn measures(Analysis { profile, efficiencies, .. }: &Analysis, findings: &[Finding]) -> Measures {
     let sum = |counts: fn(&Site) -> bool| -> Figures {
         profile.sites.iter().filter(|site| counts(site)).map(|site| site.figures).sum()
     };
     let all = sum(|_| true);
     Measures {
+        elapsed_seconds: profile.time().elapsed,
+        efficiency: efficiencies.job,
         calls: sum(|site| !depends_on_timing(site)).calls,
         polls: sum(depends_on_timing).calls,
         bytes_sent: all.bytes_sent,
@@ -150,7 +158,7 @@ fn caveats(profiles: Both<&Profile>) -> Vec<String> {
     if sizes.old != sizes.new {
         let Both { old, new } = sizes.map(|size| units::plural(size, "rank"));
         caveats.push(format!(
-            "the runs differ in size, {old} against {new}, and every measure is summed over ranks"
+            "the runs differ in size, {old} against {new}, and calls, bytes and time in MPI are summed over ranks"
         ));
     }
     for (name, profile) in [("old", profiles.old), ("new", profiles.new)] {

@@ -1,26 +1,42 @@
 //! The checks that need the records of several ranks. All listen to the one matching pass.
 
-use super::Finding;
-use crate::{matching::Observer, profile::Profile, status::Status};
+use super::{Finding, across::Across, schedules::Schedules};
+use crate::{
+    RankSet,
+    matching::Observer,
+    profile::{Correction, Profile},
+    status::Status,
+};
 
-pub(super) trait Check: Observer {
-    /// Called after the last round. `findings` holds the shim's and those of the earlier checks.
-    fn conclude(self: Box<Self>, findings: &mut Vec<Finding>);
+pub(crate) struct Checks<'a> {
+    across: Across<'a>,
+    schedules: Option<Schedules<'a>>,
 }
 
-pub(crate) struct Checks<'a>(Vec<Box<dyn Check + 'a>>);
+/// What the checks have learnt by the end of the matching.
+pub(crate) struct Checked {
+    pub findings: Vec<Finding>,
+    /// The receives that were counted with the wrong size, each with how often.
+    pub corrections: Vec<(Correction, u64)>,
+    /// The ranks whose calls could not be replayed without buffering. `None` for all.
+    pub unreplayed: Option<RankSet>,
+    pub has_digests: bool,
+}
 
 impl<'a> Checks<'a> {
-    /// A check that cannot apply to this run is left out, and costs nothing.
-    pub fn new(_profile: &'a Profile, _status: &'a Status) -> Self {
-        Self(Vec::new())
+    pub fn new(profile: &'a Profile, status: &Status) -> Self {
+        Self { across: Across::new(profile, status), schedules: Schedules::new(profile) }
     }
 
     pub fn observers(&mut self) -> Vec<&mut dyn Observer> {
-        self.0.iter_mut().map(|check| &mut **check as &mut dyn Observer).collect()
+        let schedules = self.schedules.iter_mut().map(|it| it as &mut dyn Observer);
+        schedules.chain([&mut self.across as &mut dyn Observer]).collect()
     }
 
-    pub(super) fn conclude(self, findings: &mut Vec<Finding>) {
-        self.0.into_iter().for_each(|check| check.conclude(findings));
+    pub fn conclude(self) -> Checked {
+        let mut findings = Vec::new();
+        let (corrections, has_digests) = self.across.conclude(&mut findings);
+        let unreplayed = self.schedules.map(|it| it.conclude(&mut findings));
+        Checked { findings, corrections, unreplayed, has_digests }
     }
 }

@@ -1,8 +1,12 @@
 //! Puts recorded findings into words: what happened, why, and what to write instead.
 
-use super::{Description, Evidence, Name, open_buffers, sections, temporaries};
+use super::{
+    Description, Evidence, Name, epochs, invalid, open_buffers, sections, target_types,
+    temporaries, threads, variables::words,
+};
+use crate::symbols::{Scalar, ScalarKind};
 use mpilens_bindings::{
-    descriptor::{ElementType, Shape},
+    descriptor::ElementType,
     operation::Mode,
     table::{self, Routine},
 };
@@ -17,10 +21,18 @@ pub fn describe(evidence: &Evidence) -> Description {
         Name::OverlappingReceives => Some(open_buffers::describe_overlap(evidence)),
         Name::BufferInUse => Some(open_buffers::describe_in_use(evidence)),
         Name::SendBufferChanged => Some(open_buffers::describe_changed(evidence)),
+        Name::InvalidArgument => invalid::describe(evidence),
         Name::TemporaryInNonblocking => temporaries::describe_freed(evidence),
         Name::RequestLeak => Some(request_leak(evidence)),
         Name::CallFailed => call_failed(evidence),
         Name::UninitializedSend => uninitialized_send(evidence),
+        Name::RmaEpoch => epochs::describe(evidence),
+        Name::ThreadLevel => threads::describe(evidence),
+        Name::SignatureMismatch => target_types::describe_mismatch(evidence),
+        Name::MessageTruncated => target_types::describe_truncation(evidence),
+        // The analysis finds the rest, with words of its own.
+        Name::CollectiveMismatch | Name::UnreceivedMessage | Name::RmaConflict => None,
+        Name::PotentialDeadlock | Name::MessageRace | Name::HandleLeak => None,
         Name::Deadlock | Name::Unfinished | Name::MissingFinalize => None,
         Name::Strided | Name::SmallMessages | Name::Polling | Name::TypeChurn => None,
     };
@@ -28,64 +40,31 @@ pub fn describe(evidence: &Evidence) -> Description {
 }
 
 fn count_exceeds_buffer(evidence: &Evidence) -> Option<Description> {
-    let (function, argument, shape) = (evidence.function, evidence.argument?, evidence.shape?);
-    let (needed, held) = (evidence.number("needed_bytes")?, shape.bytes()?);
-    let message = format!("{function} needs {needed} bytes of `{argument}`, which has {held}");
-    let described = Description::new(message)
-        .label(format!("holds {} of {}", shape.elements()?, element(shape)))
-        .note(format!(
-            "the call spans {} of the datatype, whose extent is {} bytes, so it may read or \
-             overwrite whatever lies beyond the array",
-            evidence.number("count")?,
-            evidence.number("extent")?,
-        ))
+    let shape = evidence.shape?;
+    let excess = words::Excess {
+        needed: evidence.number("needed_bytes")?,
+        held: shape.bytes()?.try_into().ok()?,
+        items: evidence.number("count")?,
+        extent: evidence.number("extent")?,
+    };
+    let described = excess
+        .describe(evidence.function, evidence.argument?)
+        .label(format!("holds {} elements of {} bytes", shape.elements()?, shape.element_bytes))
         .help("take the count from `size()` of this very section, or pass the larger array");
     Some(described)
 }
 
 fn type_mismatch(evidence: &Evidence) -> Option<Description> {
-    let (function, argument) = (evidence.function, evidence.argument?);
-    let (given, held) = (evidence.text("datatype")?, element(evidence.shape?));
-    let help = match matching_datatype(evidence.shape?) {
-        Some(datatype) => format!("pass {datatype}, or MPI_BYTE if raw bytes are meant"),
-        None => "pass the array's own datatype, or MPI_BYTE if raw bytes are meant".to_owned(),
-    };
-    let described =
-        Description::new(format!("{function} is given {given} for `{argument}`, which is {held}"))
-            .label(format!("this is {held}"))
-            .note("MPI converts nothing: it takes the bytes to be what the datatype says")
-            .help(help);
-    Some(described)
-}
-
-/// Such as `8-byte real`.
-fn element(shape: &Shape) -> String {
+    let shape = evidence.shape?;
     let kind = match shape.element_type {
-        ElementType::Integer => "integer",
-        ElementType::Logical => "logical",
-        ElementType::Real => "real",
-        ElementType::Complex => "complex",
-        ElementType::Character => "character",
-        ElementType::Derived => "derived type",
-        ElementType::Unknown => "data",
-    };
-    format!("{}-byte {kind}", shape.element_bytes)
-}
-
-fn matching_datatype(shape: &Shape) -> Option<&'static str> {
-    Some(match (shape.element_type, shape.element_bytes) {
-        (ElementType::Integer, 1) => "MPI_INTEGER1",
-        (ElementType::Integer, 2) => "MPI_INTEGER2",
-        (ElementType::Integer, 4) => "MPI_INTEGER",
-        (ElementType::Integer, 8) => "MPI_INTEGER8",
-        (ElementType::Logical, 4) => "MPI_LOGICAL",
-        (ElementType::Real, 4) => "MPI_REAL",
-        (ElementType::Real, 8) => "MPI_DOUBLE_PRECISION",
-        (ElementType::Complex, 8) => "MPI_COMPLEX",
-        (ElementType::Complex, 16) => "MPI_DOUBLE_COMPLEX",
-        (ElementType::Character, _) => "MPI_CHARACTER",
+        ElementType::Integer => ScalarKind::Integer,
+        ElementType::Logical => ScalarKind::Logical,
+        ElementType::Real => ScalarKind::Real,
+        ElementType::Complex => ScalarKind::Complex,
         _ => return None,
-    })
+    };
+    let (given, held) = (evidence.text("datatype")?, Scalar { kind, bytes: shape.element_bytes });
+    Some(words::other_type(evidence.function, evidence.argument?, given, held, true))
 }
 
 fn request_leak(evidence: &Evidence) -> Description {

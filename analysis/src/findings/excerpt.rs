@@ -30,11 +30,12 @@ impl Excerpt {
         let first_line = file.line_at(routine.start.min(line.start));
         let start = file.line_span(first_line)?.start;
         let end = file.line_span(file.line_at(span.end.max(line.end)))?.end;
+        let shown = |offset| file.text(start..offset).len();
         Some(Self {
             path: file.path().to_owned(),
             first_line,
-            text: file.text()[start..end].to_owned(),
-            span: span.start - start..span.end - start,
+            text: file.text(start..end).into_owned(),
+            span: shown(span.start)..shown(span.end),
             expression: argument.map(|argument| argument.text),
         })
     }

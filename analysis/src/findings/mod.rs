@@ -5,21 +5,32 @@
 //! into words here. The rest comes from `checks`, which listen to the matching of the records.
 //! The words hold none of the program's text: that is in [`Excerpt`] alone.
 
+mod across;
 mod checks;
+mod conflicts;
 mod copies;
+mod coverage;
 mod describe;
 mod endings;
+mod epochs;
 mod evidence;
 mod excerpt;
 mod habits;
+mod invalid;
+mod leaks;
 mod open_buffers;
 mod policy;
 mod recorded;
+mod schedules;
 mod sections;
+mod target_types;
 mod temporaries;
+mod threads;
 mod unchecked;
+mod variables;
 
 pub(crate) use checks::Checks;
+pub use coverage::Coverage;
 pub use excerpt::Excerpt;
 pub use mpilens_format::{Name, Severity, UnknownName};
 pub use policy::Policy;
@@ -27,6 +38,7 @@ pub use unchecked::{Unchecked, unchecked};
 
 use crate::{
     RankSet,
+    clocks::Clocks,
     profile::{Profile, SiteIndex},
     status::Status,
 };
@@ -69,14 +81,26 @@ pub struct Related {
 }
 
 /// Every finding of the selected ranks and of the job's end, remarks included, worst first.
-pub(crate) fn find(profile: &Profile, status: &Status, checks: Checks) -> Vec<Finding> {
+/// `matched` are those of the [`Checks`].
+pub(crate) fn find(
+    profile: &Profile,
+    status: &Status,
+    clocks: &Clocks,
+    matched: Vec<Finding>,
+) -> Vec<Finding> {
     let sources = &*profile.sources;
     let mut findings = recorded::merge(profile);
+    findings.extend(variables::find(profile, &findings));
     let copies = copies::find(profile);
     temporaries::add(&mut findings, profile, &copies);
-    checks.conclude(&mut findings);
+    findings.extend(matched);
+    findings.extend(conflicts::find(profile, clocks));
+    findings.extend(leaks::find(profile));
+    threads::add_overlaps(&mut findings, profile);
     open_buffers::drop_consequences(&mut findings);
-    findings.extend(endings::find(profile, status, &findings));
+    let mut endings = endings::find(profile, status, &findings);
+    across::point_to_cause(&mut endings, &findings);
+    findings.extend(endings);
     findings.extend(habits::find(profile, &copies));
 
     for finding in &mut findings {
@@ -89,7 +113,9 @@ pub(crate) fn find(profile: &Profile, status: &Status, checks: Checks) -> Vec<Fi
     findings.sort_by_key(|finding| {
         let frame = profile.sites[finding.site].call_frame();
         let cost = Reverse(finding.seconds.map(f64::to_bits));
-        (finding.severity, cost, &frame.file, frame.line, finding.name, finding.site)
+        // The way in which a job ended is often the result of another error.
+        let is_ending = endings::NAMES.contains(&finding.name);
+        (finding.severity, is_ending, cost, &frame.file, frame.line, finding.name, finding.site)
     });
     findings
 }

@@ -2,6 +2,7 @@
 
 use super::{Description, Evidence, Finding, Name};
 use crate::profile::SiteIndex;
+use mpilens_bindings::{operation::Operation, table};
 use rustc_hash::FxHashSet;
 
 const NAMES: [Name; 3] = [Name::OverlappingReceives, Name::BufferInUse, Name::SendBufferChanged];
@@ -16,6 +17,14 @@ pub fn describe_overlap(evidence: &Evidence) -> Description {
 
 pub fn describe_in_use(evidence: &Evidence) -> Description {
     let function = evidence.function;
+    if evidence.number("written").is_some() {
+        return Description::new(format!(
+            "the buffer of {function} was written before it was complete"
+        ))
+        .label("written while the library could still fill it")
+        .note("the bytes end up as either the program's or the target's")
+        .help("flush or close the epoch before the buffer is used");
+    }
     let Some([fills, earlier_fills]) = accesses(evidence) else {
         let help = match function.to_lowercase() {
             name if name.contains("sendrecv") => "use MPI_Sendrecv_replace, or a second buffer",
@@ -50,6 +59,12 @@ pub fn describe_in_use(evidence: &Evidence) -> Description {
 
 pub fn describe_changed(evidence: &Evidence) -> Description {
     let function = evidence.function;
+    if table::routine(function).is_some_and(|it| matches!(it.operation(), Operation::OneSided(_))) {
+        return Description::new(format!("the data of {function} changed before it was complete"))
+            .label("changed while the library could still read it")
+            .note("the target may get the new data")
+            .help("flush or close the epoch before the buffer is written or freed");
+    }
     Description::new(format!("the data of {function} changed before the send was complete"))
         .label("changed while the library could still read it")
         .note(

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 /// By default, errors and warnings are shown and remarks are not. A later flag wins.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
-    shown: FxHashMap<Name, bool>,
+    /// By name, and by whether the finding is a remark.
+    shown: FxHashMap<(Name, bool), bool>,
     /// `-Werror=NAME` and `-Wno-error=NAME`, which outrank `-Werror`.
     fatal: FxHashMap<Name, bool>,
     warnings_are_errors: bool,
@@ -22,9 +23,9 @@ impl Policy {
         } else if let Some(name) = flag.strip_prefix("error=") {
             let name = name.parse()?;
             self.fatal.insert(name, is_on);
-            self.shown.extend(is_on.then_some((name, true)));
+            self.shown.extend(is_on.then_some(((name, name.severity() == Severity::Remark), true)));
         } else {
-            self.show(flag, is_on, |severity| severity != Severity::Remark)?;
+            self.show(flag, is_on, false)?;
         }
         Ok(())
     }
@@ -32,7 +33,7 @@ impl Policy {
     /// Takes what follows `-R`.
     pub fn remark_flag(&mut self, flag: &str) -> Result<(), UnknownName> {
         let (is_on, flag) = polarity(flag);
-        self.show(flag, is_on, |severity| severity == Severity::Remark)
+        self.show(flag, is_on, true)
     }
 
     /// `-w`.
@@ -61,23 +62,22 @@ impl Policy {
         shown
     }
 
-    fn show(
-        &mut self,
-        flag: &str,
-        is_on: bool,
-        is_in_group: fn(Severity) -> bool,
-    ) -> Result<(), UnknownName> {
+    fn show(&mut self, flag: &str, is_on: bool, of_remarks: bool) -> Result<(), UnknownName> {
         if matches!(flag, "all" | "extra" | "everything") {
-            let group = Name::ALL.iter().filter(|name| is_in_group(name.severity()));
-            self.shown.extend(group.map(|&name| (name, is_on)));
+            self.shown.extend(Name::ALL.iter().map(|&name| ((name, of_remarks), is_on)));
         } else {
-            self.shown.insert(flag.parse()?, is_on);
+            // Either kind of flag serves a name that has only one kind of finding.
+            let name: Name = flag.parse()?;
+            let is_remark =
+                name.severity() == Severity::Remark || name == Name::HandleLeak && of_remarks;
+            self.shown.insert((name, is_remark), is_on);
         }
         Ok(())
     }
 
     fn severity(&self, name: Name, own: Severity) -> Option<Severity> {
-        let is_shown = self.shown.get(&name).copied().unwrap_or(own != Severity::Remark);
+        let is_remark = own == Severity::Remark;
+        let is_shown = self.shown.get(&(name, is_remark)).copied().unwrap_or(!is_remark);
         let severity = match (own, self.fatal.get(&name)) {
             (Severity::Warning, _) if self.hides_warnings => own,
             (_, Some(true)) => Severity::Error,
@@ -111,6 +111,21 @@ mod tests {
         [Name::OverlappingReceives, Name::RequestLeak, Name::Polling]
             .map(|name| policy.severity(name, name.severity()).map_or("-", |it| &it.as_str()[..1]))
             .concat()
+    }
+
+    #[test]
+    fn the_warnings_and_the_remarks_of_one_name_have_their_own_flags() {
+        let shown = |policy: &Policy| {
+            [Severity::Warning, Severity::Remark]
+                .map(|it| policy.severity(Name::HandleLeak, it).is_some())
+        };
+        let mut policy = Policy::default();
+        policy.warning_flag("all").unwrap();
+        assert_eq!(shown(&policy), [true, false]);
+        policy.remark_flag("everything").unwrap();
+        assert_eq!(shown(&policy), [true, true]);
+        policy.warning_flag("no-handle-leak").unwrap();
+        assert_eq!(shown(&policy), [false, true]);
     }
 
     #[test]

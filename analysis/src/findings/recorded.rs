@@ -1,13 +1,14 @@
 //! Merges what the shim recorded on each rank into one finding for each name and site.
 
 use super::{
-    Evidence, Finding, Name, Related, Severity, describe::describe, open_buffers, sections,
+    Evidence, Finding, Name, Related, Severity, describe::describe, epochs, invalid, open_buffers,
+    sections,
 };
 use crate::{
     RankSet,
     profile::{Profile, RecordedFinding, SiteIndex},
 };
-use mpilens_format::{BufferShape, RecordedName};
+use mpilens_format::{BufferShape, Fact, RecordedName};
 use std::collections::BTreeMap;
 
 /// The occurrences at one argument of one site.
@@ -48,7 +49,11 @@ pub fn merge(profile: &Profile) -> Vec<Finding> {
 }
 
 fn argument(recorded: &RecordedFinding) -> Option<&str> {
-    recorded.buffer.as_ref().map(|buffer| &*buffer.argument)
+    let named = recorded.facts.iter().find_map(|(key, fact)| match fact {
+        Fact::Text(name) if key == "argument" => Some(&**name),
+        _ => None,
+    });
+    named.or(recorded.buffer.as_ref().map(|buffer| &*buffer.argument))
 }
 
 fn finding(profile: &Profile, name: Name, seen: &Occurrences) -> Finding {
@@ -74,7 +79,9 @@ fn finding(profile: &Profile, name: Name, seen: &Occurrences) -> Finding {
         finding.severity = finding.severity.max(Severity::Warning);
         finding.message = format!("repaired: {}", finding.message);
     }
-    let other = open_buffers::other_call(&evidence)
+    let other = invalid::origin(&evidence)
+        .or_else(|| open_buffers::other_call(&evidence))
+        .or_else(|| epochs::other_call(&evidence))
         .filter(|&(site, _)| site < profile.sites.len() && site != recorded.site);
     finding.related.extend(other.map(|(site, message)| Related {
         site,

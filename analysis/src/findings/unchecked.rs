@@ -5,16 +5,11 @@ use crate::{
     RankSet,
     profile::{Profile, Rank, Recording},
     status::{self, Life, Status},
+    symbols::Frame,
 };
 
-const ENDINGS: &[Name] = &[Name::Deadlock, Name::Unfinished, Name::MissingFinalize];
-const NEED_DESCRIPTORS: &[Name] = &[
-    Name::SectionMistransfer,
-    Name::SectionUnsupported,
-    Name::CountExceedsBuffer,
-    Name::TypeMismatch,
-    Name::SectionPortability,
-];
+const NEED_DESCRIPTORS: &[Name] =
+    &[Name::SectionMistransfer, Name::SectionUnsupported, Name::SectionPortability];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unchecked {
@@ -24,8 +19,13 @@ pub struct Unchecked {
     pub reason: &'static str,
 }
 
-pub fn unchecked(profile: &Profile, status: &Status) -> Vec<Unchecked> {
-    let of_calls = Vec::from_iter(Name::ALL.iter().copied().filter(|it| !ENDINGS.contains(it)));
+pub fn unchecked(
+    profile: &Profile,
+    status: &Status,
+    unreplayed: Option<&RankSet>,
+) -> Vec<Unchecked> {
+    let of_calls =
+        Vec::from_iter(Name::ALL.iter().copied().filter(|it| !endings::NAMES.contains(it)));
     let missing = Unchecked {
         names: Name::ALL.to_vec(),
         ranks: profile.job.missing.clone(),
@@ -71,9 +71,16 @@ pub fn unchecked(profile: &Profile, status: &Status) -> Vec<Unchecked> {
         "the waits form a cycle, but a poll or another thread may end it",
         &|_, rank| suspected.contains(rank.rank()),
     );
-    add(&[Name::RequestLeak], "open requests are only counted when MPI finishes", &|_, rank| {
-        !rank.complete
-    });
+    add(
+        &[Name::PotentialDeadlock, Name::MessageRace],
+        "the order of the calls is unknown: threads overlapped, or records or ranks are missing",
+        &|_, rank| unreplayed.is_none_or(|it| it.contains(rank.rank())),
+    );
+    add(
+        &[Name::RequestLeak, Name::HandleLeak],
+        "open requests and handles are only counted when MPI finishes",
+        &|_, rank| !rank.complete,
+    );
 
     let passes = |rank: &Rank, descriptors: bool| {
         profile
@@ -89,6 +96,22 @@ pub fn unchecked(profile: &Profile, status: &Status) -> Vec<Unchecked> {
         NEED_DESCRIPTORS,
         "some calls passed no array descriptor, and only the others were checked",
         &|_, rank| passes(rank, true) && passes(rank, false),
+    );
+    let lacks = |rank: &Rank, is_lacking: &dyn Fn(&Frame) -> bool| {
+        let mut sites = profile.sites_of(rank).filter(|it| !it.binding.has_descriptors());
+        sites.any(|it| !it.buffers.is_empty() && is_lacking(it.call_frame()))
+    };
+    add(
+        &[Name::CountExceedsBuffer, Name::TypeMismatch],
+        "some calls have no debug information to say what their buffers are: compile with -g",
+        &|_, rank| lacks(rank, &|frame| frame.line.is_none()),
+    );
+    add(
+        &[Name::TypeMismatch],
+        "the source of some calls is missing, or newer than the program",
+        &|_, rank| {
+            lacks(rank, &|frame| frame.line.is_some() && !profile.sources.is_unchanged(frame))
+        },
     );
     add(&[Name::UninitializedSend], "the job was run without --check-uninitialized", &|_, rank| {
         !rank.header.settings.check_uninitialized

@@ -2,13 +2,30 @@
 
 use super::{Channel, Entry, Receiving, Sending};
 use crate::{clocks::Time, profile::SiteIndex};
-use mpilens_format::SiteId;
+use mpilens_format::{SiteId, calls::Transfer};
 
 /// A transfer of no more than this takes about a latency.
 pub(super) const SMALL_BYTES: u64 = 4096;
 
 /// Hears of one process's part of a replay.
 pub(crate) trait Listener: Send {
+    /// A transfer of the call being read. A posting comes with its `outcome`, if that is in the
+    /// records and can tell anything new.
+    fn transfer(
+        &mut self,
+        _step: &Step,
+        _transfer: &Transfer,
+        _group: Option<&Group>,
+        _outcome: Option<&Transfer>,
+    ) {
+    }
+
+    /// A call has been read, with all its transfers. It has not been matched yet.
+    fn read(&mut self, _step: &Step) {}
+
+    /// No more calls will be read, or only such as follow lost records. It may come repeatedly.
+    fn spent(&mut self) {}
+
     /// A call has begun, and all earlier ones of its thread have finished.
     fn entered(&mut self, _step: &Step) {}
 
@@ -49,6 +66,17 @@ pub(crate) trait Listener: Send {
 pub(crate) struct Lane {
     pub process: u32,
     pub thread: u32,
+}
+
+/// A communicator, window or file.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Group {
+    pub identity: u64,
+    /// Of both sides, if it has two.
+    pub members: u32,
+    pub is_inter: bool,
+    /// False if it or an ancestor was made unseen, so that another may have its identity.
+    pub is_distinct: bool,
 }
 
 /// One call, or a run of polls that found nothing.

@@ -14,14 +14,14 @@ mod messages;
 mod observer;
 mod process;
 mod queue;
-mod records;
+pub(crate) mod records;
 mod replay;
 
 pub use align::aligned_clocks;
 pub(crate) use channels::{Channel, Receiving, Sending};
-pub(crate) use collectives::Entry;
+pub(crate) use collectives::{Entry, Role};
 pub use events::{End, Message, Reason};
-pub(crate) use events::{Lane, Link, Listener, Partner, Step};
+pub(crate) use events::{Group, Lane, Link, Listener, Moment, Partner, Step};
 pub use messages::messages;
 pub(crate) use observer::Observer;
 pub(crate) use replay::Replay;

@@ -1,7 +1,8 @@
 //! Lets several stages hear one replay, so that the records are read and matched once.
 
-use super::{Channel, Entry, Link, Listener, Receiving, Sending, Step, events::Pair};
+use super::{Channel, Entry, Group, Link, Listener, Receiving, Sending, Step, events::Pair};
 use crate::clocks::Time;
+use mpilens_format::calls::Transfer;
 
 /// A stage that follows a whole replay.
 pub(crate) trait Observer {
@@ -50,6 +51,9 @@ macro_rules! tell_all {
 #[deny(clippy::missing_trait_methods)]
 impl<L: Listener> Listener for Audience<'_, '_, L> {
     tell_all! {
+        transfer(step: &Step, transfer: &Transfer, group: Option<&Group>, outcome: Option<&Transfer>);
+        read(step: &Step);
+        spent();
         entered(step: &Step);
         finished(step: &Step, links: &[Link]);
         message(message: &Pair);

@@ -1,7 +1,7 @@
 //! One process in a replay: turns its records into halves of transfers, and collects the answers.
 
 use super::{
-    Lane, Listener, Step,
+    Group, Lane, Listener, Step,
     channels::{Channel, Channels, Context, Receiving, Sending},
     collectives::{Collectives, Entry, Role},
     events::{Moment, SMALL_BYTES},
@@ -16,7 +16,7 @@ use crate::{
 };
 use mpilens_bindings::operation::Operation;
 use mpilens_format::{
-    Communicator, CommunicatorId, SiteId,
+    CommunicatorId, CommunicatorKind, RunFile, SiteId,
     calls::{Arguments, Kind, Peer, Stage, Transfer},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -24,13 +24,6 @@ use std::sync::Arc;
 
 /// `MPI_Finalize` is a collective of the whole job, whatever its communicators.
 const FINALIZE: (u64, u64) = (u64::MAX, u64::MAX);
-
-#[derive(Clone, Copy)]
-struct Group {
-    identity: u64,
-    members: u32,
-    is_inter: bool,
-}
 
 pub struct Process<'a> {
     profile: &'a Profile,
@@ -69,7 +62,6 @@ impl<'a> Process<'a> {
             (rank.record_bytes == 0).then_some(0),
         ];
         let to_time = |ticks: u64| clock.nanoseconds(ticks.max(rank.header.started.ticks));
-        let communicators = run.iter().flat_map(|run| &run.definitions.communicators);
         let may_cancel =
             rank.sites.values().any(|it| profile.sites[it.site].operation == Operation::Cancel);
         let has_bad_block = index.as_ref().is_some_and(|index| index.has_bad_block);
@@ -79,7 +71,7 @@ impl<'a> Process<'a> {
             rank,
             position: position as u32,
             clock,
-            groups: communicators.map(|(&id, made)| (id, Group::of(made))).collect(),
+            groups: run.as_ref().map(groups).unwrap_or_default(),
             lookahead: Lookahead::new(records, lookahead, may_cancel),
             damaged_from: damaged_from.unwrap_or(u64::MAX),
             blocking_transfers: 0,
@@ -109,7 +101,13 @@ impl<'a> Process<'a> {
     }
 
     /// Reads until it holds `quota` calls, and in any case past `horizon`.
-    pub fn read(&mut self, quota: usize, horizon: Time, exchange: &Exchange) {
+    pub fn read(
+        &mut self,
+        quota: usize,
+        horizon: Time,
+        exchange: &Exchange,
+        listener: &mut impl Listener,
+    ) {
         let mut transfers = Vec::new();
         while (self.queue.len() < quota || self.next_start().is_some_and(|next| next <= horizon))
             && let Some(call) = self.lookahead.take(&mut transfers)
@@ -131,11 +129,22 @@ impl<'a> Process<'a> {
             self.queue.push(step);
             if self.site(call.site).is_some_and(is_finalize) {
                 self.finalize(now, exchange);
-                continue;
+                transfers.clear();
             }
             for transfer in &transfers {
-                self.take_transfer(transfer, &call, now, exchange);
+                let group = transfer.communicator.and_then(|id| self.groups.get(&id)).copied();
+                let outcome = match transfer.stage {
+                    Stage::Posted => self.lookahead.outcome(transfer),
+                    _ => None,
+                };
+                let ending = outcome.as_ref().map(|it| &it.transfer);
+                listener.transfer(&step, transfer, group.as_ref(), ending);
+                self.take_transfer(transfer, (group, outcome), &call, now, exchange);
             }
+            listener.read(&step);
+        }
+        if self.is_spent() {
+            listener.spent();
         }
     }
 
@@ -157,6 +166,7 @@ impl<'a> Process<'a> {
     fn take_transfer(
         &mut self,
         transfer: &Transfer,
+        (group, outcome): (Option<Group>, Option<Outcome>),
         call: &Head,
         now: Moment,
         exchange: &Exchange,
@@ -178,12 +188,10 @@ impl<'a> Process<'a> {
         if stage == Stage::Completed || (is_message && call.order > self.damaged_from) {
             return;
         }
-        let Some(&group) = transfer.communicator.and_then(|id| self.groups.get(&id)) else {
-            return;
-        };
+        let Some(group) = group else { return };
         let outcome = match stage {
             Stage::Whole => Some(Outcome { call: *call, transfer: *transfer }),
-            _ => self.lookahead.outcome(transfer),
+            _ => outcome,
         };
         if outcome.is_some_and(|outcome| outcome.transfer.stage == Stage::Cancelled) {
             return;
@@ -322,11 +330,19 @@ impl<'a> Process<'a> {
     }
 }
 
-impl Group {
-    fn of(made: &Communicator) -> Self {
+fn groups(run: &RunFile) -> FxHashMap<CommunicatorId, Group> {
+    let mut groups = FxHashMap::<_, Group>::default();
+    // A parent has a lower number than its children.
+    for (&id, made) in &run.definitions.communicators {
         let members = made.members.len() + made.remote.as_ref().map_or(0, |remote| remote.len());
-        Self { identity: made.identity, members: members as u32, is_inter: made.remote.is_some() }
+        let is_distinct = made.kind != CommunicatorKind::Unseen
+            && made
+                .parent
+                .is_none_or(|parent| groups.get(&parent).is_some_and(|it| it.is_distinct));
+        let (identity, is_inter) = (made.identity, made.remote.is_some());
+        groups.insert(id, Group { identity, members: members as u32, is_inter, is_distinct });
     }
+    groups
 }
 
 fn is_finalize(site: &Site) -> bool {

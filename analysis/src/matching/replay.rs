@@ -167,7 +167,7 @@ impl<'a> Replay<'a> {
     }
 
     fn play(&mut self, listeners: &mut [impl Listener]) {
-        self.read();
+        self.read(listeners);
         let (exchange, horizon) = (&self.exchange, self.horizon);
         let patience = match exchange.is_aligned {
             true => 0,
@@ -206,17 +206,18 @@ impl<'a> Replay<'a> {
         self.processes.iter().map(|process| process.channels.contradicted()).sum()
     }
 
-    fn read(&mut self) {
+    fn read(&mut self, listeners: &mut [impl Listener]) {
         // Half of a round goes to those that were busy in the last, so that they do not hold it up.
         let half = CALLS_A_CORE * rayon::current_num_threads() / 2;
         let even_share = (half / self.processes.len().max(1)).max(LEAST_CALLS);
         let all_paces = self.paces.iter().sum::<usize>().max(1);
         let (exchange, horizon) = (&self.exchange, self.horizon);
-        let next_starts =
-            self.processes.par_iter_mut().zip(&self.paces).filter_map(|(process, pace)| {
-                process.read(even_share + half * pace / all_paces, horizon, exchange);
+        let next_starts = (&mut self.processes, &self.paces, listeners).into_par_iter().filter_map(
+            |(process, pace, listener)| {
+                process.read(even_share + half * pace / all_paces, horizon, exchange, listener);
                 process.next_start()
-            });
+            },
+        );
         self.horizon = next_starts.min().unwrap_or(Time::MAX);
         for (process, mailbox) in self.processes.iter().zip(&mut self.exchange.processes) {
             mailbox.is_spent = process.is_spent();

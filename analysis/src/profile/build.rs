@@ -110,6 +110,7 @@ impl Builder {
         let Some(totals) = recounted.or(run.totals.as_ref()) else { return };
         let regions = self.add_regions(&run.definitions);
         let sites = self.add_sites(&run.definitions, &regions);
+        super::operands::add(&mut self.profile, run, totals, &sites);
         let rank = summarize::rank(&mut self.profile, run, totals, sites, regions);
         if recounted.is_some() && !run.call_blocks.is_empty() {
             let text = "the totals are lost, so the figures were counted from the single records \
@@ -160,8 +161,15 @@ impl Builder {
                 (frame.module.and_then(|module| modules.get(module).copied()), frame.address)
             }));
             let region = site.region.and_then(|region| regions.get(region).copied());
-            local
-                .push(id, SiteShare { site: self.site(&key), region, figures: Figures::default() });
+            local.push(
+                id,
+                SiteShare {
+                    site: self.site(&key),
+                    region,
+                    figures: Figures::default(),
+                    unfreed: 0,
+                },
+            );
         }
         local
     }
@@ -196,6 +204,7 @@ impl Builder {
             untimed_polls: 0,
             slowest: None,
             buffers: Vec::new(),
+            operands: Default::default(),
             sizes: Default::default(),
         });
         index

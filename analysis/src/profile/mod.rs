@@ -5,8 +5,11 @@
 //! and indices here (`usize`) hold for the whole job. Sums saturate.
 
 mod build;
+mod correction;
+mod digests;
 mod figures;
 mod locate;
+mod operands;
 mod rank;
 mod recording;
 mod recount;
@@ -17,6 +20,7 @@ mod summarize;
 mod threads;
 mod warning;
 
+pub(crate) use correction::Correction;
 pub use figures::{Figures, Sizes, Traffic};
 pub use rank::{InCall, LocalMap, PeerTraffic, Rank, RecordedFinding, SiteShare, Thread};
 pub use recording::Recording;

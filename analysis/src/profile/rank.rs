@@ -43,12 +43,15 @@ pub struct Rank {
     /// By the numbers that its records use.
     pub sites: LocalMap<SiteShare>,
     pub regions: LocalMap<RegionIndex>,
+    /// The time inside its finished trips through each region. Empty unless it is selected.
+    pub region_seconds: Vec<(RegionIndex, f64)>,
     pub signatures: BTreeMap<SignatureId, Signature>,
     /// In the selected region, sorted by peer.
     pub peers: Vec<PeerTraffic>,
     /// Set if a region is selected. See [`Self::all_peers`].
     pub(super) unfiltered_peers: Option<Vec<PeerTraffic>>,
     pub findings: Vec<RecordedFinding>,
+    pub digests: super::digests::Digests,
     /// Set if single records were left out from some time on.
     pub records_end: Option<RecordsEnd>,
     /// How many bytes of single records its file holds.
@@ -61,6 +64,8 @@ pub struct SiteShare {
     pub site: SiteIndex,
     pub region: Option<RegionIndex>,
     pub figures: Figures,
+    /// How many of the handles that were made here had not been freed at the end.
+    pub unfreed: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -145,6 +150,11 @@ impl Rank {
     /// that communicated.
     pub fn thread_seconds(&self) -> f64 {
         (self.elapsed_seconds * self.communicating_threads as f64).max(self.mpi_seconds)
+    }
+
+    /// The elapsed time outside MPI, as a mean over the threads that communicated.
+    pub fn useful_seconds(&self) -> f64 {
+        self.elapsed_seconds * (1.0 - self.mpi_share())
     }
 
     /// From 0 to 1.

@@ -1,5 +1,6 @@
 //! Whether a process's file tells all that the process did.
 
+use super::Profile;
 use mpilens_format::{RecordsEndCause, RunFile};
 
 /// Phrases of the shim's warnings. A run file has no other sign of these events.
@@ -32,5 +33,12 @@ impl Recording {
         } else {
             Self::Whole
         }
+    }
+}
+
+impl Profile {
+    /// Whether the totals hold every call of every rank, so that the rest of the time is work.
+    pub fn has_whole_totals(&self) -> bool {
+        self.job.missing.is_empty() && self.ranks.iter().all(|it| it.recording == Recording::Whole)
     }
 }

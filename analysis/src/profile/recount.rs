@@ -1,8 +1,8 @@
 //! Works totals out from single records, for a file that has lost its own.
 
 use mpilens_format::{
-    BufferId, ClockReading, Direction, Flow, PeerTotals, RegionId, RegionTotals, RunFile, SiteId,
-    SiteTotals, Totals,
+    BufferId, ClockReading, Direction, Family, Flow, PeerTotals, RegionId, RegionTotals, RunFile,
+    SiteId, SiteTotals, Totals,
     calls::{Call, Kind, Record, Stage, Transfer},
     size_class,
 };
@@ -99,12 +99,19 @@ impl Recount {
         let settle = |sum: i128| sum.clamp(0, u64::MAX.into()) as u64;
         for ((site, direction, size_class), (messages, bytes)) in std::mem::take(&mut self.flows) {
             let (messages, bytes) = (settle(messages), settle(bytes));
-            let flow = Flow { direction, buffer: NO_BUFFER, size_class, messages, bytes };
+            let flow = Flow {
+                direction,
+                buffer: NO_BUFFER,
+                size_class,
+                family: Family::ANY,
+                messages,
+                bytes,
+            };
             self.site(site).flows.push(flow);
         }
         let peers = self.peers.into_iter().map(|((region, peer, direction, one_sided), sums)| {
             let (messages, bytes) = (settle(sums.0), settle(sums.1));
-            PeerTotals { region, peer, direction, one_sided, messages, bytes }
+            PeerTotals { region, peer, direction, one_sided, family: Family::ANY, messages, bytes }
         });
         let finalizes = |site: &SiteTotals| {
             let defined = run.definitions.sites.get(&site.site);

@@ -3,7 +3,8 @@
 use super::{Figures, ModuleIndex, Sizes, Traffic};
 use crate::{RankSet, symbols::Frame};
 use mpilens_bindings::{descriptor::Shape, operation::Operation, symbol::Binding};
-use mpilens_format::{Buffer, BufferShape};
+use mpilens_format::{Buffer, BufferShape, Operand};
+use std::collections::BTreeMap;
 
 /// A return address in a module, or in code that no file holds.
 pub type Address = (Option<ModuleIndex>, u64);
@@ -31,6 +32,8 @@ pub struct Site {
     /// The rank that spent the longest here, and how long.
     pub slowest: Option<(u32, f64)>,
     pub buffers: Vec<BufferUse>,
+    /// Where its buffers lay, with each selected rank and the most items that a call spanned there.
+    pub operands: BTreeMap<Operand, Vec<(u32, u64)>>,
     pub sizes: Sizes,
 }
 

@@ -6,7 +6,7 @@ use super::{
 };
 use mpilens_bindings::operation::Operation;
 use mpilens_format::{
-    Buffer, BufferShape, Definitions, Direction, Fact, RegionId, RunFile, SiteTotals, Totals,
+    Buffer, BufferShape, Definitions, Direction, Fact, Name, RegionId, RunFile, SiteTotals, Totals,
 };
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -50,7 +50,9 @@ pub fn rank(
         findings: findings(&run.definitions, totals, &sites),
         sites,
         regions,
+        region_seconds: Vec::new(),
         signatures: run.definitions.signatures.clone(),
+        digests: super::digests::Digests::of(totals),
         records_end: totals.records_end,
         record_bytes: run.call_blocks.iter().map(|b| b.extent().end - b.extent().start).sum(),
     };
@@ -59,7 +61,7 @@ pub fn rank(
     add_sites(profile, &mut rank, &run.definitions, totals);
     split_time(profile, &mut rank, totals);
     if rank.selected {
-        add_regions(profile, &rank, totals);
+        add_regions(profile, &mut rank, totals);
     }
     rank
 }
@@ -90,6 +92,7 @@ fn add_sites(profile: &mut Profile, rank: &mut Rank, definitions: &Definitions, 
             continue;
         };
         share.figures += figures;
+        share.unfreed = share.unfreed.saturating_add(counted.unfreed);
         if !profile.selects_region(share.region) {
             continue;
         }
@@ -163,12 +166,14 @@ fn split_time(profile: &Profile, rank: &mut Rank, totals: &Totals) {
     rank.start_and_end_seconds = starting + ending;
 }
 
-fn add_regions(profile: &mut Profile, rank: &Rank, totals: &Totals) {
+fn add_regions(profile: &mut Profile, rank: &mut Rank, totals: &Totals) {
     for counted in &totals.regions {
         if let Some(&index) = rank.regions.get(counted.region) {
             let region = &mut profile.regions[index];
             region.trips = region.trips.saturating_add(counted.trips);
-            region.seconds += rank.seconds(counted.ticks);
+            let seconds = rank.seconds(counted.ticks);
+            region.seconds += seconds;
+            rank.region_seconds.push((index, seconds));
         }
     }
     // Children have higher indices, so each has its whole sum before its parent takes it.
@@ -216,6 +221,11 @@ fn findings(
         Fact::Site(site) => Some((key.clone(), Fact::Site(sites.get(*site)?.site as u32))),
         _ => Some((key.clone(), fact.clone())),
     };
+    // A definition may be newer than the totals. Only an invalid argument is ever taken back.
+    let count = |id, name| {
+        let least = u64::from(name != Name::InvalidArgument.into());
+        counts.get(id).map_or(1, |&count| count.max(least))
+    };
     let recorded = definitions.findings.iter().filter_map(|(id, finding)| {
         let share = sites.get(finding.site)?;
         Some(RecordedFinding {
@@ -225,7 +235,7 @@ fn findings(
             buffer: finding.buffer.and_then(|buffer| definitions.buffers.get(&buffer)).cloned(),
             repaired: finding.repaired,
             facts: finding.facts.iter().filter_map(global).collect(),
-            count: counts.get(id).map_or(1, |&count| count.max(1)),
+            count: count(id, finding.name),
         })
     });
     recorded.collect()

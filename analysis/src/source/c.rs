@@ -2,12 +2,12 @@
 
 use super::statement::{Builder, Statement, Syntax, lines};
 
-pub fn statements(text: &str) -> Vec<Statement> {
+pub fn statements(text: &[u8]) -> Vec<Statement> {
     let mut scanner = Scanner { builder: Builder::new(Syntax::C), in_comment: false, depth: 0 };
     let mut in_directive = false;
     for (start, line) in lines(text) {
-        let spliced = line.strip_suffix('\\');
-        let directive = line.trim_start().strip_prefix('#').filter(|_| !scanner.in_comment);
+        let spliced = line.strip_suffix(b"\\");
+        let directive = line.trim_ascii_start().strip_prefix(b"#").filter(|_| !scanner.in_comment);
         if in_directive || directive.is_some() {
             scanner.builder.directive(start, directive.unwrap_or_default());
             in_directive = spliced.is_some();
@@ -16,7 +16,7 @@ pub fn statements(text: &str) -> Vec<Statement> {
         scanner.scan(start, spliced.unwrap_or(line));
         if spliced.is_none() {
             scanner.builder.quote = None;
-            scanner.builder.push(start + line.len(), ' ');
+            scanner.builder.push(start + line.len(), b' ');
         }
     }
     scanner.builder.finish(text.len())
@@ -30,24 +30,24 @@ struct Scanner {
 }
 
 impl Scanner {
-    fn scan(&mut self, start: usize, line: &str) {
-        let mut letters = line.char_indices().peekable();
+    fn scan(&mut self, start: usize, line: &[u8]) {
+        let mut letters = line.iter().copied().enumerate().peekable();
         while let Some((at, value)) = letters.next() {
             let offset = start + at;
             let mut takes = |wanted| letters.next_if(|&(_, next)| next == wanted).is_some();
             if self.in_comment {
-                self.in_comment = !(value == '*' && takes('/'));
+                self.in_comment = !(value == b'*' && takes(b'/'));
             } else if self.builder.quote.is_some() {
                 self.builder.push(offset, value);
-                if let Some((at, escaped)) = letters.next_if(|_| value == '\\') {
+                if let Some((at, escaped)) = letters.next_if(|_| value == b'\\') {
                     self.builder.push_escaped(start + at, escaped);
                 }
-            } else if value == '/' && takes('/') {
+            } else if value == b'/' && takes(b'/') {
                 return;
-            } else if value == '/' && takes('*') {
+            } else if value == b'/' && takes(b'*') {
                 self.in_comment = true;
-                self.builder.push(offset, ' ');
-            } else if value == '\'' && line[..at].ends_with(|c: char| c.is_ascii_digit()) {
+                self.builder.push(offset, b' ');
+            } else if value == b'\'' && line[..at].last().is_some_and(u8::is_ascii_digit) {
                 // As in 1'000.
                 self.builder.push_escaped(offset, value);
             } else {
@@ -56,14 +56,14 @@ impl Scanner {
         }
     }
 
-    fn code(&mut self, offset: usize, value: char) {
+    fn code(&mut self, offset: usize, value: u8) {
         match value {
-            '(' => self.depth += 1,
-            ')' => self.depth = self.depth.saturating_sub(1),
-            ';' => self.depth = 0,
+            b'(' => self.depth += 1,
+            b')' => self.depth = self.depth.saturating_sub(1),
+            b';' => self.depth = 0,
             _ => {}
         }
-        if matches!(value, ';' | '{' | '}') && self.depth == 0 {
+        if matches!(value, b';' | b'{' | b'}') && self.depth == 0 {
             self.builder.end(offset);
         } else {
             self.builder.push(offset, value);

@@ -1,6 +1,6 @@
 //! Finds MPI calls in statements, and matches their arguments to the standard's names.
 
-use super::statement::{Letter, Statement, Syntax};
+use super::statement::{Letter, Statement, Syntax, text};
 use mpilens_bindings::{
     signature::Signature,
     symbol::Binding,
@@ -9,7 +9,7 @@ use mpilens_bindings::{
 use rustc_hash::FxHashMap;
 use std::{ops::Range, sync::LazyLock};
 
-/// Spans are ranges of bytes in the file's text.
+/// Spans are ranges of bytes in the file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Argument {
     /// On one line, without comments or a keyword.
@@ -38,9 +38,8 @@ struct List {
 }
 
 impl Call {
-    pub fn all(statements: &[Statement]) -> Vec<Self> {
-        let each = statements.iter().flat_map(|it| opens(it).map(move |open| Self::at(it, open)));
-        each.flatten().collect()
+    pub fn all_in(statement: &Statement) -> impl Iterator<Item = Self> {
+        opens(statement).filter_map(|open| Self::at(statement, open))
     }
 
     fn at(statement: &Statement, open: usize) -> Option<Self> {
@@ -87,7 +86,7 @@ pub fn passed(
 }
 
 fn opens(statement: &Statement) -> impl Iterator<Item = usize> {
-    (0..statement.letters.len()).filter(|&at| statement.letters[at].code() == Some('('))
+    (0..statement.letters.len()).filter(|&at| statement.letters[at].code() == Some(b'('))
 }
 
 impl List {
@@ -99,7 +98,7 @@ impl List {
                 return Some(Self { arguments, end: None });
             }
             depth += letter.nesting();
-            if depth < 0 || (depth == 0 && letter.code() == Some(',')) {
+            if depth < 0 || (depth == 0 && letter.code() == Some(b',')) {
                 arguments.extend(argument(&letters[first..at], statement.syntax));
                 first = at + 1;
             }
@@ -118,8 +117,8 @@ impl List {
     }
 }
 
-fn is_in_name(letter: &Letter) -> bool {
-    letter.code().is_some_and(|code| code.is_ascii_alphanumeric() || code == '_')
+pub fn is_in_name(letter: &Letter) -> bool {
+    letter.code().is_some_and(|code| code.is_ascii_alphanumeric() || code == b'_')
 }
 
 /// The name with which `letters` end, in lower case.
@@ -149,7 +148,7 @@ fn argument(letters: &[Letter], syntax: Syntax) -> Option<(Option<String>, Argum
     let name_end = letters.iter().position(|letter| !is_in_name(letter) && !letter.is_blank());
     let code = |at: usize| letters.get(at).and_then(Letter::code);
     let equals = name_end
-        .filter(|&at| syntax != Syntax::C && code(at) == Some('=') && code(at + 1) != Some('='));
+        .filter(|&at| syntax != Syntax::C && code(at) == Some(b'=') && code(at + 1) != Some(b'='));
     let keyword = equals.map(|at| text(&letters[..at]).replace(' ', "").to_ascii_lowercase());
     let value = trim(&letters[equals.map_or(0, |at| at + 1)..]);
     Some((keyword, Argument { text: text(value), span: span(value)? }))
@@ -161,11 +160,7 @@ fn trim(letters: &[Letter]) -> &[Letter] {
     &letters[first..end]
 }
 
-fn text(letters: &[Letter]) -> String {
-    letters.iter().map(|letter| letter.value).collect()
-}
-
 fn span(letters: &[Letter]) -> Option<Range<usize>> {
     let last = letters.last()?;
-    Some(letters[0].offset..last.offset + last.value.len_utf8())
+    Some(letters[0].offset..last.offset + 1)
 }

@@ -1,9 +1,11 @@
-//! One source file: its text, its lines and the MPI calls in it.
+//! One source file: its bytes, its lines and the MPI calls in it.
 
-use super::{c, call::Call, fixed_form, free_form, statement::Statement};
+use super::{c, call::Call, fixed_form, free_form, parsed::Parsed, statement};
 use crate::symbols::Frame;
 use mpilens_bindings::symbol::Binding;
+use rustc_hash::FxHashSet;
 use std::{
+    borrow::Cow,
     fs::{self, File},
     io::Read,
     ops::Range,
@@ -23,14 +25,12 @@ const FIXED_FORM_EXTENSIONS: &[&str] = &["f", "for", "ftn", "f77", "fpp"];
 #[derive(Debug)]
 pub struct SourceFile {
     path: PathBuf,
-    text: String,
-    /// Whether the file has one byte for each character, although `text` may not.
-    is_latin1: bool,
+    bytes: Vec<u8>,
     line_starts: Vec<usize>,
     modified: u64,
-    calls_as_c: OnceLock<Vec<Call>>,
-    calls_as_fortran: OnceLock<Vec<Call>>,
-    fortran_statements: OnceLock<Vec<Statement>>,
+    as_c: OnceLock<Parsed>,
+    as_fortran: OnceLock<Parsed>,
+    macros: OnceLock<FxHashSet<Vec<u8>>>,
 }
 
 impl SourceFile {
@@ -45,19 +45,14 @@ impl SourceFile {
 
     pub(super) fn new(path: &Path, bytes: &[u8]) -> Self {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        let (text, is_latin1) = match str::from_utf8(bytes) {
-            Ok(text) => (text.to_owned(), false),
-            Err(_) => (bytes.iter().copied().map(char::from).collect(), true),
-        };
         Self {
             path: path.to_owned(),
-            line_starts: super::statement::lines(&text).map(|(start, _)| start).collect(),
-            text,
-            is_latin1,
+            bytes: bytes.to_vec(),
+            line_starts: statement::lines(bytes).map(|(start, _)| start).collect(),
             modified: 0,
-            calls_as_c: OnceLock::new(),
-            calls_as_fortran: OnceLock::new(),
-            fortran_statements: OnceLock::new(),
+            as_c: OnceLock::new(),
+            as_fortran: OnceLock::new(),
+            macros: OnceLock::new(),
         }
     }
 
@@ -66,62 +61,63 @@ impl SourceFile {
         &self.path
     }
 
-    pub fn text(&self) -> &str {
-        &self.text
+    /// Some of its bytes, for display. One that is not UTF-8 becomes U+FFFD.
+    pub fn text(&self, span: Range<usize>) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.bytes[span])
+    }
+
+    pub(crate) fn whole_text(&self) -> Cow<'_, str> {
+        self.text(0..self.bytes.len())
     }
 
     /// A line without its ending. The first is line 1.
-    pub fn line(&self, number: u32) -> Option<&str> {
-        self.line_span(number).map(|span| &self.text[span])
+    pub fn line(&self, number: u32) -> Option<Cow<'_, str>> {
+        self.line_span(number).map(|span| self.text(span))
     }
 
     pub fn line_span(&self, number: u32) -> Option<Range<usize>> {
         let start = *self.line_starts.get(number.checked_sub(1)? as usize)?;
-        Some(start..start + self.text[start..].lines().next()?.len())
+        let next = self.line_starts.get(number as usize).copied().unwrap_or(self.bytes.len());
+        Some(start..start + statement::without_ending(&self.bytes[start..next]).len())
     }
 
-    /// The number of the line that holds a byte of the text.
+    /// The number of the line that holds a byte.
     pub fn line_at(&self, offset: usize) -> u32 {
         self.line_starts.partition_point(|&start| start <= offset) as u32
     }
 
-    pub(super) fn is_newer_than(&self, frame: &Frame) -> bool {
+    pub(crate) fn is_newer_than(&self, frame: &Frame) -> bool {
         frame.built.is_some_and(|built| self.modified > built)
     }
 
     /// The calls of `routine` that a frame may stand for.
     pub(super) fn calls(&self, frame: &Frame, routine: &str, binding: Binding) -> Vec<&Call> {
         let Some(line) = frame.line.and_then(|line| self.line_span(line)) else { return vec![] };
-        let is_fortran = self.is_fortran(binding);
-        let all = if is_fortran {
-            self.calls_as_fortran.get_or_init(|| Call::all(&self.read_as_fortran()))
-        } else {
-            self.calls_as_c.get_or_init(|| Call::all(&c::statements(&self.text)))
-        };
-        let touches = |span: &Range<usize>| span.start <= line.end && line.start < span.end;
-        let mut calls: Vec<_> =
-            all.iter().filter(|it| it.routine.name == routine && touches(&it.statement)).collect();
-
+        let parsed = self.parsed(binding);
+        let on_line = parsed.calls_in(routine, &line);
         // C compilers point into the call or at the macro around it. Fortran's are less exact.
-        let position = frame.column.map(|column| self.offset(&line, column));
-        if let Some(position) = position.filter(|_| !is_fortran || calls.len() > 1) {
-            calls.retain(|call| call.statement.contains(&position));
-            if calls.iter().any(|call| call.span.contains(&position)) {
-                calls.retain(|call| call.span.contains(&position));
-            }
+        let column = frame.column.filter(|_| !self.is_fortran(binding) || on_line.len() > 1);
+        let Some(column) = column else { return on_line.iter().collect() };
+        // Compilers count columns in bytes, from 1.
+        let position = line.end.min(line.start + column.saturating_sub(1) as usize);
+        let mut calls = Vec::from_iter(parsed.calls_in(routine, &(position..position)));
+        if calls.iter().any(|call| call.span.contains(&position)) {
+            calls.retain(|call| call.span.contains(&position));
         }
         calls
     }
 
-    /// Compilers count columns in the file's own bytes, from 1.
-    fn offset(&self, line: &Range<usize>, column: u32) -> usize {
-        let before = column.saturating_sub(1) as usize;
-        if self.is_latin1 {
-            let characters = self.text[line.clone()].chars().take(before);
-            line.start + characters.map(char::len_utf8).sum::<usize>()
-        } else {
-            line.end.min(line.start + before)
-        }
+    /// Whether a preprocessor line gives a name another meaning.
+    pub(super) fn defines(&self, name: &str) -> bool {
+        let macros = self.macros.get_or_init(|| {
+            let defined = statement::lines(&self.bytes).filter_map(|(_, line)| {
+                let directive = line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start();
+                let rest = directive.strip_prefix(b"define")?.trim_ascii_start();
+                rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next()
+            });
+            defined.map(<[u8]>::to_vec).collect()
+        });
+        macros.contains(name.as_bytes())
     }
 
     fn has_extension(&self, extensions: &[&str]) -> bool {
@@ -136,23 +132,24 @@ impl SourceFile {
             || (binding.is_fortran() && !self.has_extension(C_EXTENSIONS))
     }
 
-    /// The statements that have a part on a line.
-    pub(super) fn fortran_statements_at(&self, line: u32) -> &[Statement] {
-        let Some(line) = self.line_span(line) else { return &[] };
-        let all = self.fortran_statements();
-        let later = &all[all.partition_point(|it| it.span.end <= line.start)..];
-        &later[..later.partition_point(|it| it.span.start <= line.end)]
-    }
-
-    pub(super) fn fortran_statements(&self) -> &[Statement] {
-        self.fortran_statements.get_or_init(|| self.read_as_fortran())
-    }
-
-    fn read_as_fortran(&self) -> Vec<Statement> {
-        if self.has_extension(FREE_FORM_EXTENSIONS) || !fixed_form::is_possible(&self.text) {
-            free_form::statements(&self.text)
+    pub(super) fn parsed(&self, binding: Binding) -> &Parsed {
+        if self.is_fortran(binding) {
+            self.fortran()
         } else {
-            fixed_form::statements(&self.text)
+            self.as_c.get_or_init(|| Parsed::new(c::statements(&self.bytes)))
         }
+    }
+
+    pub(super) fn fortran(&self) -> &Parsed {
+        self.as_fortran.get_or_init(|| {
+            let bytes = &self.bytes;
+            let is_free =
+                self.has_extension(FREE_FORM_EXTENSIONS) || !fixed_form::is_possible(bytes);
+            Parsed::new(if is_free {
+                free_form::statements(bytes)
+            } else {
+                fixed_form::statements(bytes)
+            })
+        })
     }
 }

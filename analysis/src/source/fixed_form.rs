@@ -7,66 +7,68 @@ const STANDARD_WIDTH: usize = 66;
 
 enum Line<'a> {
     Comment,
-    Directive(&'a str),
+    Directive(&'a [u8]),
     Code {
-        code: &'a str,
+        code: &'a [u8],
         continues: bool,
     },
     /// Something other than a label stands in the first five columns.
     Illegal,
 }
 
-fn classify(line: &str) -> Line<'_> {
-    let visible = line.trim_start();
-    let is_in_column_six = line.starts_with("     ") && line.len() - visible.len() == 5;
+fn classify(line: &[u8]) -> Line<'_> {
+    let visible = line.trim_ascii_start();
+    let is_in_column_six = line.starts_with(b"     ") && line.len() - visible.len() == 5;
     // OpenMP compiles what follows `!$`, `C$` and `*$`.
-    let is_conditional = line.get(1..3) == Some("$ ");
+    let is_conditional = line.get(1..3) == Some(b"$ ");
     let is_comment = visible.is_empty()
-        || line.starts_with(['c', 'C', '*', 'd', 'D'])
-        || (visible.starts_with('!') && !is_in_column_six);
+        || b"cC*dD".contains(&line[0])
+        || (visible.starts_with(b"!") && !is_in_column_six);
     if is_comment && !is_conditional {
         return Line::Comment;
     }
-    if let Some(directive) = visible.strip_prefix('#').filter(|_| !is_in_column_six) {
+    if let Some(directive) = visible.strip_prefix(b"#").filter(|_| !is_in_column_six) {
         return Line::Directive(directive);
     }
-    for (column, (at, mark)) in line.char_indices().enumerate() {
-        let code = &line[at + mark.len_utf8()..];
+    for (column, &mark) in line.iter().enumerate() {
+        let code = &line[column + 1..];
         match (column, mark) {
-            (_, '\t') => {
-                let continued = code.strip_prefix(|c| matches!(c, '1'..='9'));
+            (_, b'\t') => {
+                let continued = matches!(code, [b'1'..=b'9', ..]).then(|| &code[1..]);
                 return Line::Code {
                     code: continued.unwrap_or(code),
                     continues: continued.is_some(),
                 };
             }
-            (5, _) => return Line::Code { code, continues: !matches!(mark, ' ' | '0') },
+            (5, _) => return Line::Code { code, continues: !matches!(mark, b' ' | b'0') },
             (0 | 1, _) if is_conditional => {}
-            (0, '&') => return Line::Code { code, continues: true },
-            (_, ' ' | '0'..='9') => {}
+            (0, b'&') => return Line::Code { code, continues: true },
+            (_, b' ' | b'0'..=b'9') => {}
             _ => return Line::Illegal,
         }
     }
     Line::Comment
 }
 
-/// The first `width` characters of a line's code, and the rest.
-fn cut(code: &str, width: usize) -> (&str, &str) {
-    code.split_at(code.char_indices().nth(width).map_or(code.len(), |(at, _)| at))
+/// The first `width` bytes of a line's code, and the rest.
+fn cut(code: &[u8], width: usize) -> (&[u8], &[u8]) {
+    code.split_at(width.min(code.len()))
 }
 
 /// Whether nothing in the text belongs to free form alone.
-pub fn is_possible(text: &str) -> bool {
+pub fn is_possible(text: &[u8]) -> bool {
     let mut in_directive = false;
     lines(text).all(|(_, line)| {
         let kind = if in_directive { Line::Directive(line) } else { classify(line) };
-        in_directive = matches!(kind, Line::Directive(_)) && line.ends_with('\\');
+        in_directive = matches!(kind, Line::Directive(_)) && line.ends_with(b"\\");
         match kind {
             Line::Illegal => false,
             Line::Code { code, .. } => {
                 let standard = cut(code, STANDARD_WIDTH).0;
-                let before_comment = standard.split('!').next().unwrap_or_default();
-                before_comment.contains(['"', '\'']) || !before_comment.trim_end().ends_with('&')
+                let before_comment =
+                    standard.split(|&byte| byte == b'!').next().unwrap_or_default();
+                before_comment.iter().any(|byte| b"\"'".contains(byte))
+                    || !before_comment.trim_ascii_end().ends_with(b"&")
             }
             Line::Comment | Line::Directive(_) => true,
         }
@@ -75,13 +77,15 @@ pub fn is_possible(text: &str) -> bool {
 
 /// Whether text beyond column 72 is code depends on a compiler flag. It is taken as code if
 /// brackets then match better, or if it continues a list.
-pub fn statements(text: &str) -> Vec<Statement> {
+pub fn statements(text: &[u8]) -> Vec<Statement> {
     let unmatched = |statements: &[Statement]| {
         let depth = |it: &Statement| it.letters.iter().map(Letter::nesting).sum::<i32>();
         statements.iter().filter(|statement| depth(statement) != 0).count()
     };
     let list_runs_on = lines(text).any(|(_, line)| match classify(line) {
-        Line::Code { code, .. } => !code.contains('!') && cut(code, STANDARD_WIDTH).1.contains(','),
+        Line::Code { code, .. } => {
+            !code.contains(&b'!') && cut(code, STANDARD_WIDTH).1.contains(&b',')
+        }
         _ => false,
     });
     let (standard, wide) = (split(text, STANDARD_WIDTH), split(text, usize::MAX));
@@ -92,7 +96,7 @@ pub fn statements(text: &str) -> Vec<Statement> {
     }
 }
 
-fn split(text: &str, width: usize) -> Vec<Statement> {
+fn split(text: &[u8], width: usize) -> Vec<Statement> {
     let mut builder = Builder::new(Syntax::FixedForm);
     // Only the next line of code tells whether these lie inside a statement.
     let mut directives = Vec::new();
@@ -109,7 +113,7 @@ fn split(text: &str, width: usize) -> Vec<Statement> {
                     builder.directive(start, directive);
                 }
                 code_end = start + line.len();
-                builder.push_fortran(code_end - code.len(), cut(code, width).0.trim_end());
+                builder.push_fortran(code_end - code.len(), cut(code, width).0.trim_ascii_end());
             }
         }
     }

@@ -10,12 +10,16 @@ mod call;
 mod file;
 mod fixed_form;
 mod free_form;
+mod parsed;
 mod placement;
+mod pointer;
 mod statement;
+mod usage;
 
 pub use actual::{Actual, Part, Subscript};
 pub use call::Argument;
 pub use file::SourceFile;
+pub use pointer::{Pointer, Step};
 
 use crate::symbols::Frame;
 use mpilens_bindings::symbol::Binding;
@@ -88,7 +92,7 @@ impl Sources {
         binding: Binding,
         argument: &str,
     ) -> Option<Actual> {
-        self.file(frame).filter(|file| file.is_fortran(binding) && !file.is_newer_than(frame))?;
+        self.unchanged(frame).filter(|file| file.is_fortran(binding))?;
         Actual::parse(&self.argument(frame, routine, binding, argument)?.text)
     }
 
@@ -100,9 +104,9 @@ impl Sources {
         parameters: &[String],
         dummy: &str,
     ) -> Option<Actual> {
-        let file = self.file(frame).filter(|file| !file.is_newer_than(frame))?;
+        let file = self.unchanged(frame)?;
         let position = parameters.iter().position(|name| name == dummy)?;
-        let statements = file.fortran_statements_at(frame.line?);
+        let statements = file.fortran().statements_in(&file.line_span(frame.line?)?);
         let passed = |statement| call::passed(statement, subroutine, position, dummy);
         let [only] = &statements.iter().filter_map(passed).collect::<Vec<_>>()[..] else {
             return None;
@@ -110,7 +114,7 @@ impl Sources {
         Actual::parse(&only.text)
     }
 
-    /// Where the call at `frame` names its routine, in [`SourceFile::text`]. `None` if the line
+    /// Where the call at `frame` names its routine, in the file's bytes. `None` if the line
     /// holds no such call.
     pub fn routine(&self, frame: &Frame, routine: &str, binding: Binding) -> Option<Range<usize>> {
         let file = self.file(frame)?;
@@ -122,6 +126,11 @@ impl Sources {
     /// About the files that have been asked for so far.
     pub fn warnings(&self) -> Vec<String> {
         lock(&self.warnings).iter().cloned().collect()
+    }
+
+    /// The file of a frame, if it is no newer than the binary. Only then does it prove anything.
+    fn unchanged(&self, frame: &Frame) -> Option<Arc<SourceFile>> {
+        self.file(frame).filter(|file| !file.is_newer_than(frame))
     }
 
     fn read(&self, compiled: &Path) -> Option<Arc<SourceFile>> {

@@ -17,12 +17,16 @@ impl Sources {
             let Some(file) = self.read(path).filter(|file| !file.is_newer_than(frame)) else {
                 continue;
             };
+            let span = file.line_span(line).unwrap_or(usize::MAX..usize::MAX);
             let is_misplaced = match depth {
                 0 if file.is_fortran(binding) => {
                     file.calls(frame, routine, binding).is_empty()
-                        && !file.fortran_statements_at(line).iter().any(may_hide_a_call)
+                        && !file.fortran().statements_in(&span).iter().any(may_hide_a_call)
                 }
-                _ => file.is_fortran(Binding::C) && file.line(line).is_some_and(is_boundary),
+                _ => {
+                    file.is_fortran(Binding::C)
+                        && file.line(line).is_some_and(|it| is_boundary(&it))
+                }
             };
             if is_misplaced {
                 let only = (depth == 0).then(|| only_call_near(&file, line, routine)).flatten();
@@ -56,7 +60,7 @@ impl Sources {
 fn may_hide_a_call(statement: &Statement) -> bool {
     let outside_brackets = statement.letters.iter().scan(0, |depth, letter| {
         *depth += letter.nesting();
-        Some(letter.code().filter(|_| *depth == 0 && letter.nesting() == 0).unwrap_or(' '))
+        Some(letter.code().filter(|_| *depth == 0 && letter.nesting() == 0).map_or(' ', char::from))
     });
     let outline = outside_brackets.collect::<String>().to_ascii_lowercase();
     let words: Vec<_> =
@@ -69,7 +73,7 @@ fn may_hide_a_call(statement: &Statement) -> bool {
         [word] | ["if", word] => word.starts_with("call") || (word != "then" && is_macro(word)),
         _ => words.contains(&"call"),
     };
-    calls && Call::all(std::slice::from_ref(statement)).is_empty()
+    calls && Call::all_in(statement).next().is_none()
 }
 
 fn is_end(word: &str) -> bool {
@@ -92,19 +96,8 @@ fn is_boundary(line: &str) -> bool {
 
 /// The line of the call of `routine`, if the procedure around `line` has just one.
 fn only_call_near(file: &SourceFile, line: u32, routine: &str) -> Option<u32> {
-    let ends_procedure = |statement: &Statement| {
-        let code = statement.letters.iter().filter(|it| !it.is_blank()).map(|it| it.value);
-        let code = code.collect::<String>().to_ascii_lowercase();
-        let code = code.trim_start_matches(|c: char| c.is_ascii_digit());
-        let kinds = ["endprogram", "endsubroutine", "endfunction", "endprocedure"];
-        ["end", "contains"].contains(&code) || kinds.iter().any(|kind| code.starts_with(kind))
-    };
-    let (all, start) = (file.fortran_statements(), file.line_span(line)?.start);
-    let (before, after) = all.split_at(all.partition_point(|it| it.span.end <= start));
-    let first = before.iter().rposition(ends_procedure).map_or(0, |end| end + 1);
-    let last = before.len() + after.iter().position(ends_procedure)?;
-    let mut calls = Call::all(&all[first..last]);
-    calls.retain(|call| call.routine.name == routine);
-    let [only] = &calls[..] else { return None };
+    let program = file.fortran();
+    let procedure = program.procedure_around(file.line_span(line)?.start)?;
+    let [only] = program.calls_in(routine, &procedure) else { return None };
     Some(file.line_at(only.statement.end - 1))
 }

@@ -10,30 +10,30 @@ pub enum Syntax {
     FixedForm,
 }
 
-/// One character of a statement.
+/// One byte of a statement. All syntax is ASCII, so the encoding does not matter.
 #[derive(Clone, Copy, Debug)]
 pub struct Letter {
-    pub value: char,
-    /// Where it stands in the file's text.
+    pub value: u8,
+    /// Where it stands in the file.
     pub offset: usize,
     pub is_quoted: bool,
 }
 
 impl Letter {
-    /// The character, unless it is part of a string.
-    pub fn code(&self) -> Option<char> {
+    /// The byte, unless it is part of a string.
+    pub fn code(&self) -> Option<u8> {
         (!self.is_quoted).then_some(self.value)
     }
 
     pub fn is_blank(&self) -> bool {
-        self.code() == Some(' ')
+        self.code() == Some(b' ')
     }
 
     /// How it changes the depth of brackets.
     pub fn nesting(&self) -> i32 {
         match self.code() {
-            Some('(' | '[' | '{') => 1,
-            Some(')' | ']' | '}') => -1,
+            Some(b'(' | b'[' | b'{') => 1,
+            Some(b')' | b']' | b'}') => -1,
             _ => 0,
         }
     }
@@ -57,7 +57,7 @@ pub struct Builder {
     letters: Vec<Letter>,
     conditional_from: Option<usize>,
     /// The mark that opened the string we are in.
-    pub quote: Option<char>,
+    pub quote: Option<u8>,
 }
 
 impl Builder {
@@ -65,32 +65,32 @@ impl Builder {
         Self { syntax, done: Vec::new(), letters: Vec::new(), conditional_from: None, quote: None }
     }
 
-    pub fn push(&mut self, offset: usize, value: char) {
-        let is_quoted = self.quote.is_some() || matches!(value, '"' | '\'');
+    pub fn push(&mut self, offset: usize, value: u8) {
+        let is_quoted = self.quote.is_some() || matches!(value, b'"' | b'\'');
         self.quote = match self.quote {
             None => is_quoted.then_some(value),
             open => open.filter(|&open| open != value),
         };
-        if is_quoted || !value.is_whitespace() {
+        if is_quoted || !value.is_ascii_whitespace() {
             self.letters.push(Letter { value, offset, is_quoted });
         } else if self.letters.last().is_some_and(|last| !last.is_blank()) {
-            self.letters.push(Letter { value: ' ', offset, is_quoted });
+            self.letters.push(Letter { value: b' ', offset, is_quoted });
         }
     }
 
-    /// Adds a character that cannot open or close a string.
-    pub fn push_escaped(&mut self, offset: usize, value: char) {
+    /// Adds a byte that cannot open or close a string.
+    pub fn push_escaped(&mut self, offset: usize, value: u8) {
         self.letters.push(Letter { value, offset, is_quoted: true });
     }
 
     /// Adds a line of Fortran up to its comment, and says whether an `&` continues it.
-    pub fn push_fortran(&mut self, start: usize, code: &str) -> bool {
-        for (at, value) in code.char_indices() {
+    pub fn push_fortran(&mut self, start: usize, code: &[u8]) -> bool {
+        for (at, &value) in code.iter().enumerate() {
             let in_string = self.quote.is_some();
             match value {
-                '!' if !in_string => break,
-                ';' if !in_string => self.end(start + at),
-                '&' if !in_string || code[at + 1..].trim().is_empty() => return true,
+                b'!' if !in_string => break,
+                b';' if !in_string => self.end(start + at),
+                b'&' if !in_string || code[at + 1..].trim_ascii().is_empty() => return true,
                 _ => self.push(start + at, value),
             }
         }
@@ -98,8 +98,10 @@ impl Builder {
     }
 
     /// Notes a preprocessor line, given without its `#`.
-    pub fn directive(&mut self, offset: usize, directive: &str) {
-        let starts = |words: &[&str]| words.iter().any(|it| directive.trim_start().starts_with(it));
+    pub fn directive(&mut self, offset: usize, directive: &[u8]) {
+        let starts = |words: &[&str]| {
+            words.iter().any(|it| directive.trim_ascii_start().starts_with(it.as_bytes()))
+        };
         if self.letters.is_empty() || self.conditional_from.is_some() {
             return;
         }
@@ -127,9 +129,18 @@ impl Builder {
 }
 
 /// Each line without its ending, after the offset at which it starts.
-pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    text.split_inclusive('\n').scan(0, |next, line| {
+pub fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    text.split_inclusive(|&byte| byte == b'\n').scan(0, |next, line| {
         let start = std::mem::replace(next, *next + line.len());
-        Some((start, line.trim_end_matches(['\n', '\r'])))
+        Some((start, without_ending(line)))
     })
+}
+
+pub fn without_ending(line: &[u8]) -> &[u8] {
+    &line[..line.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |last| last + 1)]
+}
+
+/// For display. A byte that is not UTF-8 becomes U+FFFD.
+pub fn text(letters: &[Letter]) -> String {
+    String::from_utf8_lossy(&Vec::from_iter(letters.iter().map(|it| it.value))).into_owned()
 }

@@ -114,9 +114,14 @@ fn the_column_tells_calls_on_one_line_apart() {
 }
 
 #[test]
-fn latin1_and_a_byte_order_mark_are_read() {
+fn any_encoding_and_a_byte_order_mark_are_read() {
     let latin1 = [b"call MPI_Send('\xe9', ", REST.as_bytes()].concat();
-    assert_eq!(buffer_at("a.f90", latin1, 1, None).as_deref(), Some("'é'"));
+    assert_eq!(buffer_at("a.f90", latin1, 1, None).as_deref(), Some("'\u{fffd}'"));
+    // Columns count bytes, however many of them are no characters.
+    let line = [b"/* \xe9\xe9 \xc3\xa9 */ MPI_Send(a, ", C_REST.as_bytes(), b";"].concat();
+    let two = [&line[..], b"MPI_Send(\xc3\xa9, ", C_REST.as_bytes(), b";"].concat();
+    assert_eq!(buffer_at("a.c", &two, 1, Some(line.len() as u32)).as_deref(), Some("a"));
+    assert_eq!(buffer_at("a.c", &two, 1, Some(line.len() as u32 + 1)).as_deref(), Some("é"));
     assert_eq!(buffer("a.f", "\u{feff}      CALL MPI_SEND(A,\n     &REST").as_deref(), Some("A"));
 }
 
@@ -129,7 +134,7 @@ fn a_moved_tree_is_found_and_newer_source_is_named() {
     let sources = Sources::new(&[tree.path().to_owned()]);
     let built = |built| Frame { built, ..frame(Path::new("/gone/src/ocean/io.f90"), 1, None) };
 
-    assert_eq!(sources.file(&built(Some(u64::MAX))).unwrap().line(1), Some("the one"));
+    assert_eq!(sources.file(&built(Some(u64::MAX))).unwrap().line(1).as_deref(), Some("the one"));
     assert!(sources.warnings().is_empty());
     sources.file(&built(Some(1)));
     assert!(sources.warnings()[0].contains("ocean/io.f90 is newer than"));
@@ -165,9 +170,9 @@ proptest! {
             let file = SourceFile::new(Path::new(name), parts.concat().as_bytes());
             for line in 0..8 {
                 for call in file.calls(&frame(file.path(), line, column), "MPI_Send", binding) {
-                    prop_assert!(file.text()[call.name_span.clone()].starts_with("MPI"));
+                    prop_assert!(file.text(call.name_span.clone()).starts_with("MPI"));
                     let span = call.argument(binding, "buf").map_or(0..0, |it| it.span);
-                    prop_assert!(file.text().get(span).is_some());
+                    prop_assert!(parts.concat().get(span).is_some());
                 }
             }
         }

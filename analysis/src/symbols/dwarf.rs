@@ -55,6 +55,12 @@ impl<'a> Reader<'a> {
         Some((unit, std::iter::from_fn(|| frames.next().ok()??.dw_die_offset).collect()))
     }
 
+    /// The file and line of the instruction at `address`.
+    pub fn line(&self, address: u64) -> Option<(&str, u32)> {
+        let location = self.context.find_location(address).ok()??;
+        location.file.zip(location.line)
+    }
+
     /// The frames of the instruction at `address`, innermost first, each built on `bare`.
     pub fn frames(&self, address: u64, bare: &Frame) -> Vec<Frame> {
         let unit = self.finish(self.context.find_dwarf_and_unit(address));

@@ -1,9 +1,17 @@
 //! DWARF entries that can be followed from one unit to another.
 
-use super::dwarf::{Slice, Unit};
+use super::{
+    contents::Contents,
+    dwarf::{Slice, Unit},
+};
 use addr2line::gimli::{self, AttributeValue, DwAt, DwTag, UnitHeader, UnitOffset};
 use rustc_hash::FxHashMap;
-use std::{borrow::Cow, cell::OnceCell, sync::Arc};
+use std::{
+    borrow::Cow,
+    cell::{OnceCell, RefCell},
+    rc::Rc,
+    sync::Arc,
+};
 
 /// Bounds every walk along references, which in a damaged file may form a cycle.
 pub const LONGEST_CHAIN: usize = 32;
@@ -16,7 +24,11 @@ pub struct Units<'a> {
     all: Vec<(UnitHeader<Slice<'a>>, ParsedUnit<'a>)>,
     /// Where each Fortran module is defined. `None` if there are several of that name.
     modules: OnceCell<FxHashMap<String, Option<(usize, UnitOffset)>>>,
+    contents: RefCell<FxHashMap<EntryKey, Rc<Contents>>>,
 }
+
+/// Tells an entry from all others of the binary, those in split or supplementary files included.
+pub type EntryKey = (usize, gimli::UnitSectionOffset, UnitOffset);
 
 #[derive(Clone, Copy)]
 pub struct Entry<'u, 'a> {
@@ -29,7 +41,7 @@ impl<'a> Units<'a> {
     pub fn new(dwarf: Arc<gimli::Dwarf<Slice<'a>>>) -> Self {
         let mut headers = dwarf.units();
         let all = std::iter::from_fn(|| Some((headers.next().ok()??, OnceCell::new()))).collect();
-        Self { dwarf, all, modules: OnceCell::new() }
+        Self { dwarf, all, modules: OnceCell::new(), contents: RefCell::default() }
     }
 
     fn entry(&self, index: usize, offset: UnitOffset) -> Option<Entry<'_, 'a>> {
@@ -66,8 +78,32 @@ impl PartialEq for Entry<'_, '_> {
 }
 
 impl<'u, 'a> Entry<'u, 'a> {
-    fn root(units: &'u Units<'a>, unit: Unit<'u, 'a>) -> Self {
+    pub fn root(units: &'u Units<'a>, unit: Unit<'u, 'a>) -> Self {
         Self { units, unit, offset: UnitOffset(unit.header.size_of_header()) }
+    }
+
+    pub fn key(self) -> EntryKey {
+        (std::ptr::from_ref(self.unit.dwarf).addr(), self.unit.header.offset(), self.offset)
+    }
+
+    /// Another entry of the same unit.
+    pub fn at(self, offset: UnitOffset) -> Self {
+        Self { offset, ..self }
+    }
+
+    /// The index of its children, which is made once.
+    pub fn contents(self) -> Rc<Contents> {
+        let known = self.units.contents.borrow().get(&self.key()).cloned();
+        known.unwrap_or_else(|| {
+            let contents = Rc::new(Contents::of(self));
+            self.units.contents.borrow_mut().insert(self.key(), contents.clone());
+            contents
+        })
+    }
+
+    pub fn is_variable(self) -> bool {
+        use gimli::{DW_TAG_constant, DW_TAG_formal_parameter, DW_TAG_variable};
+        [DW_TAG_variable, DW_TAG_formal_parameter, DW_TAG_constant].map(Some).contains(&self.tag())
     }
 
     pub fn tag(self) -> Option<DwTag> {
@@ -144,21 +180,24 @@ impl<'u, 'a> Entry<'u, 'a> {
         std::iter::from_fn(next).collect()
     }
 
+    /// Those of its children that are variables, with the members of its common blocks.
+    pub fn variables(self) -> Vec<Self> {
+        self.contents().variables.iter().map(|&offset| self.at(offset)).collect()
+    }
+
     /// The entries around this one, innermost first, ending with that of the unit.
     pub fn ancestors(self) -> Vec<Self> {
-        let inner =
-            |outer: &Self| outer.children().into_iter().rfind(|it| it.offset <= self.offset);
+        let inner = |outer: &Self| Some(outer.at(outer.contents().child_around(self.offset)?));
         let down = std::iter::successors(Some(Self::root(self.units, self.unit)), inner);
         let mut ancestors: Vec<_> = down.take_while(|it| it.offset < self.offset).collect();
         ancestors.reverse();
         ancestors
     }
 
-    /// Whether its code includes an address.
-    pub fn covers(self, address: u64) -> bool {
+    /// The addresses of its code.
+    pub fn ranges(self) -> Vec<gimli::Range> {
         let entry = self.unit.entry(self.offset);
-        let Ok(mut ranges) = entry.and_then(|it| self.unit.die_ranges(&it)) else { return false };
-        let mut ranges = std::iter::from_fn(|| ranges.next().ok()?);
-        ranges.any(|range| (range.begin..range.end).contains(&address))
+        let Ok(mut ranges) = entry.and_then(|it| self.unit.die_ranges(&it)) else { return vec![] };
+        std::iter::from_fn(|| ranges.next().ok()?).collect()
     }
 }

@@ -5,7 +5,10 @@
 //! so they are mapped, and only the units that made calls are parsed.
 
 mod binary;
+mod call_sites;
+mod contents;
 mod debug_files;
+mod declaration;
 mod dwarf;
 mod entry;
 mod frame;
@@ -13,12 +16,17 @@ mod frame_address;
 mod names;
 mod procedures;
 mod scope;
+mod storage;
+mod types;
 mod variable;
 mod wrappers;
 
+pub use declaration::{Declaration, Language};
 pub use frame::Frame;
 pub use frame_address::FrameAddress;
 pub use scope::{Scope, Scopes, with_scopes};
+pub use storage::Storage;
+pub use types::{Field, Scalar, ScalarKind, Type};
 pub use variable::{Bounds, Home, Variable};
 pub use wrappers::leading_frames;
 

@@ -2,10 +2,13 @@
 
 use super::{
     binary::{Binary, Elf},
-    debug_files,
+    call_sites, debug_files,
+    declaration::{Declaration, Language},
     dwarf::{Copies, Reader},
     entry::{Entry, LONGEST_CHAIN, Units},
     frame_address::{self, FrameAddress},
+    storage,
+    types::Type,
     variable::{Home, Typed, Variable},
 };
 use addr2line::gimli::{self, Operation};
@@ -16,16 +19,19 @@ const STANDARD_MODULES: [&str; 5] = ["mpi", "pmpi", "iso_", "ieee_", "omp_lib"];
 
 /// The debug information of one binary.
 pub struct Scopes<'r, 'a> {
-    reader: &'r Reader<'a>,
+    pub(super) reader: &'r Reader<'a>,
     units: Units<'a>,
     code: Option<object::File<'r>>,
+    pub(super) described: &'r object::File<'a>,
+    pub(super) storage: storage::Cache,
+    pub(super) call_sites: call_sites::Cache,
 }
 
 /// What can be named at one frame of a stack.
 pub struct Scope<'u, 'a> {
     address: u64,
     /// The frame's procedure, then those into which it was inlined. The last is running.
-    procedures: Vec<Entry<'u, 'a>>,
+    pub(super) procedures: Vec<Entry<'u, 'a>>,
 }
 
 /// A block, procedure or module.
@@ -43,7 +49,8 @@ pub fn with_scopes<T>(module: &Module, work: impl FnOnce(&Scopes) -> T) -> Optio
     let copies = Copies::new();
     let reader = Reader::new(&object, shared.as_ref(), &copies)?;
     let (dwarf, code) = (reader.dwarf(), binary.code().object());
-    Some(work(&Scopes { reader: &reader, units: Units::new(dwarf), code }))
+    let (units, (storage, call_sites)) = (Units::new(dwarf), Default::default());
+    Some(work(&Scopes { reader: &reader, units, code, described: &object, storage, call_sites }))
 }
 
 impl<'a> Scopes<'_, 'a> {
@@ -76,6 +83,35 @@ impl<'u, 'a> Scope<'u, 'a> {
         Some(path.into_iter().map(|typed| typed.variable).collect())
     }
 
+    /// The one variable that a name can mean here.
+    pub fn declaration(&self, name: &str) -> Option<Declaration<'u, 'a>> {
+        let Level { entry, procedure } = self.only_candidate(name)?;
+        Some(Declaration { entry, is_local: procedure.is_some() })
+    }
+
+    /// The type of the elements of Fortran's `a%b%c`.
+    pub fn element<'n>(&self, mut names: impl Iterator<Item = &'n str>) -> Option<Type<'u, 'a>> {
+        let first = self.typed(names.next()?)?;
+        Some(names.try_fold(first, |typed, name| typed.component(name))?.element())
+    }
+
+    pub fn language(&self) -> Language {
+        Language::of(self.procedures[0])
+    }
+
+    /// False only if the compiler says that it did not optimise. Optimised code shares stack slots
+    /// between variables, and call instructions between lines.
+    pub fn may_be_optimised(&self) -> bool {
+        let Entry { units, unit, .. } = self.running();
+        let producer = Entry::root(units, unit).own(gimli::DW_AT_producer);
+        let producer = producer.and_then(|it| unit.attr_string(it).ok());
+        let producer = producer.map(|it| it.to_string_lossy()).unwrap_or_default();
+        let flags = || producer.split(' ');
+        !producer.starts_with("GNU")
+            || !flags().any(|flag| flag.starts_with("-g"))
+            || flags().rfind(|flag| flag.starts_with("-O")).is_some_and(|level| level != "-O0")
+    }
+
     /// Whether the debug information knows of no variable by this name.
     pub fn lacks(&self, name: &str) -> bool {
         self.candidates(name).0.is_empty()
@@ -83,7 +119,8 @@ impl<'u, 'a> Scope<'u, 'a> {
 
     /// The names of the procedure's dummy arguments, in order.
     pub fn parameters(&self) -> Vec<String> {
-        let declared = self.procedures[0].origins().last().map(Entry::children).unwrap_or_default();
+        let declared =
+            self.procedures[0].origins().last().map(Entry::variables).unwrap_or_default();
         let parameters = declared.into_iter().filter(|it| it.is(gimli::DW_TAG_formal_parameter));
         parameters.map(|it| it.name().unwrap_or_default().into_owned()).collect()
     }
@@ -91,7 +128,7 @@ impl<'u, 'a> Scope<'u, 'a> {
     /// Whether it is certain that no variable lies at this offset from the frame address.
     pub fn is_unnamed(&self, offset: i64) -> bool {
         let blocks = self.procedures.iter().flat_map(|&procedure| self.blocks(procedure));
-        let mut entries = blocks.flat_map(Entry::children).filter(|it| is_variable(*it));
+        let mut entries = blocks.flat_map(Entry::variables);
         self.has_frame_offsets()
             && !self.running().has(gimli::DW_AT_artificial)
             && entries.all(|entry| {
@@ -103,8 +140,7 @@ impl<'u, 'a> Scope<'u, 'a> {
     }
 
     fn typed(&self, name: &str) -> Option<Typed<'u, 'a>> {
-        let (candidates, true) = self.candidates(name) else { return None };
-        let [Level { entry, procedure }] = candidates[..] else { return None };
+        let Level { entry, procedure } = self.only_candidate(name)?;
         let mut typed = Typed::of(entry, procedure.is_some() && self.has_frame_offsets())?;
         // The caller of an inlined procedure shares its frame.
         let is_running = procedure == Some(self.running());
@@ -114,22 +150,36 @@ impl<'u, 'a> Scope<'u, 'a> {
         Some(typed)
     }
 
+    fn only_candidate(&self, name: &str) -> Option<Level<'u, 'a>> {
+        let (mut candidates, are_all) = self.candidates(name);
+        candidates.pop().filter(|_| are_all && candidates.is_empty())
+    }
+
     /// Also says whether they are all. A module's private variables look like its public ones, so
-    /// one that a whole module brings does not end the search.
+    /// one that a whole module brings does not end the search. Nor does one of a Fortran `block` or
+    /// `associate`, to which gfortran gives the addresses of the code around the construct too.
     fn candidates(&self, name: &str) -> (Vec<Level<'u, 'a>>, bool) {
-        let (mut found, mut are_all) = (Vec::<Level>::new(), true);
+        let (mut found, mut are_all, mut is_imported) = (Vec::<Level>::new(), true, false);
+        let mut add = |new: Level<'u, 'a>| {
+            let declaration = new.entry.origins().last();
+            if found.iter().all(|known| known.entry.origins().last() != declaration) {
+                found.push(new);
+            }
+        };
         for Level { entry, procedure } in self.levels() {
-            if let Some(entry) = declared_in(entry, name) {
-                found.retain(|other| other.entry != entry);
-                found.push(Level { entry, procedure });
-                break;
+            if let Some(declared) = declared_in(entry, name) {
+                add(Level { entry: declared, procedure });
+                if !entry.is(gimli::DW_TAG_lexical_block) || self.language() != Language::Fortran {
+                    break;
+                }
+                are_all &= entry.origins().all(|it| !it.contents().repeats(name));
             }
             let (modules, are_described) = used_modules(entry);
             for entry in modules.into_iter().filter_map(|module| declared_in(module, name)) {
-                found.retain(|other| other.entry != entry);
-                found.push(Level { entry, procedure: None });
+                add(Level { entry, procedure: None });
+                is_imported = true;
             }
-            are_all &= are_described || !found.is_empty();
+            are_all &= are_described || is_imported;
         }
         (found, are_all)
     }
@@ -157,15 +207,15 @@ impl<'u, 'a> Scope<'u, 'a> {
     }
 
     /// The blocks of a procedure that are around the address, innermost first, and then itself.
-    fn blocks(&self, procedure: Entry<'u, 'a>) -> Vec<Entry<'u, 'a>> {
-        let is_around = |it: &Entry| it.is(gimli::DW_TAG_lexical_block) && it.covers(self.address);
-        let inner = |outer: &Entry<'u, 'a>| outer.children().into_iter().find(is_around);
+    pub(super) fn blocks(&self, procedure: Entry<'u, 'a>) -> Vec<Entry<'u, 'a>> {
+        let inner =
+            |outer: &Entry<'u, 'a>| Some(outer.at(outer.contents().block_around(self.address)?));
         let mut blocks: Vec<_> = std::iter::successors(Some(procedure), inner).collect();
         blocks.reverse();
         blocks
     }
 
-    fn running(&self) -> Entry<'u, 'a> {
+    pub(super) fn running(&self) -> Entry<'u, 'a> {
         self.procedures[self.procedures.len() - 1]
     }
 
@@ -178,29 +228,20 @@ impl<'u, 'a> Scope<'u, 'a> {
     }
 }
 
-fn is_variable(entry: Entry) -> bool {
-    use gimli::{DW_TAG_constant, DW_TAG_formal_parameter, DW_TAG_variable};
-    [DW_TAG_variable, DW_TAG_formal_parameter, DW_TAG_constant].map(Some).contains(&entry.tag())
-}
-
 /// What a scope declares itself, in a common block too, or imports by name.
 fn declared_in<'u, 'a>(scope: Entry<'u, 'a>, name: &str) -> Option<Entry<'u, 'a>> {
-    scope.origins().flat_map(Entry::children).find_map(|child| match child.tag()? {
-        gimli::DW_TAG_common_block => child.children().into_iter().find(|it| it.is_named(name)),
-        gimli::DW_TAG_imported_declaration => {
-            let imported = child.follow(gimli::DW_AT_import).filter(|&it| is_variable(it))?;
-            let is_meant = child.name().or(imported.name())? == name;
-            is_meant.then(|| definition(imported).unwrap_or(imported))
-        }
-        _ => Some(child).filter(|&child| is_variable(child) && child.is_named(name)),
-    })
+    let declared = scope.origins().find_map(|it| Some(it.at(it.contents().named(name)?)))?;
+    match declared.follow(gimli::DW_AT_import) {
+        Some(imported) => Some(definition(imported).unwrap_or(imported)),
+        None => Some(declared),
+    }
 }
 
 /// A module's variable, which another unit only declares.
 fn definition<'u, 'a>(declared: Entry<'u, 'a>) -> Option<Entry<'u, 'a>> {
     let module = *declared.ancestors().first().filter(|_| declared.is_declaration())?;
     let (module, name) = (declared.units.module(&module.name()?)?, declared.name()?);
-    module.children().into_iter().find(|&it| is_variable(it) && it.is_named(&name))
+    Some(module.at(module.contents().named(&name)?)).filter(|it| it.is_variable())
 }
 
 /// The modules that a scope uses whole, directly or not, and whether all of them are described.
@@ -208,8 +249,9 @@ fn used_modules<'u, 'a>(scope: Entry<'u, 'a>) -> (Vec<Entry<'u, 'a>>, bool) {
     let (mut modules, mut are_described, mut visited) = (vec![scope], true, 0);
     while let Some(&user) = modules.get(visited).filter(|_| visited < LONGEST_CHAIN.pow(2)) {
         visited += 1;
-        let children = user.origins().flat_map(Entry::children);
-        let imports = children.filter(|it| it.is(gimli::DW_TAG_imported_module));
+        let imports = user.origins().flat_map(|it| {
+            Vec::from_iter(it.contents().imported_modules.iter().map(|&import| it.at(import)))
+        });
         for used in imports.filter_map(|it| it.follow(gimli::DW_AT_import)) {
             let name = used.name().unwrap_or_default();
             if !used.is_declaration() || !STANDARD_MODULES.iter().any(|it| name.starts_with(it)) {

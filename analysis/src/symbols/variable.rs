@@ -1,6 +1,9 @@
 //! What the debug information says of a variable or a component: its shape, and where it lives.
 
-use super::entry::{Entry, LONGEST_CHAIN};
+use super::{
+    entry::{Entry, LONGEST_CHAIN},
+    types::Type,
+};
 use addr2line::gimli::{self, Operation};
 use std::ops::Range;
 
@@ -11,6 +14,8 @@ pub struct Variable {
     pub dimensions: Vec<Bounds>,
     /// Whether a descriptor gives its strides, so that even the whole of it may have gaps.
     pub may_have_gaps: bool,
+    /// Whether it is allocatable or a pointer.
+    pub is_indirect: bool,
     pub element_bytes: Option<u64>,
     /// Of a named integer constant.
     pub value: Option<i64>,
@@ -42,7 +47,6 @@ pub enum Home {
 pub(super) struct Typed<'u, 'a> {
     pub variable: Variable,
     element: Entry<'u, 'a>,
-    is_indirect: bool,
 }
 
 impl Bounds {
@@ -69,7 +73,7 @@ impl<'u, 'a> Typed<'u, 'a> {
             entry.is(gimli::DW_TAG_constant)
                 && typed.element.own(gimli::DW_AT_encoding) == Some(is_integer)
         });
-        if !typed.is_indirect {
+        if !variable.is_indirect {
             let has_descriptor = variable.may_have_gaps;
             variable.home = match sole_operation(entry).filter(|_| !has_descriptor) {
                 Some(Operation::Address { .. } | Operation::AddressIndex { .. }) => Home::Static,
@@ -83,10 +87,14 @@ impl<'u, 'a> Typed<'u, 'a> {
         Some(typed)
     }
 
+    pub fn element(&self) -> Type<'u, 'a> {
+        Type::new(self.element)
+    }
+
     /// Whether it is a dummy array that is neither allocatable nor a pointer.
     pub fn is_dummy_array(&self, entry: Entry) -> bool {
         entry.is(gimli::DW_TAG_formal_parameter)
-            && !self.is_indirect
+            && !self.variable.is_indirect
             && !self.variable.dimensions.is_empty()
     }
 
@@ -94,7 +102,7 @@ impl<'u, 'a> Typed<'u, 'a> {
     pub fn is_unplaced(&self, entry: Entry) -> bool {
         let is_aggregate =
             !self.variable.dimensions.is_empty() || self.element.is(gimli::DW_TAG_structure_type);
-        let is_own = !self.is_indirect && !self.variable.may_have_gaps;
+        let is_own = !self.variable.is_indirect && !self.variable.may_have_gaps;
         entry.is(gimli::DW_TAG_variable)
             && is_aggregate
             && is_own
@@ -109,7 +117,7 @@ impl<'u, 'a> Typed<'u, 'a> {
         };
         let types = std::iter::successors(Some(self.element), parent).take(LONGEST_CHAIN);
         let mut typed = Self::declared(types.filter_map(|it| member(it, name)).next()?)?;
-        if !typed.is_indirect && !typed.variable.may_have_gaps {
+        if !typed.variable.is_indirect && !typed.variable.may_have_gaps {
             typed.variable.home = self.variable.home.clone();
         }
         Some(typed)
@@ -141,9 +149,15 @@ impl<'u, 'a> Typed<'u, 'a> {
                 }
                 _ => {
                     let element_bytes = current.number(gimli::DW_AT_byte_size).map(|it| it as u64);
-                    let variable =
-                        Variable { home, dimensions, may_have_gaps, element_bytes, value: None };
-                    return Some(Self { variable, element: current, is_indirect });
+                    let variable = Variable {
+                        home,
+                        dimensions,
+                        may_have_gaps,
+                        is_indirect,
+                        element_bytes,
+                        value: None,
+                    };
+                    return Some(Self { variable, element: current });
                 }
             }
         }
@@ -155,7 +169,7 @@ fn member<'u, 'a>(structure: Entry<'u, 'a>, name: &str) -> Option<Entry<'u, 'a>>
     structure.children().into_iter().find(|it| it.is(gimli::DW_TAG_member) && it.is_named(name))
 }
 
-fn bounds(subrange: Entry) -> Bounds {
+pub(super) fn bounds(subrange: Entry) -> Bounds {
     let lower = match subrange.has(gimli::DW_AT_lower_bound) {
         true => subrange.number(gimli::DW_AT_lower_bound),
         false => Some(i64::from(super::procedures::is_in_fortran(subrange.unit))),

@@ -11,7 +11,7 @@ use mpilens_bindings::{
     table::{self, Kind, Routine},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::path::Path;
+use std::{cell::OnceCell, path::Path};
 use wildmatch::WildMatch;
 
 /// Lines with code in a procedure that makes one call and checks its result.
@@ -74,6 +74,7 @@ struct Use<'a> {
     operations: FxHashSet<(&'a str, Option<u32>)>,
     callers: FxHashSet<(Option<Key<'a>>, Option<u32>)>,
     calls_mpi_itself: bool,
+    is_an_exchange: OnceCell<bool>,
 }
 
 impl Use<'_> {
@@ -84,6 +85,10 @@ impl Use<'_> {
     /// Whether it does what an application does with MPI: it posts and then waits, or it
     /// repeats a transfer for several neighbours.
     fn is_an_exchange(&self) -> bool {
+        *self.is_an_exchange.get_or_init(|| self.posts_and_waits_or_repeats())
+    }
+
+    fn posts_and_waits_or_repeats(&self) -> bool {
         let routines = || self.operations.iter().map(|(routine, _)| *routine);
         let count = |kind| routines().filter(|routine| takes(routine, kind)).count();
         let transfers = |routine| match table::routine(routine).map(Routine::operation) {

@@ -15,32 +15,43 @@ use rustc_hash::FxHashMap;
 const LEAST_RATIO: f64 = 3.0;
 /// Its lateness beyond the median rank's is at least a share of the run: the first on a quiet
 /// machine, and up to the second as this part of the time lost to the scheduler exceeds that.
-const LEAST_SHARE: (f64, f64) = (0.05, 0.2);
+pub(super) const LEAST_SHARE: (f64, f64) = (0.05, 0.2);
 const LOST_TIME_WEIGHT: f64 = 0.5;
 /// It is also at least this many standard deviations of what chance would give.
-const LEAST_DEVIATIONS: f64 = 3.0;
+pub(super) const LEAST_DEVIATIONS: f64 = 3.0;
 /// The seconds for which a scheduler may keep a rank from its core, by chance.
-const TIME_SLICE: f64 = 0.015;
+pub(super) const TIME_SLICE: f64 = 0.015;
 
 /// What a rank was doing while others waited.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Activity {
-    /// Running the program's own code, after one MPI call and before the next.
+    /// Running the program's own code, after one call that communicates and before the next.
     Between(SiteIndex, SiteIndex),
     /// In an MPI call, and not waiting: moving data, say, or writing a file.
     Inside(SiteIndex),
+    /// Running its own code where there are only totals, which do not tell between which calls.
+    Unrecorded,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Culprit {
     pub rank: u32,
     /// The waiting that it caused, directly or through others, summed over the ranks that waited.
     pub seconds: f64,
     /// How long it was late, however many ranks waited.
     pub late_seconds: f64,
+    /// The part of that by which it was also behind the next latest rank, as far as is known.
+    pub lead_seconds: f64,
     pub victims: RankSet,
     /// Worst first, and never empty.
     pub causes: Vec<Cause>,
+}
+
+impl Culprit {
+    /// Whether a part of its figures comes from totals.
+    pub fn is_estimate(&self) -> bool {
+        self.causes.iter().any(|cause| cause.activity == Activity::Unrecorded)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -183,7 +194,8 @@ impl Account {
         let mut causes: Vec<_> = entries.chunk_by(|a, b| a.0.0 == b.0.0).map(cause).collect();
         causes.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
         let seconds = causes.iter().map(|cause| cause.seconds).sum();
-        Culprit { rank, seconds, late_seconds: self.late_seconds, victims: self.victims, causes }
+        let Self { late_seconds, victims, .. } = self;
+        Culprit { rank, seconds, late_seconds, lead_seconds: late_seconds, victims, causes }
     }
 }
 

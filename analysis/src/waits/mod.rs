@@ -2,18 +2,22 @@
 //!
 //! A call waits from its start until the last of its partners joins. `timeline` measures that,
 //! `chains` follows each wait back to the rank that was busy, and `culprits` keeps the ranks that
-//! stand out from the noise. docs/waits.md gives the method and its limits.
+//! stand out from the noise. Where records end early, `unrecorded` goes on from the totals.
+//! docs/waits.md gives the method and its limits.
 
 mod chains;
 mod culprits;
 mod history;
+mod local;
 mod polls;
 mod split;
 mod timeline;
+mod unrecorded;
 mod unreturned;
 
 pub use crate::matching::Reason;
 pub use culprits::{Activity, Cause, Culprit};
+pub(crate) use polls::Polls;
 pub use split::Split;
 
 use crate::{
@@ -27,6 +31,8 @@ use chains::Chains;
 use timeline::Timeline;
 
 const STAGE: &str = "Finding waits";
+/// Less than this share of a run is not worth a reader's attention.
+const NOTABLE: f64 = 0.01;
 
 /// The waits of the selected ranks in the selected region. Their culprits may be any ranks.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +40,8 @@ pub struct Waits {
     pub total: Split,
     /// The part of all waiting that was in calls which had not returned. It has no culprit.
     pub unreturned: f64,
+    /// The waiting beyond the single records, as the totals give it. It is in no [`Split`].
+    pub estimated: f64,
     /// By index in [`Profile::sites`].
     pub sites: Vec<Split>,
     /// By position in [`Profile::ranks`], selected or not.
@@ -89,6 +97,9 @@ impl Waits {
         let lost: f64 = timelines.iter().map(|timeline| seconds(timeline.lost)).sum();
         let ranks = profile.ranks.len().max(1) as f64;
         waits.culprits = chains.into_ledger().culprits(covered / ranks, lost / ranks);
+        if waits.covered_share < 1.0 - NOTABLE && profile.has_whole_totals() {
+            waits.estimated = unrecorded::amend(&mut waits.culprits, profile, &timelines);
+        }
         let damaged = profile.ranks.iter().enumerate().filter(|&(at, _)| replay.has_bad_block(at));
         waits.damaged = damaged.map(|(_, rank)| rank.rank()).collect();
         waits.caveats = caveats(&waits, replay.contradicted());
@@ -182,12 +193,10 @@ fn coverage(profile: &Profile, clocks: &Clocks, replay: &Replay) -> (f64, f64) {
 }
 
 fn caveats(waits: &Waits, contradicted: u64) -> Vec<String> {
-    /// Less than this share is not worth a reader's attention.
-    const NOTABLE: f64 = 0.01;
     let mut caveats = Vec::new();
     if waits.covered_share > 0.0 && waits.covered_share < 1.0 - NOTABLE {
         caveats.push(format!(
-            "waits and culprits cover only the {}% of the run that has single records",
+            "the waits of lines and ranks cover only the {}% of the run that has single records",
             (waits.covered_share * 100.0).floor()
         ));
     }

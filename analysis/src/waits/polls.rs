@@ -7,13 +7,13 @@ use crate::{clocks::Time, matching::Step};
 use mpilens_format::SiteId;
 
 /// A loop with less than this share of its time inside polls is doing work of its own.
-const SPINNING_SHARE: f64 = 0.1;
+pub(super) const SPINNING_SHARE: f64 = 0.1;
 /// Polls belong to different loops if they lie further apart than this, and than half the first
 /// loop's length. The end of a run is only an estimate.
 const LONGEST_PAUSE: Time = 50_000_000;
 
 #[derive(Default)]
-pub struct Polls {
+pub(crate) struct Polls {
     /// One for each site.
     runs: Vec<Run>,
 }
@@ -28,6 +28,10 @@ struct Run {
 impl Polls {
     pub fn is_empty(&self) -> bool {
         self.runs.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.runs.clear();
     }
 
     /// Whether a poll at `time` belongs to the same loop.
@@ -62,7 +66,7 @@ impl Polls {
     }
 
     /// Splits the time inside the polls, which is taken to be spread evenly over each run.
-    pub fn drain(&mut self, arrivals: Arrivals) -> impl Iterator<Item = (SiteId, Split)> {
+    pub(super) fn drain(&mut self, arrivals: Arrivals) -> impl Iterator<Item = (SiteId, Split)> {
         self.runs.drain(..).map(move |run| {
             let inside_share = run.inside as f64 / (run.end - run.start).max(1) as f64;
             (run.site, arrivals.split(run.start..run.end).scaled(inside_share))

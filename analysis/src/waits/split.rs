@@ -51,6 +51,17 @@ impl AddAssign for Split {
     }
 }
 
+impl Link {
+    /// The partner, with the time at which it joined a call that ended at `end`. One that came
+    /// later did not hold the call up.
+    #[inline]
+    pub fn partner_by(&self, end: Time) -> Option<Partner> {
+        let partner = self.partner.filter(|partner| partner.time <= end)?;
+        let time = if partner.attended <= end { partner.attended } else { partner.time };
+        Some(Partner { time, ..partner })
+    }
+}
+
 /// When the partners of a call joined it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Arrivals {
@@ -61,18 +72,12 @@ pub(super) struct Arrivals {
 }
 
 impl Arrivals {
-    /// A partner that joined after `end` did not hold the call up.
     #[inline]
     pub fn of(links: &[Link], end: Time) -> Self {
         let mut arrivals = Self::default();
         for link in links {
             arrivals.is_uncertain |= !link.is_certain;
-            let Some(mut partner) = link.partner.filter(|partner| partner.time <= end) else {
-                continue;
-            };
-            if partner.attended <= end {
-                partner.time = partner.attended;
-            }
+            let Some(partner) = link.partner_by(end) else { continue };
             let until = &mut arrivals.until[partner.reason as usize];
             *until = partner.time.max(*until);
             let rank = |it: Partner| (it.time, std::cmp::Reverse(it.reason));

@@ -1,6 +1,6 @@
 //! Follows the calls of one process: how long each waited, and what the threads did otherwise.
 
-use super::{Activity, Split, history::History, polls::Polls, split::Arrivals};
+use super::{Activity, Split, history::History, local::is_local, polls::Polls, split::Arrivals};
 use crate::{
     clocks::Time,
     matching::{Lane, Link, Listener, Partner, Step},
@@ -63,6 +63,7 @@ pub struct Timeline<'a> {
     position: u32,
     /// By the process's own site numbers.
     splits: Vec<Split>,
+    are_local: Vec<bool>,
     threads: Vec<Thread>,
     /// The call that started MPI, and when it ended.
     origin: Option<(SiteIndex, Time)>,
@@ -90,7 +91,9 @@ impl<'a> Timeline<'a> {
         let new = |(position, rank): (u32, &'a Rank)| {
             let sites = rank.sites.iter().last().map_or(0, |(site, _)| site as usize + 1);
             let splits = vec![Split::default(); sites];
+            let local = |id| rank.sites.get(id).is_some_and(|it| is_local(&profile.sites[it.site]));
             Self {
+                are_local: (0..sites as SiteId).map(local).collect(),
                 profile,
                 rank,
                 position,
@@ -124,6 +127,11 @@ impl<'a> Timeline<'a> {
     fn site(&self, step: &Step) -> Option<(SiteIndex, Operation)> {
         let site = self.rank.sites.get(step.site)?.site;
         Some((site, self.profile.sites[site].operation))
+    }
+
+    /// Such a call counts as part of the work around it, so that no cause lies at `MPI_Wtime`.
+    fn is_local(&self, step: &Step) -> bool {
+        !step.moves && self.are_local.get(step.site as usize) == Some(&true)
     }
 
     fn settle_polls(&mut self, thread: u32, arrivals: Arrivals) {
@@ -183,8 +191,9 @@ impl Listener for Timeline<'_> {
                 self.settle_polls(step.thread, Arrivals::default());
             }
         }
+        let is_local = self.is_local(step);
         let thread = &mut self.threads[step.thread as usize];
-        if !thread.keeps_polling(step) {
+        if !is_local && !thread.keeps_polling(step) {
             // A call with a callback is recorded after the calls that were made from it.
             let start = thread.polls.spinning_since(step.start).unwrap_or(step.start);
             thread.entered = start.clamp(thread.last_end.min(step.end), step.end);
@@ -196,7 +205,7 @@ impl Listener for Timeline<'_> {
 
     #[inline]
     fn finished(&mut self, step: &Step, links: &[Link]) {
-        let site = self.site(step);
+        let (site, is_local) = (self.site(step), self.is_local(step));
         let thread = &mut self.threads[step.thread as usize];
         if let Some((_, inside)) = step.polls {
             return thread.polls.add(step, inside);
@@ -209,6 +218,10 @@ impl Listener for Timeline<'_> {
             *sum += arrivals.split(own_start..step.end);
         }
         if thread.keeps_polling(step) {
+            return;
+        }
+        if is_local {
+            thread.last_end = thread.last_end.max(step.end);
             return;
         }
         let site = site.map(|(site, _)| site);

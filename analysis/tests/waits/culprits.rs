@@ -145,15 +145,18 @@ fn a_delay_that_travels_round_a_ring_stays_with_the_rank_that_began_it() {
 }
 
 #[test]
-fn the_place_of_the_extra_work_is_named_not_that_of_the_most_work() {
+fn the_place_of_the_extra_work_is_named_by_the_calls_around_it_that_communicate() {
     let mut run = Run::new(3);
-    let [first, second, barrier] =
-        ["MPI_Comm_rank", "MPI_Comm_size", "MPI_Barrier"].map(|name| run.site(name));
+    let [first, second, clock, barrier] =
+        ["MPI_Send", "MPI_Send", "MPI_Wtime", "MPI_Barrier"].map(|name| run.site(name));
+    let nothing = |site| [transfer(site, Kind::Send, Peer::Null, 0)];
     for _ in 0..20 {
         for rank in 0..3 {
-            run.call(rank, first, 0.0, &[]);
+            run.call(rank, first, 0.0, &nothing(first));
+            run.call(rank, clock, 0.0, &[]);
             run.compute(rank, if rank == 1 { 0.01 } else { 0.0 });
-            run.call(rank, second, 0.0, &[]);
+            run.call(rank, clock, 0.0, &[]);
+            run.call(rank, second, 0.0, &nothing(second));
             run.compute(rank, 0.05);
         }
         run.collective(barrier, WORLD, 0);

@@ -8,7 +8,7 @@ use crate::{
 use anyhow::Context;
 use mpilens_analysis::{
     Analysis,
-    findings::{Finding, Policy, Severity, Unchecked},
+    findings::{Coverage, Finding, Policy, Severity, Unchecked},
     profile::Profile,
 };
 use serde_json::json;
@@ -60,14 +60,14 @@ enum Format {
 
 pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let policy = arguments.policy()?;
-    let Analysis { profile, findings, unchecked, .. } =
+    let Analysis { profile, findings, unchecked, coverage, .. } =
         arguments.input.findings(&arguments.filters)?;
     let (findings, unchecked) = (policy.apply(&findings), policy.narrow(&unchecked));
     terminal::print_warnings(&profile);
 
     let text = match arguments.format {
-        Format::Text => text(&findings, &unchecked, &profile),
-        Format::Json => format!("{:#}\n", json(&findings, &unchecked, &profile)),
+        Format::Text => text(&findings, &unchecked, coverage, &profile),
+        Format::Json => format!("{:#}\n", json(&findings, &unchecked, coverage, &profile)),
         Format::Sarif => format!("{:#}\n", diagnostics::sarif(&findings, &unchecked, &profile)),
     };
     match &arguments.output {
@@ -100,7 +100,12 @@ impl Arguments {
     }
 }
 
-fn text(findings: &[Finding], unchecked: &[Unchecked], profile: &Profile) -> String {
+fn text(
+    findings: &[Finding],
+    unchecked: &[Unchecked],
+    coverage: Coverage,
+    profile: &Profile,
+) -> String {
     let diagnostic = |finding| diagnostics::diagnostic(finding, profile) + "\n\n";
     let ending = match (diagnostics::tally(findings), findings.first()) {
         (Some(tally), Some(first)) => {
@@ -111,12 +116,21 @@ fn text(findings: &[Finding], unchecked: &[Unchecked], profile: &Profile) -> Str
     findings
         .iter()
         .map(diagnostic)
-        .chain([diagnostics::unchecked::text(unchecked, profile), ending])
+        .chain([
+            diagnostics::unchecked::coverage(coverage),
+            diagnostics::unchecked::text(unchecked, profile),
+            ending,
+        ])
         .collect()
 }
 
-fn json(findings: &[Finding], unchecked: &[Unchecked], profile: &Profile) -> serde_json::Value {
+fn json(
+    findings: &[Finding],
+    unchecked: &[Unchecked],
+    coverage: Coverage,
+    profile: &Profile,
+) -> serde_json::Value {
     let entries = findings.iter().map(|finding| Entry::new(finding, profile));
     let unchecked = Vec::from_iter(unchecked.iter().map(diagnostics::unchecked::json));
-    json!({"schema": 1, "findings": Vec::from_iter(entries), "unchecked": unchecked})
+    json!({"schema": 1, "findings": Vec::from_iter(entries), "unchecked": unchecked, "coverage": coverage})
 }

@@ -6,6 +6,7 @@ use crate::{
     terminal,
 };
 use mpilens_analysis::{
+    Analysis,
     compare::{Both, Comparison, Measure},
     findings::Finding,
     profile::Redactor,
@@ -28,7 +29,7 @@ pub struct Arguments {
     #[arg(long, value_enum, value_name = "MEASURE", value_delimiter = ',')]
     fail_on: Vec<Gate>,
 
-    /// How much calls, bytes and time may grow, in percent, such as 5 or 2.5%
+    /// How much calls, bytes and times may grow, in percent, such as 5 or 2.5%
     #[arg(long, value_name = "PERCENT", default_value = "0", value_parser = share, requires = "fail_on")]
     tolerance: f64,
 
@@ -57,6 +58,8 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Gate {
+    /// The time from MPI_Init to MPI_Finalize
+    Elapsed,
     /// MPI calls, without polls
     Calls,
     /// Bytes sent, or bytes received
@@ -77,15 +80,14 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let Arguments { fail_on, tolerance, filters, reading, .. } = arguments;
     let load = |folder, job| {
         let reading = Reading { redact: false, ..reading.clone() };
-        let analysis = Input { folders: vec![folder], job, reading }.findings(&filters)?;
-        anyhow::Ok((analysis.profile, analysis.findings))
+        Input { folders: vec![folder], job, reading }.findings(&filters)
     };
     let (old, new) =
         (load(arguments.old, arguments.old_job)?, load(arguments.new, arguments.new_job)?);
     let mut runs = Both { old, new };
     if reading.redact {
         let mut redactor = Redactor::default();
-        for (profile, findings) in [&mut runs.old, &mut runs.new] {
+        for Analysis { profile, findings, .. } in [&mut runs.old, &mut runs.new] {
             redactor.redact(profile);
             findings.iter_mut().for_each(Finding::redact);
         }
@@ -117,6 +119,7 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
 impl From<Gate> for Measure {
     fn from(gate: Gate) -> Self {
         match gate {
+            Gate::Elapsed => Self::Elapsed,
             Gate::Calls => Self::Calls,
             Gate::Bytes => Self::Bytes,
             Gate::Time => Self::Time,

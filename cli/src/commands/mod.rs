@@ -9,6 +9,7 @@ mod explain;
 mod export;
 mod report;
 mod run;
+mod scaling;
 mod status;
 
 use std::process::ExitCode;
@@ -33,6 +34,8 @@ pub enum Command {
     Export(export::Arguments),
     /// Show what changed between two recorded runs
     Diff(diff::Arguments),
+    /// Compare runs of one program on different numbers of ranks
+    Scaling(scaling::Arguments),
     /// Print paths and flags for building against mpilens
     Config(config::Arguments),
 }
@@ -53,6 +56,7 @@ impl Command {
             Self::Doctor(arguments) => doctor::execute(arguments),
             Self::Export(arguments) => export::execute(arguments),
             Self::Diff(arguments) => diff::execute(arguments),
+            Self::Scaling(arguments) => scaling::execute(arguments),
             Self::Config(arguments) => config::execute(arguments),
         }
     }

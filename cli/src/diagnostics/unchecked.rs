@@ -1,14 +1,30 @@
-//! The checks that could not apply to a run, in each format.
+//! How much of a run was checked, and the checks that could not apply, in each format.
 
 use mpilens_analysis::{
-    findings::{Name, Unchecked},
+    findings::{Coverage, Name, Unchecked},
     profile::Profile,
+    units::percent,
 };
 use serde_json::{Value, json};
 
 const WIDTH: usize = 96;
 /// More names than this are all but a few.
 const LISTED_NAMES: usize = 6;
+
+/// A list with a blank line after it.
+pub fn coverage(Coverage { one_rank, across_ranks, digests, replay }: Coverage) -> String {
+    let rest = match digests > 0.0 {
+        true => format!(", and {} by digests of types and collectives", percent(digests)),
+        false => String::new(),
+    };
+    let [one_rank, across_ranks, replay] = [one_rank, across_ranks, replay].map(percent);
+    format!(
+        "Share of the run that was checked:\n\
+         - within each rank: {one_rank}\n\
+         - across ranks: {across_ranks} call by call{rest}\n\
+         - replayed without buffering: {replay}\n\n"
+    )
+}
 
 /// Empty, or a list with a blank line after it.
 pub fn text(unchecked: &[Unchecked], profile: &Profile) -> String {

@@ -13,8 +13,9 @@ use crate::{
 };
 use mpilens_analysis::{
     compare::{Both, Comparison, Line, Measure, depends_on_timing},
+    efficiency::Efficiency,
     profile::Figures,
-    units::{self, bytes, count, plural, seconds},
+    units::{self, bytes, count, percent, plural, seconds},
 };
 use std::io::{self, Write};
 
@@ -32,7 +33,9 @@ pub fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let ranks = comparison.profiles.map(|it| plural(it.selected_ranks().count() as u64, "rank"));
-    writeln!(out, "Summed over {} in the old run and {} in the new", ranks.old, ranks.new)?;
+    writeln!(out, "{HEADING}{}{HEADING:#}", outcome(comparison))?;
+    efficiencies(comparison).write(width, out)?;
+    writeln!(out, "\nSummed over {} in the old run and {} in the new", ranks.old, ranks.new)?;
     totals(comparison).write(width, out)?;
 
     let whole = comparison.totals.old.seconds.max(comparison.totals.new.seconds);
@@ -73,6 +76,9 @@ pub fn failure(comparison: &Comparison, measure: Measure) -> String {
     let totals = comparison.totals;
     let from_to = |Both { old, new }: Both<String>| format!("from {old} to {new}");
     match measure {
+        Measure::Elapsed => {
+            format!("elapsed time grew {}", from_to(totals.map(|it| seconds(it.elapsed_seconds))))
+        }
         Measure::Calls => format!("calls grew {}", from_to(totals.map(|it| count(it.calls)))),
         Measure::Time => {
             format!("time in MPI grew {}", from_to(totals.map(|it| seconds(it.seconds))))
@@ -86,6 +92,35 @@ pub fn failure(comparison: &Comparison, measure: Measure) -> String {
             format!("findings grew: {}", plural(comparison.findings.new.len() as u64, "new one"))
         }
     }
+}
+
+fn outcome(comparison: &Comparison) -> String {
+    let elapsed = comparison.totals.map(|it| it.elapsed_seconds);
+    let mut text = format!("Elapsed time {} -> {}", seconds(elapsed.old), seconds(elapsed.new));
+    if elapsed.old != elapsed.new {
+        text += &format!(" ({})", change(elapsed));
+    }
+    if let Both { old: Some(old), new: Some(new) } = comparison.totals.map(|it| it.efficiency) {
+        let [old, new] = [old, new].map(|it| percent(it.parallel));
+        text += &format!(", parallel efficiency {old} -> {new}");
+    }
+    text
+}
+
+/// Those that both runs have.
+fn efficiencies(comparison: &Comparison) -> Table {
+    let mut table = Table::new([Name("Efficiency"), Number("Old"), Number("New")]);
+    let mut row = |name: &str, of: fn(Efficiency) -> Option<f64>| {
+        let shares = comparison.totals.map(|it| it.efficiency.and_then(of));
+        if let Both { old: Some(old), new: Some(new) } = shares {
+            table.row([name.to_owned(), percent(old), percent(new)]);
+        }
+    };
+    row("Load balance", |it| Some(it.load_balance));
+    row("Communication", |it| Some(it.communication));
+    row("  Serialisation", |it| it.serialisation);
+    row("  Transfer", |it| it.transfer);
+    table
 }
 
 fn totals(comparison: &Comparison) -> Table {

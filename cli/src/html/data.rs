@@ -1,14 +1,16 @@
 //! Gathers everything that the page shows.
 
 use super::{
-    advice::{advice, capitalized, worst_delay},
     matrix::matrix,
     sites::{Shown, Tables},
     timeline::timeline,
 };
 use crate::{
     diagnostics,
-    report::text::{Page, short_place},
+    report::{
+        advice::{advice, capitalized},
+        text::{Page, short_place},
+    },
 };
 use mpilens_analysis::{
     Analysis, Progress,
@@ -27,13 +29,20 @@ pub fn page(analysis: &Analysis, progress: Progress) -> Value {
     let hosts = Vec::from_iter(hosts);
     let sizes =
         profile.message_sizes().into_iter().map(|(class, it)| (class, it.messages, it.bytes));
-    let culprits = analysis.waits.culprits.iter().map(|culprit| {
-        json!({ "rank": culprit.rank, "seconds": culprit.seconds, "cause": worst_delay(text, culprit) })
+    let with_savings = analysis.waits.culprits.iter().zip(&analysis.predictions.culprits);
+    let culprits = with_savings.map(|(culprit, saving)| {
+        json!({
+            "rank": culprit.rank,
+            "seconds": culprit.seconds,
+            "savingSeconds": saving.map(|saving| saving.seconds),
+            "isEstimate": saving.is_some_and(|saving| saving.is_estimate),
+            "cause": text.worst_delay(culprit),
+        })
     });
     json!({
         "job": job(analysis, &hosts),
         "warnings": warnings(profile, text),
-        "advice": advice(analysis, text),
+        "advice": advice(analysis),
         "sites": sites,
         "frames": frames,
         "sources": sources,
@@ -63,6 +72,8 @@ fn job(analysis: &Analysis, hosts: &[&str]) -> Value {
         "calls": all.calls,
         "bytesSent": all.bytes_sent,
         "waitsCover": analysis.waits.covered_share,
+        "estimatedWaitSeconds": analysis.waits.estimated,
+        "efficiency": Page::new(analysis, None).efficiency(),
     })
 }
 
@@ -86,18 +97,20 @@ fn ranks(analysis: &Analysis, hosts: &[&str]) -> Vec<Value> {
     let rows = selected.map(|(at, rank)| {
         let host = hosts.partition_point(|&host| host < &*rank.header.host);
         let waiting = (waits.ranks[at].waiting() - waits.ending[at]).min(rank.mpi_seconds).max(0.0);
-        let [whole, in_mpi, waiting] =
-            [rank.thread_seconds(), rank.mpi_seconds, waiting].map(short);
-        json!([rank.rank(), host, whole, in_mpi, waiting])
+        let unknown = (rank.mpi_seconds - waiting - waits.ranks[at].transfer).max(0.0);
+        let [whole, in_mpi, waiting, unknown] =
+            [rank.thread_seconds(), rank.mpi_seconds, waiting, unknown].map(short);
+        json!([rank.rank(), host, whole, in_mpi, waiting, unknown])
     });
     rows.collect()
 }
 
-fn regions(Analysis { profile, waits, .. }: &Analysis) -> Vec<Value> {
+fn regions(Analysis { profile, waits, efficiencies, .. }: &Analysis) -> Vec<Value> {
     let rows = views::regions(profile).into_iter().map(|(index, _)| {
         let region = &profile.regions[index];
         json!({
             "path": profile.region_path(index),
+            "efficiency": efficiencies.regions[index],
             "trips": region.trips,
             "seconds": region.seconds,
             "mpiSeconds": region.mpi.seconds,

@@ -4,7 +4,6 @@
 //! program's text appears only inside that JSON. What grows with the ranks or the run is merged
 //! until it fits a budget, and never cut off.
 
-mod advice;
 mod data;
 mod matrix;
 mod packed;

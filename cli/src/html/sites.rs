@@ -58,6 +58,7 @@ impl<'a> Tables<'a> {
                 "calls": site.figures.calls,
                 "seconds": site.figures.seconds,
                 "waitSeconds": analysis.waits.sites[index].waiting().min(site.figures.seconds),
+                "transferSeconds": analysis.waits.sites[index].transfer,
                 "sent": site.figures.bytes_sent,
                 "received": site.figures.bytes_received,
                 "sections": site.buffers.iter().filter_map(section).collect::<Vec<_>>(),

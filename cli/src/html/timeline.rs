@@ -25,6 +25,8 @@ const STEPS_A_BLOCK: u64 = 30;
 pub struct Timeline {
     nanoseconds: u64,
     lanes: String,
+    /// The critical path: a rank, a start and an end for each stretch.
+    path: String,
 }
 
 pub fn timeline(analysis: &Analysis, shown: &Shown, progress: Progress) -> Timeline {
@@ -43,7 +45,12 @@ pub fn timeline(analysis: &Analysis, shown: &Shown, progress: Progress) -> Timel
         counter.step();
         scale.lanes_of(profile, shown, rank, clock)
     });
-    Timeline { nanoseconds, lanes: lanes.collect() }
+    let path = analysis.predictions.critical_path.iter().flat_map(|stretch| {
+        let [start, end] =
+            [stretch.start, stretch.end].map(|it| (it as u64).saturating_sub(origin));
+        [stretch.rank.into(), start, end]
+    });
+    Timeline { nanoseconds, lanes: lanes.collect(), path: pack(path) }
 }
 
 /// From the end of `MPI_Init` to the start of `MPI_Finalize`, in nanoseconds.

@@ -3,6 +3,7 @@
 //! Nothing here works a figure out that another output could need: that belongs to the analysis.
 //! Lists that grow with the run are written as they are read.
 
+pub mod advice;
 pub mod dump;
 pub mod json;
 pub mod text;

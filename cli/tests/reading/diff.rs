@@ -58,3 +58,31 @@ fn text_names_the_lines_that_changed() {
     assert_snapshot!("changed", scratch.text("diff old busier"));
     assert!(scratch.text("diff old again").contains("No line changed in calls or bytes."));
 }
+
+/// The faster run spends more time in MPI.
+#[test]
+fn the_gate_on_elapsed_time_is_not_that_on_time_in_mpi() {
+    let program = |work: [f64; 2]| {
+        let mut run = Run::new(2);
+        let barrier = run.site("MPI_Barrier");
+        run.ranks().for_each(|rank| run.compute(rank, work[rank as usize]));
+        run.collective(barrier, WORLD, 0);
+        run.finalize();
+        run
+    };
+    let scratch = Scratch::new().and("fast", program([1.0, 0.5])).and("slow", program([1.2, 1.2]));
+    for (words, code) in [
+        ("slow fast --fail-on elapsed", 0),
+        ("slow fast --fail-on time", 1),
+        ("fast slow --fail-on time", 0),
+        ("fast slow --fail-on elapsed --tolerance 19", 1),
+        ("fast slow --fail-on elapsed --tolerance 21", 0),
+    ] {
+        assert_eq!(scratch.mpilens(&format!("diff {words}")).code, Some(code), "{words}");
+    }
+    let text = scratch.text("diff fast slow");
+    let lead = "Elapsed time 1.00 s -> 1.20 s (+20.0%), parallel efficiency 75% -> 100%\n";
+    assert!(text.starts_with(lead), "{text}");
+    let old = &scratch.json("diff fast slow")["totals"]["old"];
+    assert!((old["efficiency"]["load_balance"].as_f64().unwrap() - 0.75).abs() < 1e-4, "{old}");
+}

@@ -6,4 +6,6 @@ mod harm;
 mod jobs;
 mod kept;
 mod report;
+mod scaling;
 mod support;
+mod verdicts;

@@ -46,6 +46,12 @@ export function regionsPanel({ regions }) {
     show: (/** @type {Region} */ region) =>
       region.trips > 0 ? unit(of(region) / region.trips) : "–",
   });
+  /** @param {string} title @param {keyof Efficiency} field @returns {Column<Region>} */
+  const efficiency = (title, field) => ({
+    title,
+    key: (r) => r.efficiency?.[field] ?? 0,
+    show: (r) => (r.efficiency ? percent(r.efficiency[field], 1) : "–"),
+  });
   /** @type {Column<Region>[]} */
   const columns = [
     { title: "Region", key: (r) => r.path, show: (r) => element("code", {}, r.path) },
@@ -55,6 +61,8 @@ export function regionsPanel({ regions }) {
       key: (r) => r.mpiSeconds / (r.seconds || 1),
       show: (r) => (r.mpiSeconds <= r.seconds ? percent(r.mpiSeconds, r.seconds) : "–"),
     },
+    efficiency("Efficiency", "parallel"),
+    efficiency("Balance", "load_balance"),
     { title: "Trips", key: (r) => r.trips, show: (r) => count(r.trips) },
     perTrip("Time a trip", (r) => r.seconds, duration),
     perTrip("Waiting a trip", (r) => r.waitSeconds, duration),

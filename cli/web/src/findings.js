@@ -11,12 +11,12 @@ function badge(severity, text) {
 
 /** @param {Page} page */
 export function advicePanel({ advice }) {
-  const cards = advice.map(({ severity, label, title, detail, remedy, target }) =>
+  const cards = advice.map(({ severity, label, title, detail, remedy, saving, target }) =>
     element("li", { class: `card ${severity}` }, [
       badge(severity, label),
       element("h3", {}, element("a", { href: `#${target}` }, title)),
       element("p", {}, detail),
-      element("p", { class: "remedy" }, remedy),
+      element("p", { class: "remedy" }, remedy, saving && " ", saving && element("b", {}, saving)),
     ]),
   );
   const nothing = "Nothing stands out: there is no finding, and no MPI call took notable time.";

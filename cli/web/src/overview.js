@@ -2,7 +2,7 @@
 
 import { bar, element, legend } from "./dom.js";
 import { bytes, count, counted, duration, percent } from "./format.js";
-import { timeSplit } from "./ranks.js";
+import { timeSplit, unknownKey } from "./ranks.js";
 
 /** @param {Page} page */
 export function overview({ job, ranks, warnings }) {
@@ -15,11 +15,14 @@ export function overview({ job, ranks, warnings }) {
     element("p", {}, facts.filter(Boolean).join("  ·  ")),
   ]);
 
-  const { seconds, mpi, waiting, transfer } = timeSplit(ranks);
+  const { seconds, mpi, waiting, transfer, unknown } = timeSplit(ranks);
+  const isEstimate = job.estimatedWaitSeconds > 0;
+  const waitingShare = percent(waiting + job.estimatedWaitSeconds, seconds);
+  const measured = job.waitsCover > 0 ? waitingShare : "unknown";
   const figures = [
     ["Run time", duration(job.elapsedSeconds)],
     ["In MPI", percent(mpi, seconds)],
-    ["Waiting", job.waitsCover > 0 ? percent(waiting, seconds) : "unknown"],
+    ["Waiting", isEstimate ? `about ${waitingShare}` : measured],
     ["Calls", count(job.calls)],
     ["Sent", bytes(job.bytesSent)],
   ].map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value)));
@@ -27,11 +30,13 @@ export function overview({ job, ranks, warnings }) {
     bar([
       ["waiting", waiting / seconds],
       ["transfer", transfer / seconds],
+      ["unknown", unknown / seconds],
       ["outside", 1 - mpi / seconds],
     ]),
     legend([
       ["waiting", `Waiting for other ranks, ${duration(waiting)}`],
       ["transfer", `Rest of MPI, ${duration(transfer)}`],
+      ...unknownKey(ranks),
       ["outside", `Outside MPI, ${duration(seconds - mpi)}`],
     ]),
     element(
@@ -45,6 +50,7 @@ export function overview({ job, ranks, warnings }) {
     title,
     element("dl", {}, figures),
     split,
+    job.efficiency && element("p", { id: "efficiency" }, job.efficiency),
     notes.length > 0 && element("ul", { class: "warnings", "aria-label": "Warnings" }, notes),
   ]);
 }

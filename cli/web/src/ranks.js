@@ -12,7 +12,15 @@ export function timeSplit(ranks) {
   const seconds = sum(ranks, ([, , seconds]) => seconds);
   const mpi = sum(ranks, ([, , , mpi]) => mpi);
   const waiting = sum(ranks, ([, , , , waiting]) => waiting);
-  return { seconds, mpi, waiting, transfer: Math.max(0, mpi - waiting) };
+  const unknown = sum(ranks, ([, , , , , unknown]) => unknown);
+  return { seconds, mpi, waiting, unknown, transfer: Math.max(0, mpi - waiting - unknown) };
+}
+
+/** The legend's entry for time in MPI that records do not explain, if there is enough to see.
+ * @param {Rank[]} ranks @returns {[string, string][]} */
+export function unknownKey(ranks) {
+  const { seconds, unknown } = timeSplit(ranks);
+  return unknown > 0.001 * seconds ? [["unknown", `In MPI, not split, ${duration(unknown)}`]] : [];
 }
 
 /** Where the culprits stand in a list of ranks. @param {Page} page @param {number[]} ranks */
@@ -44,18 +52,19 @@ export function ranksPanel(page) {
   /** @param {number} index */
   const describe = (index) => {
     const some = barAt(index);
-    const { seconds, mpi, waiting } = timeSplit(some);
+    const { seconds, mpi, waiting, unknown } = timeSplit(some);
     const host = some.length === 1 ? ` on host ${page.job.hosts[some[0][1]]}` : "";
     const who = `${rankRange(some[0][0], some[some.length - 1][0])}${host}`;
     const inMpi = `${percent(mpi, seconds)} of ${duration(seconds)} in MPI`;
-    return `${who}: ${inMpi}, ${percent(waiting, seconds)} waiting`;
+    const rest = unknown > 0.001 * seconds ? `, ${percent(unknown, seconds)} not split` : "";
+    return `${who}: ${inMpi}, ${percent(waiting, seconds)} waiting${rest}`;
   };
   /** @param {CanvasRenderingContext2D} context */
   const draw = (context) => {
     const size = x.binSize(3);
-    const [outside, transferring, waits] = ["outside", "transfer", "waiting"].map(colour);
+    const fills = ["outside", "unknown", "transfer", "waiting"].map(colour);
     for (let index = x.from - (x.from % size); index < x.to; index += size) {
-      const { seconds, mpi, waiting } = timeSplit(barAt(index));
+      const { seconds, mpi, waiting, transfer } = timeSplit(barAt(index));
       const [left, right] = [index, index + size].map((edge) => Math.round(x.pixel(edge)));
       const gap = right - left >= 6 ? Math.ceil((right - left) / 8) : 0;
       /** @param {string} fill @param {number} share */
@@ -63,14 +72,14 @@ export function ranksPanel(page) {
         context.fillStyle = fill;
         context.fillRect(left + gap / 2, y.pixel(top - 100 * share), right - left - gap, y.pixels);
       };
-      column(outside, top / 100);
-      column(transferring, mpi / seconds);
-      column(waits, waiting / seconds);
+      const shares = [top / 100, mpi / seconds, (waiting + transfer) / seconds, waiting / seconds];
+      for (const [layer, share] of shares.entries()) column(fills[layer], share);
     }
   };
   const key = legend([
     ["waiting", "Waiting"],
     ["transfer", "Rest of MPI"],
+    ...unknownKey(ranks),
     ["outside", "Outside MPI"],
     ...culpritKey(page),
   ]);
@@ -82,16 +91,20 @@ export function ranksPanel(page) {
 /** @param {Page} page */
 export function culpritsPanel({ culprits, job }) {
   const cover =
-    job.waitsCover < 0.995 ? ` This covers ${percent(job.waitsCover, 1)} of the run.` : "";
+    job.waitsCover < 0.995 ? ` Single calls cover ${percent(job.waitsCover, 1)} of the run.` : "";
   const lead = `The ranks at which chains of waits began.${cover}`;
   let why = "No rank stands out as making the others wait.";
-  if (job.waitsCover === 0) why = "Waits are found from single calls, and this run kept none.";
+  if (job.waitsCover === 0) why = "This run kept no single calls, and its totals name no rank.";
   if (job.worldSize === 1) why = "A job of one rank waits for nobody.";
   if (culprits.length === 0) return panel("culprits", "Culprits", lead, absence(why));
+  /** @param {Culprit} culprit @param {number | null} seconds */
+  const roughly = ({ isEstimate }, seconds) =>
+    seconds === null ? "–" : `${isEstimate ? "about " : ""}${duration(seconds)}`;
   /** @type {import("./table.js").Column<Culprit>[]} */
   const columns = [
     { title: "Rank", key: (c) => `${c.rank}`, show: (c) => `${c.rank}` },
-    { title: "Waited for", key: (c) => c.seconds, show: (c) => duration(c.seconds) },
+    { title: "Waited for", key: (c) => c.seconds, show: (c) => roughly(c, c.seconds) },
+    { title: "Saving", key: (c) => c.savingSeconds ?? 0, show: (c) => roughly(c, c.savingSeconds) },
     {
       title: "Worst case",
       key: (c) => c.cause,

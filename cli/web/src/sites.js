@@ -70,6 +70,7 @@ function groupSites(page, all, byLine) {
     calls: sum(sites, (site) => site.calls),
     seconds: sum(sites, (site) => site.seconds),
     waitSeconds: sum(sites, (site) => site.waitSeconds),
+    transferSeconds: sum(sites, (site) => site.transferSeconds),
     sent: sum(sites, (site) => site.sent),
     received: sum(sites, (site) => site.received),
   }));
@@ -103,10 +104,11 @@ function siteColumns(page, groups, byLine) {
     {
       title: "Share of MPI time",
       key: (group) => group.seconds,
-      show: ({ seconds, waitSeconds }) => [
+      show: ({ seconds, waitSeconds, transferSeconds }) => [
         bar([
           ["waiting", waitSeconds / longest],
-          ["transfer", (seconds - waitSeconds) / longest],
+          ["transfer", Math.min(transferSeconds, seconds - waitSeconds) / longest],
+          ["unknown", Math.max(0, seconds - waitSeconds - transferSeconds) / longest],
         ]),
         element("span", { class: "share" }, percent(seconds, total)),
       ],

@@ -14,6 +14,7 @@ import {
   SITE,
   START,
 } from "./lanes.js";
+import { unpack } from "./packed.js";
 import { Plot } from "./plot.js";
 import { culpritKey, culpritsAmong } from "./ranks.js";
 import { paintLanes } from "./raster.js";
@@ -46,15 +47,24 @@ export function timeline(page) {
   /** @type {string[]} */
   let colours = page.sites.map((site) => site.kind);
   const clear = button("", () => highlight("", page.sites), { class: "chip", hidden: "" });
+  const path = page.job.worldSize > 1 ? unpack(page.timeline.path) : new Float64Array();
   const key = legend([...kindsAmong(page.sites), ["outside", "Outside MPI"], ...culpritKey(page)]);
+  if (path.length > 0) key.append(...legend([["text", "Critical path"]]).children);
   const plot = new Plot(
     {
       name: "Timeline",
       x,
       y,
       height: () => Math.min(440, Math.max(64, 34 * lanes.length)),
-      draw: (context) => drawLanes(context, page, lanes.slice(y.from, y.to), x, y, colours),
-      describe: (time, lane) => describeMoment(page, lanes[Math.floor(lane)], time, x),
+      draw: (context) => {
+        drawLanes(context, page, lanes.slice(y.from, y.to), x, y, colours);
+        drawPath(context, path, lanes.slice(y.from, y.to), x, y);
+      },
+      describe: (time, row) => {
+        const lane = lanes[Math.floor(row)];
+        const note = isOnPath(path, lane.rank, time) ? " (on the critical path)" : "";
+        return describeMoment(page, lane, time, x) + note;
+      },
     },
     key,
     clear,
@@ -124,6 +134,34 @@ function drawLanes(context, page, lanes, x, y, colours) {
       write(blocks[at + START], blocks[at + END], texts);
     }
   }
+}
+
+/**
+ * Underlines each rank for as long as the critical path stays on it.
+ * @param {CanvasRenderingContext2D} context @param {Float64Array} path @param {Lane[]} lanes
+ * @param {Axis} x @param {Axis} y
+ */
+function drawPath(context, path, lanes, x, y) {
+  const rows = new Map(lanes.map(({ rank }, row) => [rank, row]));
+  const height = y.pixels / lanes.length;
+  const thickness = Math.min(4, Math.max(2, height / 6));
+  context.fillStyle = colour("text");
+  for (let at = 0; at < path.length; at += 3) {
+    const row = rows.get(path[at]);
+    const left = Math.max(0, x.pixel(path[at + 1]));
+    const right = Math.min(x.pixels, x.pixel(path[at + 2]));
+    if (row === undefined || right <= left) continue;
+    const top = Math.max(0, (row + 0.95) * height - thickness);
+    context.fillRect(left, top, right - left, thickness);
+  }
+}
+
+/** @param {Float64Array} path @param {number} rank @param {number} time */
+function isOnPath(path, rank, time) {
+  for (let at = 0; at < path.length; at += 3) {
+    if (time < path[at + 2]) return path[at] === rank && time >= path[at + 1];
+  }
+  return false;
 }
 
 /** @param {Page} page @param {Lane} lane @param {number} time @param {Axis} x */

@@ -14,7 +14,8 @@ interface Page {
   sizes: SizeClass[];
   /** Each cell is a square of `group` ranks: sender, receiver, messages, bytes. */
   matrix: { group: number; cells: Packed };
-  timeline: { nanoseconds: number; lanes: Packed };
+  /** `path` is the critical path: a rank, a start and an end for each stretch. */
+  timeline: { nanoseconds: number; lanes: Packed; path: Packed };
   findings: Finding[];
 }
 
@@ -39,6 +40,10 @@ interface Job {
   bytesSent: number;
   /** The share of the run whose waits are known, from 0 to 1. */
   waitsCover: number;
+  /** The waiting in the rest of the run, judging by the totals. */
+  estimatedWaitSeconds: number;
+  /** A sentence. */
+  efficiency: string | null;
 }
 
 interface Advice {
@@ -47,6 +52,8 @@ interface Advice {
   title: string;
   detail: string;
   remedy: string;
+  /** A sentence, or nothing for a fault. */
+  saving: string;
   /** The id of the element that says more. */
   target: string;
 }
@@ -62,6 +69,7 @@ interface Site {
   calls: number;
   seconds: number;
   waitSeconds: number;
+  transferSeconds: number;
   sent: number;
   received: number;
   sections: Section[];
@@ -84,18 +92,34 @@ interface Frame {
   line: number | null;
 }
 
-/** `host` is into `job.hosts`. */
-type Rank = [rank: number, host: number, seconds: number, mpiSeconds: number, waitSeconds: number];
+/** `host` is into `job.hosts`. Unknown time is in MPI, and may be waiting or not. */
+type Rank = [
+  rank: number,
+  host: number,
+  seconds: number,
+  mpiSeconds: number,
+  waitSeconds: number,
+  unknownSeconds: number,
+];
 
 interface Culprit {
   rank: number;
   seconds: number;
+  savingSeconds: number | null;
+  isEstimate: boolean;
   /** A sentence about the worst of its delays. */
   cause: string;
 }
 
+interface Efficiency {
+  parallel: number;
+  load_balance: number;
+  communication: number;
+}
+
 interface Region {
   path: string;
+  efficiency: Efficiency | null;
   trips: number;
   seconds: number;
   mpiSeconds: number;

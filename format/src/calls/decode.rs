@@ -234,8 +234,10 @@ fn read_changes(
             key::SENT_TYPE => terms.sent_type = input.narrow()?,
             key::RECEIVED_TYPE => terms.received_type = input.narrow()?,
             key::OPERATOR => terms.operator = input.narrow()?,
+            key::WILDCARDS => terms.wildcards.0 = input.narrow()?,
             key::SHARES => terms.shares = input.unsigned()?,
             key::TARGET_START => terms.target_start = input.unsigned()?,
+            key::TARGET_LAYOUT => terms.target_layout = input.narrow()?,
             key::TARGET_BYTES => terms.target_bytes = input.unsigned()?,
             _ => drop(input.unsigned()?),
         }

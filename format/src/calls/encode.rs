@@ -221,12 +221,14 @@ fn changes(
     }
     keyed! {
         capacity under CAPACITY if class.kind() == Some(Kind::Receive);
+        wildcards under WILDCARDS if !class.may_send() && !class.has_request();
         sent_type under SENT_TYPE if class.may_send();
         received_type under RECEIVED_TYPE if class.kind() != Some(Kind::Send);
         operator under OPERATOR if class.has_ordinal() || class.kind() == Some(Kind::OneSided);
         shares under SHARES if class.kind() == Some(Kind::Collective);
         target_start under TARGET_START if class.kind() == Some(Kind::OneSided);
         target_bytes under TARGET_BYTES if class.kind() == Some(Kind::OneSided);
+        target_layout under TARGET_LAYOUT if class.kind() == Some(Kind::OneSided);
     }
     if bits & changed::KEYED != 0 {
         out.byte(key::END);

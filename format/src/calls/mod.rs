@@ -18,7 +18,9 @@ pub use decode::{Context, Decoder};
 pub use encode::{Encoder, Template};
 pub use fields::{Class, Fields, Partner};
 pub use input::Malformed;
-pub use record::{Arguments, Call, Kind, Peer, Record, Stage, Terms, Transfer, Trip, pair_weight};
+pub use record::{
+    Arguments, Call, Kind, Peer, Record, Stage, Terms, Transfer, Trip, Wildcards, pair_weight,
+};
 
 /// The first byte of a step. Numbers that follow are LEB128, unless their width is given.
 mod head {
@@ -82,4 +84,6 @@ mod key {
     pub const TARGET_START: u8 = 5;
     pub const TARGET_BYTES: u8 = 6;
     pub const SHARES: u8 = 7;
+    pub const WILDCARDS: u8 = 8;
+    pub const TARGET_LAYOUT: u8 = 9;
 }

@@ -1,6 +1,6 @@
 //! What a single record says.
 
-use crate::{CommunicatorId, RegionId, SignatureId, SiteId, limits};
+use crate::{CommunicatorId, LayoutId, RegionId, SignatureId, SiteId, limits};
 use minicbor::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
@@ -78,6 +78,8 @@ pub struct Terms {
     pub received_type: SignatureId,
     /// An [`Operator`](mpilens_bindings::abi::Operator).
     pub operator: u32,
+    /// Of a receive or probe at [`Stage::Whole`], whose peer and tag are those that it found.
+    pub wildcards: Wildcards,
     /// How a gather, scatter or all-to-all divides its data: the bytes of each block in the buffer
     /// that has one for every member, or in the receive buffer if both do. In the v and w forms and
     /// in `MPI_Reduce_scatter`, a checksum of the counts: see [`pair_weight`].
@@ -86,6 +88,34 @@ pub struct Terms {
     pub target_start: u64,
     /// From there to the end of the last byte that it touches.
     pub target_bytes: u64,
+    /// Which of those bytes it touches.
+    pub target_layout: LayoutId,
+}
+
+/// Whether a call was given `MPI_ANY_SOURCE`, and whether `MPI_ANY_TAG`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Wildcards(pub(super) u32);
+
+impl Wildcards {
+    #[inline(always)]
+    pub fn of(any_source: bool, tag: i32) -> Self {
+        Self(u32::from(any_source) << 1 | u32::from(tag < 0))
+    }
+
+    pub fn any_source(self) -> bool {
+        self.0 & 2 != 0
+    }
+
+    pub fn any_tag(self) -> bool {
+        self.0 & 1 != 0
+    }
+}
+
+impl From<Wildcards> for u64 {
+    #[inline(always)]
+    fn from(wildcards: Wildcards) -> Self {
+        wildcards.0.into()
+    }
 }
 
 /// A member's checksum adds the bytes that it sends to each rank of the communicator and subtracts
@@ -134,12 +164,14 @@ pub enum Kind {
     OneSided,
     /// A file access by this process alone.
     File,
+    /// Opens, ends or flushes an epoch with the peer. The tag is 1 for an exclusive lock.
+    Epoch,
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 7] = {
+    pub(crate) const ALL: [Self; 8] = {
         use Kind::*;
-        [Send, Receive, Probe, Collective, Neighbourhood, OneSided, File]
+        [Send, Receive, Probe, Collective, Neighbourhood, OneSided, File, Epoch]
     };
 
     #[inline]

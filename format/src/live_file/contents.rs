@@ -73,7 +73,8 @@ impl LiveFile {
         let mut all: Vec<_> = self.items(PartKind::Counters).filter_map(counter).collect();
         all.sort_unstable();
         let sum = |alike: &[(Key, (u64, u64))]| {
-            let (count, amount) = counters::sum(alike.iter().map(|&(_, numbers)| numbers));
+            let (count, amount) =
+                counters::sum(alike[0].0, alike.iter().map(|&(_, numbers)| numbers));
             (alike[0].0, count, amount)
         };
         all.chunk_by(|one, other| one.0 == other.0).map(sum).collect()

@@ -3,7 +3,7 @@
 use mpilens_bindings::symbol::Binding;
 use mpilens_format::{
     Definition, Frame, Header, OpenError, RunFile, RunWriter, Site, SiteTotals, Totals,
-    calls::{BlockEncoder, Call, Kind, Peer, Record, Stage, Terms, Transfer, Trip},
+    calls::{BlockEncoder, Call, Kind, Peer, Record, Stage, Terms, Transfer, Trip, Wildcards},
     limits,
 };
 use proptest::{collection::vec, option, prelude::*, sample::select};
@@ -80,9 +80,14 @@ prop_compose! {
             sent_type: if matches!(kind, Kind::Receive | Kind::Probe) { 0 } else { sent_type },
             received_type: if kind == Kind::Send { 0 } else { received_type },
             operator: if kind.is_collective() || is_one_sided { operator } else { 0 },
+            wildcards: match (kind, stage) {
+                (Kind::Receive | Kind::Probe, Stage::Whole) => Wildcards::of(operator > 7, tag),
+                _ => Wildcards::default(),
+            },
             shares: if kind == Kind::Collective { shares } else { 0 },
             target_start: if is_one_sided { target_start } else { 0 },
             target_bytes: if is_one_sided { target_bytes } else { 0 },
+ target_layout: if is_one_sided { sent_type } else { 0 },
         };
         Transfer { site, kind, stage, communicator, peer, tag, sent, received, request, ordinal, terms }
     }

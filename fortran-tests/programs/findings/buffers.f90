@@ -1,5 +1,5 @@
 ! Faults in counts and datatypes, and legal calls that look like them. One rank.
-! A comment `set B: NAME` marks each line that has a finding where there are descriptors.
+! A comment with `always` marks each line that has a finding.
 program buffers
   use mpi_f08
   implicit none
@@ -21,12 +21,12 @@ program buffers
   call MPI_Type_vector(10, 1, 10, MPI_REAL, row)
   call MPI_Type_commit(row)
 
-  call MPI_Bcast(a(:, 1), 11, MPI_REAL, 0, self) ! set B: count-exceeds-buffer
-  call MPI_Bcast(a(:, 1:9), 1, row, 0, self) ! set B: count-exceeds-buffer
-  call MPI_Gather(a(:, 1), 10, MPI_REAL, large(1:9), 10, MPI_REAL, 0, self) ! set B: count-exceeds-buffer
-  call MPI_Gatherv(a, 5, MPI_REAL, large(1:9), [5], [5], MPI_REAL, 0, self) ! set B: count-exceeds-buffer
+  call MPI_Bcast(a(:, 1), 11, MPI_REAL, 0, self) ! always: count-exceeds-buffer
+  call MPI_Bcast(a(:, 1:9), 1, row, 0, self) ! always: count-exceeds-buffer
+  call MPI_Gather(a(:, 1), 10, MPI_REAL, large(1:9), 10, MPI_REAL, 0, self) ! always: count-exceeds-buffer
+  call MPI_Gatherv(a, 5, MPI_REAL, large(1:9), [5], [5], MPI_REAL, 0, self) ! always: count-exceeds-buffer
   do step = 9, 12
-    call MPI_Bcast(a(:, 2), step, MPI_REAL, 0, self) ! set B: count-exceeds-buffer
+    call MPI_Bcast(a(:, 2), step, MPI_REAL, 0, self) ! always: count-exceeds-buffer
   end do
   call MPI_Bcast(a, 100, MPI_REAL, 0, self)
   call MPI_Bcast(a, 1, row, 0, self)
@@ -36,10 +36,10 @@ program buffers
   call MPI_Gatherv(a, 5, MPI_REAL, large(1:10), [5], [5], MPI_REAL, 0, self)
   call older_styles(a, a)
 
-  call MPI_Bcast(d, 10, MPI_REAL, 0, self) ! set B: type-mismatch
-  call MPI_Bcast(numbers, 10, MPI_REAL, 0, self) ! set B: type-mismatch
-  call MPI_Bcast(longs, 10, MPI_INTEGER, 0, self) ! set B: type-mismatch
-  call MPI_Allreduce(MPI_IN_PLACE, scalar, 1, MPI_INTEGER8, MPI_SUM, self) ! set B: type-mismatch
+  call MPI_Bcast(d, 10, MPI_REAL, 0, self) ! always: type-mismatch
+  call MPI_Bcast(numbers, 10, MPI_REAL, 0, self) ! always: type-mismatch
+  call MPI_Bcast(longs, 10, MPI_INTEGER, 0, self) ! always: type-mismatch
+  call MPI_Allreduce(MPI_IN_PLACE, scalar, 1, MPI_INTEGER8, MPI_SUM, self) ! always: type-mismatch
   call MPI_Allreduce(MPI_IN_PLACE, d, 10, MPI_DOUBLE_PRECISION, MPI_SUM, self)
   call MPI_Allreduce(MPI_IN_PLACE, d, 5, MPI_2DOUBLE_PRECISION, MPI_MAXLOC, self)
   call MPI_Bcast(d, 80, MPI_BYTE, 0, self)

@@ -14,7 +14,7 @@ int main(int argc, char **argv) {
   MPI_Recv(values, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
 
   MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-  for (int i = 0; i < 3; i++) MPI_Ssend(&one, 1, MPI_INT, 99, 0, MPI_COMM_SELF);
+  for (int i = 0; i < 3; i++) MPI_Bsend(&one, 1, MPI_INT, 0, 0, MPI_COMM_SELF); /* no buffer */
 
   for (int i = 0, flag; i < 1500; i++) MPI_Iprobe(0, 5, MPI_COMM_SELF, &flag, MPI_STATUS_IGNORE);
   return MPI_Finalize();

@@ -1,9 +1,9 @@
-/* One line fails three times, by way of two callers of its caller. */
+/* One line fails three times, by way of two callers of its caller. No buffer is attached. */
 #include <mpi.h>
 
 static int value;
 
-static void fail(void) { MPI_Ssend(&value, 1, MPI_INT, 99, 0, MPI_COMM_SELF); }
+static void fail(void) { MPI_Bsend(&value, 1, MPI_INT, 0, 0, MPI_COMM_SELF); }
 
 static void solve(void) { fail(); }
 

@@ -3,7 +3,7 @@
 
 /* An open receive makes mpilens take its datatype apart. It moves 16 bytes. */
 static void receive_rows_of(MPI_Datatype element) {
-  static double grid[16], sent[2];
+  static _Alignas(double) char grid[128], sent[16];
   MPI_Datatype row, copy;
   MPI_Request request;
   int bytes;

@@ -6,6 +6,7 @@ use super::code::{
 
 const PRELUDE: &str = "\
 #include <mpi.h>
+#include <stdlib.h>
 void fill(int *, double *, int), digest(int, const int *, const double *, int);
 void polled(int, int, int);
 void run_part(int, void (*)(void), MPI_Comm), start_part(int, void (*)(void), MPI_Comm);
@@ -56,6 +57,7 @@ fn define<'a>(routine: &'a Routine, listing: &mut Listing<'a>) {
                 listing.add(format!("  for (int trip = 0; trip < {trips}; trip++) {{"))
             }
             Statement::EndRepeat => listing.add("  }"),
+            Statement::Exit => listing.add("  exit(1);"),
             Statement::Helper(name, args) => {
                 listing.add(format!("  {name}({});", join(args, plain)))
             }

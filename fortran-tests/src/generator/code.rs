@@ -147,6 +147,15 @@ pub(super) enum Until {
     Undefined(Arg),
 }
 
+/// A call's part in a planted fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Blame {
+    /// The finding may stand here.
+    Partner,
+    /// The finding must also show it.
+    Culprit,
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Call {
     /// Without `MPI_`.
@@ -160,6 +169,7 @@ pub(super) struct Call {
     pub received: usize,
     /// Destination, source, root or target.
     pub peers: Vec<Envelope>,
+    pub blame: Option<Blame>,
 }
 
 impl Call {
@@ -173,6 +183,7 @@ impl Call {
             sent: 0,
             received: 0,
             peers: vec![],
+            blame: None,
         }
     }
 
@@ -198,6 +209,8 @@ pub(super) enum Statement {
     /// What lies between these two is done so many times. They do not nest.
     Repeat(usize),
     EndRepeat,
+    /// Ends the process with status 1.
+    Exit,
     /// A call into `driver.c`, from C only.
     Helper(&'static str, Vec<Arg>),
 }

@@ -36,6 +36,10 @@ impl Part {
         self.predefined_for(Variable::Ints)
     }
 
+    pub fn real(&self) -> Datatype {
+        self.predefined_for(Variable::Reals)
+    }
+
     pub fn predefined(&mut self) -> Datatype {
         let array = self.pick(&[Variable::Ints, Variable::Reals]);
         self.predefined_for(array)

@@ -76,6 +76,7 @@ fn define<'a>(routine: &'a Routine, listing: &mut Listing<'a>) {
             }
             Statement::Repeat(trips) => listing.add(format!("  do trip = 1, {trips}")),
             Statement::EndRepeat => listing.add("  end do"),
+            Statement::Exit => listing.add("  stop 1"),
             Statement::Helper(..) => unreachable!("only C runs the parts"),
         }
     }

@@ -17,6 +17,8 @@ mod fortran;
 mod messages;
 mod one_sided;
 mod part;
+mod planted;
+mod plants;
 mod point_to_point;
 mod requests;
 mod topologies;
@@ -31,6 +33,7 @@ use fastrand::Rng;
 pub use code::Dialect;
 use code::{Arg, Listing, Routine, Statement, Variable, args};
 use part::Part;
+pub use planted::Planted;
 
 use mpilens_bindings::library::Family;
 
@@ -42,15 +45,20 @@ struct Scene {
     play: Rc<dyn Fn(&mut Part)>,
     /// Whether every library can play it in several threads at once.
     is_thread_safe: bool,
+    may_repeat: bool,
 }
 
 impl Scene {
     fn new(play: impl Fn(&mut Part) + 'static) -> Scene {
-        Scene { play: Rc::new(play), is_thread_safe: true }
+        Scene { play: Rc::new(play), is_thread_safe: true, may_repeat: true }
     }
 
     fn alone(play: impl Fn(&mut Part) + 'static) -> Scene {
         Scene { is_thread_safe: false, ..Scene::new(play) }
+    }
+
+    fn once(play: impl Fn(&mut Part) + 'static) -> Scene {
+        Scene { may_repeat: false, ..Scene::alone(play) }
     }
 }
 

@@ -52,7 +52,7 @@ impl Part {
         let kept = self.kept_handles();
         (scene.play)(self);
         self.completes_simply = false;
-        if self.kept_handles() == kept && !self.one_in(4) {
+        if scene.may_repeat && self.kept_handles() == kept && !self.one_in(4) {
             self.repeat_from(&starts);
         }
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Generated;
 use super::code::{Call, Dialect, Listing, Routine};
 use super::transfers::Transfers;
-use crate::{Run, Sites};
+use crate::{Program, Run, Sites};
 
 const DRIVER_CALLS: [&str; 5] =
     ["MPI_Init_thread", "MPI_Comm_rank", "MPI_Buffer_attach", "MPI_Buffer_detach", "MPI_Finalize"];
@@ -30,14 +30,14 @@ impl Generated {
     /// Runs it with and without mpilens, and describes everything that is wrong.
     pub fn faults(&self) -> Vec<String> {
         let listings = self.listings();
-        let flags = ["-w", "-fallow-argument-mismatch", "-ffree-line-length-none"];
-        let build = self.mpi.build().flags(flags).file("generated/driver.c");
-        let program =
-            listings.iter().fold(build, |build, l| build.text(l.file, l.text())).program();
+        let program = self.compile(&listings);
         let run = program.job(self.ranks).run_same_as_bare();
         let report = run.report();
-        let mut faults: Vec<_> =
-            report.alarms().iter().map(|f| format!("false alarm: {f}")).collect();
+        // Barriers leave each wildcard one message to take.
+        let findings = report["findings"].as_array().expect("a list of findings");
+        let races = findings.iter().filter(|it| it["name"] == "message-race");
+        let alarms = report.alarms().into_iter().chain(races);
+        let mut faults: Vec<_> = alarms.map(|it| format!("false alarm: {it}")).collect();
 
         let mut sites: BTreeMap<Place, Vec<&Value>> = BTreeMap::new();
         for site in report.sites().0 {
@@ -59,10 +59,19 @@ impl Generated {
         if rest != DRIVER_CALLS.map(|name| (name, self.ranks as u64)).into() {
             faults.push(format!("besides the generated calls there are {rest:?}"));
         }
+        // Without single records, the ranks' digests must agree.
+        let bare = program.job(self.ranks).options(["--max-size", "0"]).run().report();
+        faults.extend(bare.alarms().iter().map(|it| format!("false alarm without records: {it}")));
         if !faults.is_empty() {
             faults.insert(0, format!("{} -n {}", program.path.display(), self.ranks));
         }
         faults
+    }
+
+    pub(super) fn compile(&self, listings: &[Listing]) -> Program {
+        let flags = ["-w", "-fallow-argument-mismatch", "-ffree-line-length-none"];
+        let build = self.mpi.build().flags(flags).file("generated/driver.c");
+        listings.iter().fold(build, |build, l| build.text(l.file, l.text())).program()
     }
 
     fn expected(&self, routine: &Routine, call: &Call, calls: u64) -> Figures {
@@ -83,7 +92,7 @@ impl Generated {
     }
 }
 
-fn calls<'a>(
+pub(super) fn calls<'a>(
     listing: &'a Listing,
 ) -> impl Iterator<Item = (Place, &'a str, &'a Routine, &'a Call)> {
     (1..).zip(&listing.lines).filter_map(|(line, (text, call))| {

@@ -7,14 +7,15 @@ use std::fs;
 fn only_the_rank_that_failed_first_is_blamed() {
     on_each_library(|mpi| {
         let program = mpi.compile(ENDINGS);
-        for (case, name, marker) in [
-            ("aborts", "unfinished", "gives up"),
-            ("crashes", "unfinished", "the last call"),
-            ("truncates", "unfinished", "too short"),
-            ("exits", "missing-finalize", "the last call"),
+        for (case, budget, name, marker, ranks) in [
+            ("aborts", "64M", "unfinished", "gives up", &[1][..]),
+            ("crashes", "64M", "unfinished", "the last call", &[1]),
+            ("truncates", "0", "unfinished", "too short", &[1]),
+            ("truncates", "64M", "message-truncated", "too short", &[0, 1]),
+            ("exits", "64M", "missing-finalize", "the last call", &[1]),
         ] {
-            let run = program.job(2).arg(case).output();
-            let expected = json!([[name, line_of(ENDINGS, marker), [1]]]);
+            let run = program.job(2).options(["--max-size", budget]).arg(case).output();
+            let expected = json!([[name, line_of(ENDINGS, marker), ranks]]);
             assert_eq!(verdict(&check(&run, 1)), expected, "{mpi} {case}");
             assert!(run.stderr.contains(&format!("error[{name}]")), "{}", *run);
         }

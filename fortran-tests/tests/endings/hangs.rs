@@ -3,8 +3,8 @@
 use crate::*;
 use std::fs;
 
-fn has_findings(checked: &Value) -> bool {
-    checked["findings"] != json!([])
+fn has_deadlock(checked: &Value) -> bool {
+    checked["findings"].as_array().unwrap().iter().any(|it| it["name"] == "deadlock")
 }
 
 fn kill(mut job: RunningJob, program: &Program, signal: i32) -> Run {
@@ -24,9 +24,13 @@ fn each_kind_of_deadlock_is_an_error_before_and_after_the_kill() {
             ("tags", "another tag", libc::SIGTERM, "64M"),
             ("collective", "alone", libc::SIGKILL, "0"),
         ] {
-            let expected = json!([["deadlock", line_of(ENDINGS, marker), [0, 1]]]);
+            let at_marker = |name| json!([name, line_of(ENDINGS, marker), [0, 1]]);
+            let expected = match case {
+                "tags" => json!([at_marker("deadlock"), at_marker("unreceived-message")]),
+                _ => json!([at_marker("deadlock")]),
+            };
             let job = program.job(2).options(["--max-size", budget]).arg(case).spawn();
-            assert_eq!(verdict(&once("check", &job.out(), has_findings)), expected, "{mpi} {case}");
+            assert_eq!(verdict(&once("check", &job.out(), has_deadlock)), expected, "{mpi} {case}");
             let run = kill(job, &program, signal);
             assert_eq!(verdict(&check(&run, 1)), expected, "{mpi} {case}");
             assert!(run.stderr.contains("error[deadlock]"), "{}", *run);
@@ -38,13 +42,18 @@ fn each_kind_of_deadlock_is_an_error_before_and_after_the_kill() {
 fn every_output_shows_the_deadlock_and_the_time_of_its_calls() {
     let program = Mpi::Mpich4.compile(ENDINGS);
     let job = program.job(2).arg("collective").spawn();
-    once("check", &job.out(), has_findings);
+    once("check", &job.out(), has_deadlock);
     let run = kill(job, &program, libc::SIGKILL);
 
-    let related = &check(&run, 1)["findings"][0]["related_calls"][0];
+    let checked = check(&run, 1);
+    assert_eq!(
+        checked["findings"][0]["message"],
+        "rank 1 went on to the end of MPI without this MPI_Allreduce"
+    );
+    let related = &checked["findings"][1]["related_calls"][0];
     assert_eq!((&related["function"], &related["ranks"]), (&json!("MPI_Finalize"), &json!([1])));
     let sarif = run.mpilens("check").arg("--format=sarif").output().exits(1).json();
-    assert_eq!(sarif["runs"][0]["results"][0]["ruleId"], "deadlock");
+    assert_eq!(sarif["runs"][0]["results"][1]["ruleId"], "deadlock");
     let page = run.mpilens("report").arg("--format=html").run().stdout;
     assert!(page.contains("error[deadlock]") && page.contains(r#""function":"MPI_Allreduce""#));
     let good = program.job(2).arg("finishes").run();

@@ -31,7 +31,7 @@ fn flags_choose_the_findings_and_errors_decide_the_exit_code() {
     let checked = run.mpilens("check").arg("--format=json").output().json();
     let failed = &findings(&checked)[2];
     assert_eq!((&failed["ranks"], &failed["count"]), (&json!([0, 1]), &json!(6)));
-    assert_eq!(failed["message"], "MPI_Ssend failed: Invalid rank");
+    assert_eq!(failed["message"], "MPI_Bsend failed: Invalid buffer pointer");
     assert_eq!(run.report()["findings"], checked["findings"]);
     assert!(run.stderr.contains(error) && run.stderr.contains(leak), "{}", *run);
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 /// The names of the findings of a program, remarks included.
 fn found_in(program: &str, must_succeed: bool) -> Vec<String> {
-    let program = Mpi::Mpich4.build().text("example.f90", program).program();
+    let program = Mpi::Mpich4.build().text("example.f90", program).flags(["-fopenmp"]).program();
     let job = program.job(2).options(["--check-uninitialized"]);
     let run = if must_succeed { job.run() } else { job.output() };
     let checked = run.mpilens("check").args(["-Reverything", "--format=json"]).output().json();

@@ -2,7 +2,9 @@
 
 mod check;
 mod explain;
+mod invalid;
 mod rules;
+mod variables;
 
 use serde_json::Value;
 

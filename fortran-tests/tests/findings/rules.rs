@@ -6,7 +6,7 @@ use serde_json::Value;
 use std::{collections::BTreeSet, fs};
 
 #[track_caller]
-fn assert_finds_the_marked_lines(mpi: Mpi, program: &str, run: &Run) -> Value {
+pub fn assert_finds_the_marked_lines(mpi: Mpi, program: &str, run: &Run) -> Value {
     let own_set = if mpi.passes_descriptors() { " set B: " } else { " set A: " };
     assert_finds_those_marked(own_set, mpi, program, run)
 }
@@ -26,7 +26,7 @@ fn assert_finds_those_marked(own_set: &str, mpi: Mpi, program: &str, run: &Run) 
     checked
 }
 
-fn on_line<'a>(checked: &'a Value, program: &str, text: &str) -> &'a Value {
+pub fn on_line<'a>(checked: &'a Value, program: &str, text: &str) -> &'a Value {
     findings(checked).iter().find(|finding| finding["line"] == line_of(program, text)).unwrap()
 }
 

@@ -35,7 +35,9 @@ fn a_call_goes_on_after_its_callback_has_caught_an_exception() {
         assert_eq!(barriers(&report), caught.div_ceil(2), "{mpi}");
         assert_eq!(report.function("MPI_Waitall").calls(), 20, "{mpi}");
         assert_eq!(report.sites().bytes(), (200, 200), "{mpi}");
-        assert!(report.alarms().is_empty(), "{:#?} on {mpi}", report.alarms());
+        // The callback provokes its exception with a rank that does not exist.
+        let names = Vec::from_iter(report.alarms().into_iter().map(|it| &it["name"]));
+        assert_eq!(names, ["invalid-argument"], "{mpi}");
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Call, Forward, Handler, Transfers};
 use crate::{
+    checks::{leaks, windows},
     decode::Arguments,
     mpi::{
         Handle, HandleKind, Unseen,
@@ -13,10 +14,10 @@ use crate::{
 use mpilens_bindings::{
     operation::{Construction, Operation},
     signature::Role,
-    table::Kind,
+    table::{Kind, Width},
 };
-use mpilens_format::{CommunicatorId, CommunicatorKind};
-use std::ffi::CStr;
+use mpilens_format::{CommunicatorId, CommunicatorKind, WindowMemory};
+use std::{ffi::CStr, ops::Range};
 
 pub struct Handles {
     /// Most of these calls are collective.
@@ -36,6 +37,13 @@ impl Handler for Handles {
             call.decoder(Unseen::Leave).filter(|_| frees).and_then(|it| it.freed_communicator());
         let freed = freed.map(|it| (it.handle, it.id));
         freed.inspect(|&(handle, _)| communicators::expect_free(handle));
+        let recorder = &call.context.recorder;
+        leaks::before_free(&call.arguments?, recorder);
+        if let Some((_, window)) =
+            freed.filter(|_| call.route.signature.position(Role::Window).is_some())
+        {
+            windows::before_free(recorder, call.site.id, window);
+        }
         Some(Self { together, freed })
     }
 
@@ -47,9 +55,13 @@ impl Handler for Handles {
         self.together.end(call, outcome, record);
         match call.route.operation {
             Operation::NewCommunicator(_) | Operation::NewWindowOrFile => {
+                leaks::after_make(&call.arguments?, &call.context.recorder, call.site);
                 add_made(call, &call.arguments?)
             }
-            _ => self.freed.map(|(handle, id)| communicators::forget(handle, id)),
+            _ => self.freed.map(|(handle, id)| {
+                windows::forget(id);
+                communicators::forget(handle, id);
+            }),
         }
     }
 
@@ -72,11 +84,13 @@ fn add_made(call: Call, arguments: &Arguments) -> Option<()> {
         _ => (HandleKind::File, CommunicatorKind::File),
     };
     let parent = call.decoder(Unseen::Leave)?.describe().and_then(|it| it.communicator);
+    let exposed = (kind == CommunicatorKind::Window).then(|| exposed_memory(arguments)).flatten();
     let origin = Origin {
         kind,
         parent: parent.map(|parent| parent.next_child()),
         site: Some(call.site.id),
         tag: tag(arguments).unwrap_or(0),
+        memory: exposed.as_ref().map(|(memory, _)| *memory),
     };
     let handle = arguments.handle_in(Role::Created, handle_kind, 0)?.canonical(handle_kind);
     let c_handle =
@@ -94,7 +108,30 @@ fn add_made(call: Call, arguments: &Arguments) -> Option<()> {
         }
         _ => Membership::ask(library, c_handle)?,
     };
-    communicators::add(library, handle, origin, membership).map(drop)
+    let id = communicators::add(library, handle, origin, membership)?.id;
+    let (_, addresses) = exposed?;
+    windows::with(id, |it| it.exposed = addresses)
+}
+
+/// What a new window offers, and the addresses that other processes may write through it.
+fn exposed_memory(arguments: &Arguments) -> Option<(WindowMemory, Range<usize>)> {
+    const ANYWHERE: Range<usize> = 0..usize::MAX;
+    let parameters = arguments.route.signature.parameters();
+    let position = |name| parameters.iter().position(|parameter| parameter.name == name);
+    let Some(size) = position("size") else {
+        return Some((WindowMemory { bytes: None, unit: 1 }, ANYWHERE));
+    };
+    let number = |at, width| u64::try_from(arguments.number_at(at, width, None)?).ok();
+    let (bytes, unit) = (number(size, Width::Address)?, number(size + 1, Width::Count)?);
+    let base = match arguments.route.symbol.routine.name {
+        "MPI_Win_create" => Some(arguments.base_at(0)),
+        "MPI_Win_allocate" => {
+            arguments.number_at(position("baseptr")?, Width::Address, Some(0)).map(|it| it as usize)
+        }
+        _ => None,
+    };
+    let addresses = base.map_or(ANYWHERE, |base| base..base.saturating_add(bytes as usize));
+    Some((WindowMemory { bytes: Some(bytes), unit }, addresses))
 }
 
 /// Threads that make communicators of the same members at once must give different tags. That of

@@ -5,6 +5,7 @@ use super::{
     startup::{self, Model},
 };
 use crate::{
+    checks::windows,
     decode::Arguments,
     mpi::{HandleKind, requests, route::Outcome},
     sys::{self, state},
@@ -71,6 +72,7 @@ impl Handler for Lifecycle {
                     )
                     .add(count - 1, 0);
                 }
+                windows::at_end(&call.context.recorder);
             }
             _ => {}
         }

@@ -4,13 +4,16 @@
 //! no cache, since a callback or a coroutine may empty those, and the call may come back on
 //! another thread.
 
+mod access;
 mod awaited;
 mod complete;
 mod datatypes;
+mod epoch;
 mod handles;
 mod held;
 mod identity;
 mod lifecycle;
+mod objects;
 mod probe;
 mod release;
 mod request;
@@ -18,16 +21,21 @@ mod request_control;
 mod scratch;
 pub mod startup;
 mod transfer;
+mod validity;
 mod verdicts;
 
+pub use access::Access;
 pub use complete::Complete;
-pub use datatypes::Datatypes;
+pub use datatypes::{Constructor, Datatypes};
+pub use epoch::Epoch;
 pub use handles::Handles;
 pub use lifecycle::{Lifecycle, Pcontrol};
+pub use objects::Objects;
 pub use probe::{Matched, Probe};
 pub use request_control::{Conversion, Start, Withdrawal};
 pub use scratch::LentStatus;
 pub use transfer::Transfers;
+pub use validity::{Query, has_varying_inputs};
 
 use crate::{
     checks,
@@ -48,6 +56,7 @@ use crate::{
 };
 use mpilens_bindings::signature::Role;
 use mpilens_format::{Fact, Name};
+use std::cell::Cell;
 
 /// What one thread keeps for its calls.
 #[repr(C)]
@@ -55,6 +64,8 @@ pub struct Context {
     pub recorder: Recorder,
     pub arrays: Arrays,
     pub checks: checks::ThreadState,
+    /// That of the call which is being prepared.
+    invalid_argument: Cell<Option<checks::Raised>>,
     verdicts: verdicts::Verdicts,
     scratch: scratch::Pool,
 }
@@ -65,6 +76,7 @@ impl Context {
             recorder: Recorder::new(thread),
             arrays: Arrays::default(),
             checks: Default::default(),
+            invalid_argument: Cell::new(None),
             verdicts: Default::default(),
             scratch: Default::default(),
         }
@@ -139,7 +151,7 @@ impl<F: Form> Handler<F> for Counted {
     }
 }
 
-/// A poll that finishes no request, such as Win_test.
+/// A poll that finishes no request, such as Parrived.
 pub struct Question;
 
 impl Handler for Question {

@@ -6,6 +6,7 @@ use super::{
     scratch::Statuses,
 };
 use crate::{
+    checks,
     decode::form::Form,
     mpi::{
         HandleKind, Unseen,
@@ -15,7 +16,7 @@ use crate::{
     trace::{Movement, Numbers, Record},
 };
 use mpilens_bindings::{operation::Mode, signature::Role};
-use mpilens_format::calls::{Kind, Peer, Stage, Terms};
+use mpilens_format::calls::{Kind, Peer, Stage, Terms, Wildcards};
 
 pub struct Probe(Statuses);
 
@@ -24,8 +25,8 @@ impl<F: Form> Handler<F> for Probe {
 
     #[inline(always)]
     fn before(call: Call<F>) -> Option<Self> {
-        if call.is_timed {
-            announce(call.general());
+        if call.is_timed && !announce(call.general()) {
+            F::IS_GENERAL.then(|| call.general().check_arguments())?;
         }
         Statuses::one(call).map(Self)
     }
@@ -41,11 +42,15 @@ impl<F: Form> Handler<F> for Probe {
     }
 }
 
+/// Returns whether the arguments are plainly valid.
 #[inline(never)]
-fn announce(call: Call) {
+fn announce(call: Call) -> bool {
     let awaited = call.decoder(Unseen::Leave).and_then(|it| it.awaited(it.communicator()?));
     let words = awaited.map_or([0; 2], |(partner, tag)| [partner.word(), tag as u64]);
     call.context.recorder.slot.set_partner(words);
+    call.arguments.zip(awaited).is_some_and(|(arguments, (partner, tag))| {
+        checks::is_plain_envelope(&arguments, partner, tag, true)
+    })
 }
 
 #[inline(never)]
@@ -59,7 +64,7 @@ fn record_found(call: Call, statuses: Statuses, record: &mut Record) -> Option<(
     let found = settled(sought, statuses.at(0, call), Some(&communicator.membership));
     record.add_own(
         found,
-        Terms::default(),
+        Terms { wildcards: Wildcards::of(partner.is(Peer::Any), tag), ..Terms::default() },
         Numbers { stage: Stage::Whole, request: 0, ordinal: 0 },
     );
 

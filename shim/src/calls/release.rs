@@ -23,13 +23,17 @@ pub fn buffers(open: &mut Open, found: Found, ending: Ending) {
     of_request(requests.get(found), buffers, ending);
     if requests.sharing(found) > 1 {
         // Those before a released one were released with it.
-        requests.visit_sharing(found, |request| {
-            let is_new = !std::mem::replace(&mut request.is_released, true);
-            if is_new {
-                of_request(request, buffers, ending);
-            }
-            is_new
-        });
+        requests.visit_sharing(
+            found,
+            #[inline(always)]
+            |request| {
+                let is_new = !std::mem::replace(&mut request.is_released, true);
+                if is_new {
+                    of_request(request, buffers, ending);
+                }
+                is_new
+            },
+        );
     }
 }
 

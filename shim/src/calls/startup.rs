@@ -2,12 +2,13 @@
 
 use super::identity;
 use crate::{
-    mpi::{self, communicators, datatypes, groups, operators, pmpi},
+    checks::thread_level,
+    mpi::{self, communicators, datatypes, groups, operators, pmpi, tags},
     sys::{clock, generation, keeping_errno, save_warning, settings::STARTUP, state, warn},
     trace::writer,
 };
 use mpilens_format::ThreadLevel;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, Once};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 static STARTING_CALLS: AtomicU32 = AtomicU32::new(0);
@@ -33,13 +34,10 @@ pub fn set_starting(is_starting: bool) {
 /// Starts recording where MPI was started behind our back, as through `PMPI_Init`.
 #[cold]
 pub fn start_if_missed() {
-    let (mut is_initialized, mut is_finalized) = (0i32, 0i32);
-    // SAFETY: both may be called at any time, and are the same in any ABI.
-    unsafe {
-        pmpi!(ok Initialized(&raw mut is_initialized));
-        pmpi!(ok Finalized(&raw mut is_finalized));
-    }
-    if is_initialized != 0 && is_finalized == 0 && STARTING_CALLS.load(Ordering::Acquire) == 0 {
+    let mut is_initialized = 0i32;
+    // SAFETY: it may be called at any time, and is the same in any ABI.
+    unsafe { pmpi!(ok Initialized(&raw mut is_initialized)) };
+    if is_initialized != 0 && !is_finalized() && STARTING_CALLS.load(Ordering::Acquire) == 0 {
         let open = &mut OPEN.lock();
         if !state::has_started() {
             open_model(open, Model::World);
@@ -51,10 +49,7 @@ pub fn start_if_missed() {
 extern "C" fn finish_if_missed() {
     if state::is_running() && !state::is_disabled() {
         keeping_errno(|| {
-            let mut is_finalized = 0i32;
-            // SAFETY: it may be called at any time.
-            unsafe { pmpi!(ok Finalized(&raw mut is_finalized)) };
-            if is_finalized != 0 && groups::has_world_communicator() && closed(Model::World) {
+            if is_finalized() && groups::has_world_communicator() && closed(Model::World) {
                 finish();
             }
         });
@@ -63,6 +58,7 @@ extern "C" fn finish_if_missed() {
 
 pub fn opened(model: Model) {
     open_model(&mut OPEN.lock(), model);
+    thread_level::set_level(writer::threads::level().filter(|_| model == Model::World));
 }
 
 fn open_model(open: &mut u32, model: Model) {
@@ -77,6 +73,7 @@ fn open_model(open: &mut u32, model: Model) {
         }
         if model == Model::World {
             communicators::learn_predefined(library, rank, size);
+            tags::learn_upper_bound(library);
         }
     }
     if model == Model::World {
@@ -91,17 +88,43 @@ fn open_model(open: &mut u32, model: Model) {
         writer::set_finalized(None);
     } else {
         complain(rank, library.is_some());
-        // SAFETY: the handler only stores to atomics and to this thread's word.
-        unsafe { libc::pthread_atfork(None, None, Some(state::leave_forked_child_alone)) };
         // SAFETY: always safe. Handlers run before the library's own destructors.
         unsafe { libc::atexit(finish_if_missed) };
         let spawned = model == Model::World && library.is_some_and(identity::has_parent);
-        let header = identity::header(rank, size, spawned);
-        clock::calibrate(header.started, header.initialized);
-        writer::start(header);
+        start_saving(rank, size, spawned);
         state::set_started();
     }
     generation::advance();
+}
+
+/// Opens the run file for a call that comes before MPI has started, and so ends the process. The
+/// launcher tells the rank. Returns false while another thread is starting MPI.
+pub fn start_saving_early() -> bool {
+    let is_early = STARTING_CALLS.load(Ordering::Acquire) == 0;
+    if is_early {
+        let (rank, size) = identity::rank_and_size(None);
+        start_saving(rank, size, false);
+    }
+    is_early
+}
+
+fn start_saving(rank: u32, size: u32, spawned: bool) {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        // SAFETY: the handler only stores to atomics and to this thread's word.
+        unsafe { libc::pthread_atfork(None, None, Some(state::leave_forked_child_alone)) };
+        let header = identity::header(rank, size, spawned);
+        clock::calibrate(header.started, header.initialized);
+        writer::start(header);
+    });
+}
+
+/// Whether `MPI_Finalize` has been called, even behind our back.
+pub fn is_finalized() -> bool {
+    let mut is_finalized = 0i32;
+    // SAFETY: it may be called at any time, and is the same in any ABI.
+    unsafe { pmpi!(ok Finalized(&raw mut is_finalized)) };
+    is_finalized != 0
 }
 
 /// Returns whether that was the last, and MPI has finished.

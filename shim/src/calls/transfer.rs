@@ -18,7 +18,7 @@ use crate::{
         route::Outcome,
     },
     repair::{self, Sections},
-    sys::settings,
+    sys::{settings, state},
     trace::{Movement, Numbers, Record},
 };
 use mpilens_bindings::{
@@ -35,7 +35,7 @@ use std::{mem::ManuallyDrop, sync::Arc};
 pub struct Transfers {
     pub(super) transfer: Option<Transfer>,
     sending_half: Option<Movement>,
-    terms: Terms,
+    pub(super) terms: Terms,
     /// Its number among the collective calls on its communicator, if it is one.
     ordinal: u64,
     statuses: Option<Statuses>,
@@ -60,17 +60,23 @@ impl<F: Form> Handler<F> for Transfers {
         let Some(description) = decoder.describe() else {
             return F::IS_GENERAL.then(|| Self::unseen(call.general()));
         };
-        // The general form looks at the first buffers of a Fortran site, and watches first sends.
-        let is_first = || !call.site.has_moved_data.get() && description.moves_data();
+        if !checks::is_plainly_valid(&arguments, &description) {
+            F::IS_GENERAL.then(|| call.general().check_arguments())?;
+        }
+        // The general form looks at a site's first and largest buffers, and watches first sends.
+        let is_new = || checks::has_new_access(call.site, &description);
         let posts_send = arguments.mode() == Mode::Nonblocking && description.send.is_some();
         let is_watched = || checks::is_new_sender(call.site) && description.moves_data();
-        if !F::IS_GENERAL && (arguments.is_fortran() && is_first() || posts_send && is_watched()) {
+        if !F::IS_GENERAL && (is_new() || posts_send && is_watched()) {
             return None;
         }
         let mut this = Self::described(call, &decoder, description, Unseen::Leave);
         let slot = call.context.recorder.slot;
         let awaited = this.transfer.map(|Transfer { movement, .. }| movement);
         slot.set_partner(awaited.map_or([0; 2], |it| [it.partner.word(), it.tag as u64]));
+        if let Some(movement) = awaited {
+            slot.set_arguments(movement.kind, description.amounts());
+        }
         if description.is_collective() {
             slot.set(word::ORDINAL, this.ordinal);
         }
@@ -166,6 +172,9 @@ impl Transfers {
             }
         }
         if F::IS_GENERAL {
+            if checks::has_new_access(call.site, &description) {
+                note_accesses(call.general());
+            }
             check_buffers(
                 call.general(),
                 description.moves_data(),
@@ -175,6 +184,7 @@ impl Transfers {
         }
         if description.is_collective() {
             this.ordinal = communicator.map_or(0, |it| it.begin_collective());
+            checks::digest(decoder, &description, this.ordinal);
         }
         if description.awaits_peer() && transfer.is_some_and(|it| it.movement.partner.is(Peer::Any))
         {
@@ -188,12 +198,14 @@ impl Transfers {
     /// A call with an unseen datatype may hang too, so its peer is announced if that is known.
     #[cold]
     fn unseen(call: Call) -> Self {
+        call.check_arguments();
         let partner = call.decoder(Unseen::Leave).and_then(|decoder| {
             let communicator = decoder.communicator()?;
             Some(decoder.awaited(communicator).unwrap_or((communicator.partner(Peer::None), 0)))
         });
         let words = partner.map_or([0; 2], |(partner, tag)| [partner.word(), tag as u64]);
         call.context.recorder.slot.set_partner(words);
+        call.context.recorder.slot.set(word::TYPES, 0);
         Self { has_unseen_handle: true, statuses: Statuses::one(call), ..Self::default() }
     }
 
@@ -300,6 +312,12 @@ impl Transfers {
             request.ordinal = (self.ordinal + 1) << 32;
         }
     }
+}
+
+#[cold]
+fn note_accesses(call: Call) -> Option<()> {
+    let decoder = call.decoder(Unseen::Leave).filter(|_| !state::is_paused())?;
+    Inspection::of(decoder, &call.context.checks).map(|it| checks::note_accesses(&it))
 }
 
 /// The checks that only the general form makes.

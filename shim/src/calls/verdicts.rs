@@ -67,18 +67,26 @@ fn key<F: Form>(decoder: &Decoder<F>, description: &Description) -> Option<Key> 
         Collective(_) | Neighbourhood(_) => partner.word(),
         _ => return None,
     };
-    let buffer = |index: usize, count: Role, datatype: Role| {
-        // The handle tells the null datatype from one that is unseen.
-        let known = decoder.datatype(datatype, None, false).map(|it| it.serial);
-        let datatype = known.or_else(|| arguments.datatype(datatype, None).map(|it| it.bits()));
-        let is_in_place = arguments.is_in_place([Role::SendBuffer, Role::ReceiveBuffer][index]);
-        let array = decoder.arrays[index].map_or(0, |it| it.serial) << 1 | u64::from(is_in_place);
-        [array, arguments.count(count).unwrap_or(u64::MAX), datatype.unwrap_or(0)]
-    };
-    let [a, b, c] = buffer(0, Role::SendCount, Role::SendType);
-    let [d, e, f] = buffer(1, Role::ReceiveCount, Role::ReceiveType);
+    let [a, b, c] = buffer_key(decoder, 0, Role::SendCount, Role::SendType);
+    let [d, e, f] = buffer_key(decoder, 1, Role::ReceiveCount, Role::ReceiveType);
     let operator = arguments.handle(Role::Op, HandleKind::Op).map_or(0, |it| it.bits());
     Some([a, b, c, d, e, f, partner, operator])
+}
+
+#[inline(always)]
+fn buffer_key<F: Form>(
+    decoder: &Decoder<F>,
+    index: usize,
+    count: Role,
+    datatype: Role,
+) -> [u64; 3] {
+    let arguments = &decoder.arguments;
+    // The handle tells the null datatype from one that is unseen.
+    let known = decoder.datatype(datatype, None, false).map(|it| it.serial);
+    let datatype = known.or(arguments.datatype(datatype, None).map(|it| it.bits()));
+    let is_in_place = arguments.is_in_place([Role::SendBuffer, Role::ReceiveBuffer][index]);
+    let array = decoder.arrays[index].map_or(0, |it| it.serial) << 1 | u64::from(is_in_place);
+    [array, arguments.count(count).unwrap_or(u64::MAX), datatype.unwrap_or(0)]
 }
 
 #[inline(never)]

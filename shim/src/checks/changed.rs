@@ -10,7 +10,7 @@ use crate::{
     sys::{memory, settings},
     trace::{Recorder, Site, findings},
 };
-use mpilens_format::{Fact, Name, SiteId};
+use mpilens_format::{BufferId, Fact, Name, SiteId};
 
 /// Without `--check-buffers`: the calls of each site that are watched, and how much of each send.
 const WATCHED_CALLS: u8 = 8;
@@ -43,9 +43,19 @@ pub fn watch(claim: &Claim) -> Option<Watched> {
 #[inline(never)]
 pub fn check_unchanged(recorder: &Recorder, request: &mut Request, noticed: SiteId) -> Option<()> {
     let rare = request.rare.as_mut()?;
-    let Watched { claim, checksum: posted } = rare.watched.take()?;
+    let watched = rare.watched.take()?;
+    let buffer = rare.sending_half.unwrap_or(request.transfer.movement).sent_from;
+    check_watched(recorder, watched, buffer, noticed)
+}
+
+pub fn check_watched(
+    recorder: &Recorder,
+    watched: Watched,
+    buffer: BufferId,
+    noticed: SiteId,
+) -> Option<()> {
+    let Watched { claim, checksum: posted } = watched;
     if checksum(&claim)? != posted {
-        let buffer = rare.sending_half.unwrap_or(request.transfer.movement).sent_from;
         let finding = super::error_in(Name::SendBufferChanged, buffer);
         findings::raise(recorder, claim.site, finding, || vec![("noticed", Fact::Site(noticed))]);
     }

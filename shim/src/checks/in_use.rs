@@ -23,7 +23,7 @@ struct Checker<'a> {
     thread: &'a ThreadState,
 }
 
-/// Before a call. Gives the memory that it claims while its request is open.
+/// Before a call. Gives the memory that it claims until it is complete.
 #[inline(always)]
 pub fn check_in_use<F: Form>(
     decoder: &Decoder<F>,
@@ -35,9 +35,8 @@ pub fn check_in_use<F: Form>(
     if arguments.has(Role::Partitions) {
         return [None, None];
     }
-    // A blocking call claims nothing, since the program may leave it by a jump. A flush may end a
-    // one-sided call before its request does.
-    let claims = mode != Mode::Blocking && !matches!(arguments.operation(), Operation::OneSided(_));
+    // A blocking call claims nothing, since the program may leave it by a jump.
+    let claims = mode != Mode::Blocking || matches!(arguments.operation(), Operation::OneSided(_));
     let fills = if description.awaits_peer() { Access::Receive } else { Access::Write };
     let Description { send, receive, .. } = *description;
     // In place, one argument is both read and filled.

@@ -4,20 +4,37 @@
 //! to be right. It never writes the program's memory, and it reads a buffer only on request or
 //! through the kernel. The names and facts that it records are put into words by the analysis.
 
+mod accesses;
 mod changed;
 mod datatype;
+mod digests;
+mod epochs;
 mod extent;
 mod freed;
 mod in_use;
 mod inspection;
+pub mod leaks;
+mod origin_buffers;
 mod reach;
+mod target_types;
+pub mod thread_level;
 mod uninitialized;
+mod validity;
+pub mod windows;
 
+pub use accesses::{has_new_access, note_accesses};
 pub use changed::{check_unchanged, is_new_sender, take_turn, watch};
+pub use digests::digest;
+pub use epochs::Step;
 pub use freed::{follow_lent_buffers, look_at_lent_buffers, watch_lent_buffers};
 pub use in_use::{check_in_use, report_in_use};
 pub use inspection::Inspection;
+pub use origin_buffers::{Fetched, Watch};
+pub use target_types::check_target_types;
 pub use uninitialized::before_each_send;
+pub use validity::{
+    Fault, Raised, find_invalid_argument, is_plain_envelope, is_plainly_valid, names_window_member,
+};
 
 use crate::{
     decode::{Arguments, Side, form::Form},

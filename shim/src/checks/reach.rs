@@ -9,8 +9,9 @@ use crate::{
     },
     trace::findings::Facts,
 };
-use mpilens_bindings::abi::Abi;
+use mpilens_bindings::{abi::Abi, operation::Operation};
 use mpilens_format::Fact;
+use std::ops::Range;
 
 const MAX_NESTING: u32 = 8;
 
@@ -18,7 +19,7 @@ pub fn excess(call: &Inspection, side: &Side) -> Option<Facts> {
     let array = side.buffer.array.filter(|array| array.usable_bytes < u64::MAX)?;
     let held = array.usable_bytes;
     let datatype = side.datatype?;
-    let count = items(call, side)?;
+    let count = items(call, side)?.end.try_into().ok()?;
     let needed = datatype.reach(count)?;
     let number = |value: u64| Fact::Number(value.try_into().unwrap_or(i64::MAX));
     let abi = call.arguments.dialect.library.abi;
@@ -44,7 +45,9 @@ fn may_be_structures(abi: Abi, datatype: &Datatype, count: u64, held: u64, depth
         let envelope = Envelope::of(abi, datatype.handle)?;
         match envelope.combiner {
             Combiner::Displaced => return Some(true),
-            Combiner::Predefined | Combiner::Subarray | Combiner::Other => return Some(false),
+            Combiner::Predefined | Combiner::Subarray | Combiner::Indexed | Combiner::Other => {
+                return Some(false);
+            }
             _ => {}
         }
         let recipe = envelope.recipe()?;
@@ -66,22 +69,26 @@ fn may_be_structures(abi: Abi, datatype: &Datatype, count: u64, held: u64, depth
     in_one_item().unwrap_or(true)
 }
 
-/// How many items of the datatype lie between the buffer's start and the last one that moves.
-fn items(call: &Inspection, side: &Side) -> Option<u64> {
-    let moving = side.bytes / side.datatype?.size.max(1);
+/// From the first item of the datatype that moves to the last, counted from the buffer's start.
+pub fn items(call: &Inspection, side: &Side) -> Option<Range<i64>> {
+    let moving = i64::try_from(side.bytes / side.datatype?.size.max(1)).unwrap_or(i64::MAX);
     let (counts, displacements) = super::lists_of(side.role);
     let arguments = &call.arguments;
     // A neighbour that is MPI_PROC_NULL has a block too, which need not exist.
-    if arguments.route.symbol.routine.name.contains("eighbor") {
-        return Some(moving);
-    }
+    let has_neighbours = matches!(arguments.operation(), Operation::Neighbourhood(_));
     match side.count {
-        Some(count) => count.checked_mul(side.blocks.into()),
-        None if !arguments.has(displacements) => Some(moving),
-        None => (0..side.blocks as usize).try_fold(0, |most: u64, block| {
-            let count = arguments.count_in(counts, block)?;
-            let end = arguments.count_in(displacements, block)?.saturating_add(count);
-            Some(if count > 0 { most.max(end.max(0) as u64) } else { most })
-        }),
+        Some(count) if !has_neighbours => {
+            return Some(0..count.saturating_mul(side.blocks.into()).min(i64::MAX as u64) as i64);
+        }
+        None if arguments.has(displacements) => {}
+        _ => return Some(0..moving),
     }
+    let (mut first, mut end, mut all) = (i64::MAX, i64::MIN, 0i64);
+    for block in 0..side.blocks as usize {
+        let count @ 1.. = arguments.count_in(counts, block)? else { continue };
+        let start = arguments.count_in(displacements, block)?;
+        (first, end) = (first.min(start), end.max(start.saturating_add(count)));
+        all = all.saturating_add(count);
+    }
+    (all == moving || !has_neighbours).then_some(first..end)
 }

@@ -13,6 +13,7 @@ use mpilens_bindings::{
     operation::{Mode, Operation},
     signature::Role,
     symbol::Binding,
+    table::Width,
 };
 use std::marker::PhantomData;
 
@@ -109,7 +110,7 @@ impl<F: Form> Arguments<F> {
     /// An element of an array of `int`, or at index 0 an output.
     #[inline(always)]
     pub fn integer_in(&self, role: Role, index: usize) -> Option<i32> {
-        Some(self.element(role, index, 4)? as i32)
+        Some(self.element(self.position(role)?, index, 4)? as i32)
     }
 
     /// A scalar count. `None` if it is negative.
@@ -126,28 +127,52 @@ impl<F: Form> Arguments<F> {
             && matches!(self.operation(), Operation::Neighbourhood(_))
             && self.has(Role::SendTypes);
         let bytes = if is_address { WORD_BYTES } else { self.count_bytes() };
-        Some(signed(self.element(role, index, bytes)?, bytes))
+        Some(signed(self.element(self.position(role)?, index, bytes)?, bytes))
     }
 
     /// A handle that is an input.
     #[inline(always)]
     pub fn handle(&self, role: Role, kind: HandleKind) -> Option<Handle> {
-        let position = self.position(role)?;
-        Some(match self.is_fortran() {
-            true => self.fortran_handle(kind, self.scalar(position, 4)?),
-            false => self.dialect.c_handle(kind, self.word_at(position)),
-        })
+        self.handle_at(self.position(role)?, kind, None)
     }
 
     /// An element of an array of handles, or at index 0 a handle that the call sets.
     #[inline(always)]
     pub fn handle_in(&self, role: Role, kind: HandleKind, index: usize) -> Option<Handle> {
-        Some(match self.is_fortran() {
-            true => self.fortran_handle(kind, self.element(role, index, 4)?),
-            false => {
-                Handle::of_c(kind, self.element(role, index, self.dialect.handle_bytes(kind))? as _)
-            }
+        self.handle_at(self.position(role)?, kind, Some(index))
+    }
+
+    /// A scalar input, or with `index` an element of what the argument points to.
+    #[inline(always)]
+    pub fn handle_at(
+        &self,
+        position: usize,
+        kind: HandleKind,
+        index: Option<usize>,
+    ) -> Option<Handle> {
+        Some(match (self.is_fortran(), index) {
+            (true, None) => self.fortran_handle(kind, self.scalar(position, 4)?),
+            (true, Some(index)) => self.fortran_handle(kind, self.element(position, index, 4)?),
+            (false, None) => self.dialect.c_handle(kind, self.word_at(position)),
+            (false, Some(index)) => Handle::of_c(
+                kind,
+                self.element(position, index, self.dialect.handle_bytes(kind))? as _,
+            ),
         })
+    }
+
+    /// Likewise, for an integer.
+    pub fn number_at(&self, position: usize, width: Width, index: Option<usize>) -> Option<i64> {
+        let bytes = match width {
+            Width::Int => 4,
+            Width::Count => self.count_bytes(),
+            Width::Address => WORD_BYTES,
+        };
+        let value = match index {
+            None => self.scalar(position, bytes),
+            Some(index) => self.element(position, index, bytes),
+        };
+        Some(signed(value?, bytes))
     }
 
     /// The datatype in `role`, or element `index` of the array there.
@@ -171,10 +196,14 @@ impl<F: Form> Arguments<F> {
     /// Where a buffer starts: every known descriptor begins with that address.
     #[inline(always)]
     pub fn base(&self, role: Role) -> Option<usize> {
-        let position = self.position(role)?;
+        Some(self.base_at(self.position(role)?))
+    }
+
+    #[inline(always)]
+    pub fn base_at(&self, position: usize) -> usize {
         let described =
             self.descriptor(position).map(|address| self.load(address, WORD_BYTES) as usize);
-        Some(described.unwrap_or_else(|| self.word_at(position)))
+        described.unwrap_or_else(|| self.word_at(position))
     }
 
     #[inline(always)]
@@ -246,8 +275,8 @@ impl<F: Form> Arguments<F> {
     }
 
     #[inline(always)]
-    fn element(&self, role: Role, index: usize, bytes: usize) -> Option<u64> {
-        let array = self.word(role).filter(|&address| address != 0)?;
+    fn element(&self, position: usize, index: usize, bytes: usize) -> Option<u64> {
+        let array = Some(self.word_at(position)).filter(|&address| address != 0)?;
         let stride = if F::IS_GENERAL { self.dialect.stride(bytes) } else { bytes };
         Some(self.load(array + index * stride, bytes))
     }

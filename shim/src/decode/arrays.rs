@@ -6,7 +6,7 @@ use crate::{
     trace::{NO_BUFFER, Recorder, Site, buffers, tally::Key},
 };
 use mpilens_bindings::descriptor::{self, Layout, Shape};
-use mpilens_format::{BufferId, BufferShape, Direction, SiteId};
+use mpilens_format::{BufferId, BufferShape, Direction, Family, SiteId};
 use rustc_hash::FxHashMap;
 use std::{
     cell::{Cell, RefCell},
@@ -34,11 +34,46 @@ pub struct Array {
     /// What its elements are made of.
     pub number: Option<Number>,
     owner: Owner,
-    first_word: usize,
-    words: Box<[u64]>,
+    words: Words,
     id: Cell<BufferId>,
     /// A bit for each direction in which the totals list it.
     listed: Cell<u8>,
+}
+
+/// The words of a descriptor that give its shape: a header, and three for each dimension.
+struct Words {
+    /// The index of the first in the descriptor.
+    first: usize,
+    rank: usize,
+    all: Box<[u64]>,
+}
+
+impl Words {
+    /// Whether `word` gives the same ones. The header has the layout and the rank, and is compared
+    /// first, so that no word is read which the descriptor lacks.
+    #[inline(always)]
+    fn are(&self, word: impl Fn(usize) -> u64) -> bool {
+        let differ = |start: usize, known: &[u64]| {
+            (start..).zip(known).fold(0, |bits, (at, known)| bits | word(self.first + at) ^ known)
+                != 0
+        };
+        match self.all.split_first_chunk::<5>() {
+            // Every layout has its rank in the first two, or has at least five.
+            Some((known, rest)) => {
+                !(differ(0, &known[..2]) || differ(2, &known[2..]))
+                    && (5..).zip(rest).all(|(at, &known)| word(self.first + at) == known)
+            }
+            None => (self.first..).zip(&self.all).all(|(at, &known)| word(at) == known),
+        }
+    }
+}
+
+/// Of an allocated array's shape, or of one that is not allocated.
+#[inline(always)]
+fn hash(owner: Owner, is_allocated: bool, words: impl Iterator<Item = u64>) -> u64 {
+    let mix =
+        |hash: u64, word: u64| (hash.rotate_left(26) ^ word).wrapping_mul(0xf135_7aea_2e62_a9c5);
+    words.fold(owner << 1 | u64::from(is_allocated), mix)
 }
 
 /// A site and the position of an argument.
@@ -49,6 +84,7 @@ pub struct Arrays {
     recent: [Cell<*const Array>; RECENT],
     /// Of the latest send buffer and the latest receive buffer. Likewise.
     latest: [Cell<*const Array>; 2],
+    is_full: Cell<bool>,
     cache: RefCell<Cache>,
 }
 
@@ -67,6 +103,7 @@ impl Default for Arrays {
         Self {
             recent: [(); _].map(|()| none()),
             latest: [none(), none()],
+            is_full: Cell::new(false),
             cache: RefCell::default(),
         }
     }
@@ -88,20 +125,43 @@ impl Arrays {
             base != 0 && arguments.dialect.bottom != Some(base)
         });
         // SAFETY: see the field.
-        if let Some((array, address)) = unsafe { recent.get().as_ref() }.zip(address)
-            && array.owner == owner
-            // The layout and the rank come before the dimensions, so no word beyond those is read.
-            && (array.first_word..)
-                .zip(&array.words)
-                .all(|(index, &word)| arguments.load(address + 8 * index, 8) == word)
+        if let Some((last, address)) = unsafe { recent.get().as_ref() }.zip(address)
+            && last.owner == owner
         {
-            return array;
+            let word = move |index: usize| arguments.load(address + 8 * index, 8);
+            if last.words.are(word) {
+                return last;
+            }
+            if let Some(array) = self.with_other_bounds(last, word) {
+                recent.set(array);
+                return array;
+            }
         }
         let array = self.search(arguments.general(), owner);
         if address.is_some() && array.shape.is_some() {
             recent.set(array);
         }
         array
+    }
+
+    /// A known array of the same type and rank as `like`, which most sites keep to.
+    #[inline(always)]
+    fn with_other_bounds(
+        &self,
+        like: &Array,
+        word: impl Fn(usize) -> u64 + Copy,
+    ) -> Option<&Array> {
+        let Words { first, rank, all } = &like.words;
+        // These are all that a vector of a C descriptor has, and all that is looked for here.
+        let known: &[u64; 5] = (**all).try_into().ok().filter(|_| *rank == 1)?;
+        if [word(*first), word(first + 1)] != known[..2] {
+            return None;
+        }
+        let words: [u64; 5] = std::array::from_fn(|index| word(first + index));
+        let hash = hash(like.owner, true, words.into_iter());
+        // SAFETY: the map points into `all`.
+        let array = unsafe { &**self.cache.borrow().by_hash.get(&hash)? };
+        (array.owner == like.owner && *array.words.all == words).then_some(array)
     }
 
     #[inline(never)]
@@ -119,16 +179,13 @@ impl Arrays {
             Some((layout, if is_allocated { layout.rank(word)? } else { 0 }))
         });
         let indices = layout.map_or(0..0, |(layout, rank)| layout.shape_words(rank));
-        let mix = |hash: u64, word: u64| {
-            (hash.rotate_left(26) ^ word).wrapping_mul(0xf135_7aea_2e62_a9c5)
-        };
-        let hash = indices.clone().map(word).fold(owner << 1 | u64::from(is_allocated), mix);
+        let hash = hash(owner, is_allocated, indices.clone().map(word));
 
         let cache = &mut *self.cache.borrow_mut();
         // SAFETY: the map points into `all`.
         let known = cache.by_hash.get(&hash).map(|&array| unsafe { &*array });
         let is_same = |it: &&Array| {
-            it.owner == owner && it.words.iter().copied().eq(indices.clone().map(word))
+            it.owner == owner && it.words.all.len() == indices.len() && it.words.are(word)
         };
         if let Some(array) = known.filter(is_same) {
             return array;
@@ -151,12 +208,16 @@ impl Arrays {
             number: shape.as_ref().and_then(Number::of_elements),
             shape,
             owner,
-            first_word: indices.start,
-            words: indices.map(word).collect(),
+            words: Words {
+                first: indices.start,
+                rank: layout.map_or(0, |(_, rank)| rank),
+                all: indices.map(word).collect(),
+            },
             id: Cell::new(NO_BUFFER),
             listed: Cell::new(0),
         });
         cache.all.push(array);
+        self.is_full.set(cache.all.len() >= MAX_CACHED);
         let lasting: *const Array = &*cache.all[cache.all.len() - 1];
         cache.by_hash.insert(hash, lasting);
         // SAFETY: it stays in `all` until `trim`.
@@ -169,7 +230,7 @@ impl Arrays {
     /// No array of this thread is in use.
     #[inline(always)]
     pub unsafe fn trim(&self) {
-        if self.cache.borrow().all.len() >= MAX_CACHED {
+        if self.is_full.get() {
             self.clear();
         }
     }
@@ -178,6 +239,7 @@ impl Arrays {
     fn clear(&self) {
         let cache = &mut *self.cache.borrow_mut();
         self.recent.iter().for_each(|recent| recent.set(ptr::null()));
+        self.is_full.set(false);
         cache.by_hash.clear();
         cache.all.retain(|array| self.latest.iter().any(|latest| ptr::eq(latest.get(), &**array)));
     }
@@ -235,5 +297,11 @@ impl Arrays {
 
 #[cold]
 pub(super) fn list(recorder: &Recorder, site: &Site, buffer: BufferId, direction: Direction) {
-    recorder.tally.counter(Key::Flow { site: site.id, direction, buffer, size_class: 0 });
+    recorder.tally.counter(Key::Flow {
+        site: site.id,
+        direction,
+        buffer,
+        size_class: 0,
+        family: Family::ANY,
+    });
 }

@@ -20,7 +20,7 @@ use mpilens_bindings::{
     table::Kind as ParameterKind,
 };
 use mpilens_format::{
-    BufferId, BufferShape, Direction, SignatureId,
+    BufferId, BufferShape, Direction, Family, SignatureId,
     calls::{Kind, Partner, Peer, Terms},
 };
 
@@ -172,7 +172,9 @@ impl<'a, F: Form> Decoder<'a, F> {
         let handle = self.arguments.datatype(role, index)?;
         let unseen = if moves { self.unseen } else { Unseen::Leave };
         let hint = &self.site.hints.datatypes[usize::from(role != Role::ReceiveType)];
-        datatypes::find_near(self.arguments.dialect.library, (handle, hint), unseen)
+        let accesses = &self.site.accesses;
+        let changed = move || accesses.note_other_datatype();
+        datatypes::find_near(self.arguments.dialect.library, (handle, hint), unseen, changed)
     }
 
     /// A buffer of `blocks` blocks with `count` elements each, of which `moving` elements move.
@@ -298,7 +300,12 @@ pub(super) fn movement(
         _ => (NO_BUFFER, 0),
     };
     let ((sent_from, sent), (received_into, received)) = (data(send), data(receive));
-    Movement { kind, partner, tag, sent, received, sent_from, received_into }
+    let family_of = |side: Side| side.datatype.map_or(Family::ANY, Datatype::family);
+    let family = match (send.map(family_of), receive.map(family_of)) {
+        (Some(sent), Some(received)) if sent != received => Family::ANY,
+        (sent, received) => sent.or(received).unwrap_or(Family::ANY),
+    };
+    Movement { kind, partner, tag, sent, received, sent_from, received_into, family }
 }
 
 #[cold]

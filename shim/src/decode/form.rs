@@ -91,6 +91,18 @@ impl Group for AnyRoutine {
     const ROUTINES: Option<Routines> = None;
 }
 
+/// The constructors of datatypes that take a count, a block length, a stride and a datatype.
+#[derive(Clone, Copy)]
+pub struct Vectors;
+
+impl Group for Vectors {
+    const ROUTINES: Option<Routines> = Some(Routines {
+        operation: Operation::Plain,
+        mode: Mode::Blocking,
+        parameters: &[&[SendCount], &[], &[], &[], &[Created]],
+    });
+}
+
 macro_rules! groups {
     ($($name:ident: $operation:expr, $mode:ident, [$($($role:ident)|+),*];)*) => {$(
         #[derive(Clone, Copy)]

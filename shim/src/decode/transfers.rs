@@ -20,7 +20,7 @@ use mpilens_bindings::{
     operation::{Mode, OneSided, Operation},
     signature::Role,
 };
-use mpilens_format::calls::{Kind, Partner, Peer};
+use mpilens_format::calls::{Kind, Partner, Peer, Wildcards};
 
 impl<'a, F: Form> Decoder<'a, F> {
     #[inline(always)]
@@ -47,6 +47,7 @@ impl<'a, F: Form> Decoder<'a, F> {
         let Transfer { movement: main, settlement } = call.transfer.as_mut()?;
         *settlement = if is_known { Settlement::AtCompletion } else { Settlement::InStatus };
         call.terms.capacity = main.received;
+        call.terms.wildcards = Wildcards::of(partner.is(Peer::Any), tag);
         if operation == Operation::SendReceive {
             let (partner, tag) = self.envelope(communicator?, SEND)?;
             let send = self.message(SEND, partner)?;
@@ -135,6 +136,8 @@ impl<'a, F: Form> Decoder<'a, F> {
                 None => receive.and_then(|side| side.datatype).zip(Some(1)),
             };
             call.terms.target_bytes = items.and_then(|(it, count)| it.reach(count)).unwrap_or(0);
+            let layout = items.and_then(|(it, _)| it.layout(library));
+            call.terms.target_layout = layout.unwrap_or(0);
         }
         Some(call)
     }

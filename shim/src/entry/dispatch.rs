@@ -11,7 +11,8 @@ use crate::{
 };
 use mpilens_bindings::{
     operation::{Mode, Operation},
-    table::Kind,
+    signature::Role,
+    table::{Kind, Returns},
 };
 use mpilens_format::ClockSource;
 
@@ -22,6 +23,8 @@ pub type Dispatch = fn(&'static Thread, Frame, &'static Site, &'static Route) ->
 pub fn general(route: &Route) -> Dispatch {
     use Operation::*;
     match route.operation {
+        _ if route.epoch_call.is_some() => run::<General, Epoch>,
+        OneSided(_) => run::<General, Access>,
         Complete(_) | FileEnd => run::<General, self::Complete>,
         Probe { .. } => run::<General, self::Probe>,
         Poll => run::<General, Question>,
@@ -35,6 +38,8 @@ pub fn general(route: &Route) -> Dispatch {
         CommitDatatype | FreeDatatype => run::<General, Datatypes>,
         Initialize | Finalize | Abort => run::<General, Lifecycle>,
         Pcontrol => run::<General, self::Pcontrol>,
+        Plain if has_parameter(route, "newtype") => run::<General, Constructor>,
+        _ if route.ownership.is_some() => run::<General, Objects>,
         _ if is_only_counted(route) => run::<General, Counted>,
         _ => run::<General, Transfers>,
     }
@@ -76,6 +81,9 @@ fn specialised<const LANGUAGE: u8>(route: &Route) -> Option<Dispatch> {
     }
     // The other routines have no buffer, and so no set B.
     if const { LANGUAGE != Language::SetB as u8 } {
+        let needs_no_check = is_only_counted(route) && !has_varying_inputs(route);
+        let asks_communicator = route.signature.position(Role::Communicator) == Some(0)
+            && route.symbol.routine.returns == Returns::ErrorCode;
         first_that_serves! {
             form::Barrier => Transfers;
             form::Wait => Complete;
@@ -84,14 +92,23 @@ fn specialised<const LANGUAGE: u8>(route: &Route) -> Option<Dispatch> {
             AnyRoutine => Complete, if matches!(route.operation, Operation::Complete(_));
             AnyRoutine => Probe, if matches!(route.operation, Operation::Probe { .. });
             AnyRoutine => Datatypes, if matches!(route.operation, CommitDatatype | FreeDatatype);
-            AnyRoutine => Counted, if is_only_counted(route);
+            form::Vectors => Constructor, if has_parameter(route, "stride");
+            AnyRoutine => Query, if needs_no_check && asks_communicator;
+            AnyRoutine => Counted, if needs_no_check;
         }
     }
     None
 }
 
+fn has_parameter(route: &Route, name: &str) -> bool {
+    route.signature.parameters().iter().any(|parameter| parameter.name == name)
+}
+
 fn is_only_counted(route: &Route) -> bool {
     let has_buffer_to_check =
         route.symbol.binding.is_fortran() && route.symbol.routine.takes(Kind::Buffer);
-    (route.operation, route.mode) == (Operation::Plain, Mode::Blocking) && !has_buffer_to_check
+    (route.operation, route.mode) == (Operation::Plain, Mode::Blocking)
+        && !has_buffer_to_check
+        && route.epoch_call.is_none()
+        && route.ownership.is_none()
 }

@@ -80,8 +80,9 @@ fn unknown_stack(thread: &'static Thread, frame: Frame, symbol: Number) -> usize
         if stack.generation.get() == generation {
             return Some((stack.dispatch.get(), stack.site, stack.route));
         }
-        // Until MPI starts, every call looks whether it has.
-        if state::has_started() {
+        let is_forbidden = checks::thread_level::check(thread.recorder(), route, stack.site.id);
+        // Until MPI starts, every call looks whether it has. Each forbidden call is counted here.
+        if state::has_started() && !is_forbidden {
             stack.dispatch.set(dispatch::fastest(stack.route));
             stack.generation.set(generation);
         }

@@ -41,6 +41,7 @@ pub fn run<F: Form, H: Handler<F>>(
         #[inline(always)]
         move || {
             if F::IS_GENERAL {
+                call.general().check_arguments_if_due();
                 call.general().follow_buffers();
             }
             H::before(call)
@@ -48,13 +49,17 @@ pub fn run<F: Form, H: Handler<F>>(
     );
     let mut handler = match prepared {
         Some(Some(handler)) => handler,
-        Some(None) if F::IS_GENERAL => return run::<General, Counted>(thread, frame, site, route),
+        Some(None) if F::IS_GENERAL => {
+            thread.contained(|| call.general().check_arguments());
+            return run::<General, Counted>(thread, frame, site, route);
+        }
         Some(None) => return dispatch::general(route)(thread, frame, site, route),
         None => {
             thread.calls.rest();
             return route.pass(frame);
         }
     };
+    let invalid = if F::IS_GENERAL { call.general().take_invalid_argument() } else { None };
 
     let start = if call.is_timed { announce::<F, H>(thread, site) } else { 0 };
     let (outcome, back) = if F::IS_GENERAL {
@@ -72,6 +77,9 @@ pub fn run<F: Form, H: Handler<F>>(
     let Some((thread, site)) = back else { return outcome.result };
     let call = Call { context: &thread.context, site, ..call };
     let end = if call.is_timed { now::<F>() } else { 0 };
+    if let Some(invalid) = invalid.filter(|_| outcome.error == 0) {
+        invalid.accepted();
+    }
 
     let sampler = sampler::<F, H>(site);
     if let Some(sampler) = sampler.filter(|_| outcome.error == 0 && handler.found_nothing(call)) {

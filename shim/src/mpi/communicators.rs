@@ -4,7 +4,7 @@
 //! communicators in the same order, so each can hash the parent, the count so far and the members.
 
 use super::{
-    Handle, HandleKind, Library, Neighbours, Unseen,
+    Dimension, Handle, HandleKind, Library, Neighbours, Unseen,
     groups::{Group, Roster},
     registry::Registry,
 };
@@ -12,7 +12,8 @@ use crate::trace::Hint;
 use crate::{sys::memory, trace::definitions};
 use mpilens_bindings::abi::Constants;
 use mpilens_format::{
-    self as format, CommunicatorId, CommunicatorKind, MemberRun, Members, SiteId,
+    self as format, CommunicatorId, CommunicatorKind, Digest, MemberRun, Members, SiteId,
+    WindowMemory,
     calls::{Partner, Peer},
 };
 use parking_lot::Mutex;
@@ -46,7 +47,10 @@ pub struct Communicator {
     /// The program never makes two collective calls on one communicator at once.
     collectives: AtomicU64,
     children: AtomicU64,
+    /// For digests. 0 where not every member is sure to count the same calls.
+    pub weight: u64,
     neighbours: OnceLock<Option<Neighbours>>,
+    grid: OnceLock<Option<Vec<Dimension>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -57,6 +61,7 @@ pub struct Origin {
     pub site: Option<SiteId>,
     /// Without a parent, a hash of the tag that tells it from others of the same members.
     pub tag: u64,
+    pub memory: Option<WindowMemory>,
 }
 
 pub struct Membership {
@@ -118,7 +123,7 @@ impl Communicator {
         let membership = &self.membership;
         self.partner(match rank {
             _ if rank == self.constants.any_source => Peer::Any,
-            _ if rank == self.constants.root => {
+            _ if rank == self.constants.root && membership.remote.is_some() => {
                 membership.local.world_rank(membership.rank).map_or(Peer::Outside, Peer::Rank)
             }
             _ => membership.peer(rank),
@@ -151,6 +156,12 @@ impl Communicator {
             .as_ref()
     }
 
+    /// Likewise. `None` without a Cartesian topology.
+    pub fn grid(&self, library: &Library) -> Option<&[Dimension]> {
+        let handle = self.handle.to_c(HandleKind::Communicator);
+        self.grid.get_or_init(|| Dimension::ask_all(library, handle)).as_deref()
+    }
+
     pub fn definition(&self) -> format::Communicator {
         format::Communicator {
             identity: self.identity,
@@ -160,6 +171,7 @@ impl Communicator {
             site: self.origin.site,
             members: self.membership.local.members.clone(),
             remote: self.membership.remote.as_ref().map(|remote| remote.members.clone()),
+            memory: self.origin.memory,
         }
     }
 }
@@ -174,7 +186,7 @@ pub fn learn_predefined(library: &Library, world_rank: u32, world_size: u32) {
         add(
             library,
             handle,
-            Origin { kind, parent: None, site: None, tag: 0 },
+            Origin { kind, parent: None, site: None, tag: 0, memory: None },
             Membership::new(members, None, rank),
         );
     }
@@ -200,8 +212,16 @@ pub fn add(
     };
     let id = NEXT_ID.fetch_add(1, Relaxed);
     let first_run = membership.peers().members.0.first();
+    let is_within_job = membership.local.members.0.iter().all(|run| run.first.is_some());
+    let is_digested =
+        is_within_job && membership.remote.is_none() && origin.kind != CommunicatorKind::Unseen;
     let communicator = Communicator {
         id,
+        weight: if is_digested {
+            Digest::weight(membership.rank, membership.local.size())
+        } else {
+            0
+        },
         handle,
         partner: Partner::new(Some(id), Peer::None),
         first_peers: first_run
@@ -214,6 +234,7 @@ pub fn add(
         collectives: AtomicU64::new(0),
         children: AtomicU64::new(0),
         neighbours: OnceLock::new(),
+        grid: OnceLock::new(),
     };
     definitions::add_communicator(id, communicator.definition());
     KNOWN.insert_unless(handle, communicator, |old, new| {
@@ -249,7 +270,8 @@ fn learn(library: &Library, handle: Handle) -> Option<&'static Communicator> {
     let kind = HandleKind::Communicator;
     let valid =
         Some(handle.to_c(kind)).filter(|&it| library.abi.may_be_handle(it, library.comm_null))?;
-    let origin = Origin { kind: CommunicatorKind::Unseen, parent: None, site: None, tag: 0 };
+    let origin =
+        Origin { kind: CommunicatorKind::Unseen, parent: None, site: None, tag: 0, memory: None };
     add(library, Handle::of_c(kind, valid), origin, Membership::ask(library, valid)?)
 }
 

@@ -1,18 +1,19 @@
 //! The size, extent and signature of each datatype in use.
 
 use super::{
-    Handle, HandleKind, Library, Unseen, library::text_from, pmpi, registry::Registry, signatures,
+    Handle, HandleKind, Library, Unseen, layouts, library::text_from, pmpi, registry::Registry,
+    signatures,
 };
 use crate::trace::Hint;
 use mpilens_bindings::{
-    abi::{Abi, MPICH_DATATYPES},
+    abi::{Abi, MPICH_DATATYPES, Operator},
     descriptor::{
         ElementType::{self, Complex, Integer, Logical, Real},
         Shape,
     },
 };
-use mpilens_format::SignatureId;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use mpilens_format::{Family, Layout, LayoutId, SignatureId};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 const KIND: HandleKind = HandleKind::Datatype;
 const NOT_ASKED: SignatureId = SignatureId::MAX;
@@ -39,6 +40,10 @@ pub struct Datatype {
     /// Whether consecutive items leave no byte out.
     pub is_dense: bool,
     signature: AtomicU32,
+    family: AtomicU8,
+    layout: AtomicU32,
+    /// A bit for each operator that the check of arguments has let pass with it.
+    operators: AtomicU32,
 }
 
 /// The numbers of which an element is made. A complex number is two reals.
@@ -91,6 +96,9 @@ impl Datatype {
             number: None,
             is_dense: true_lower_bound == 0 && [extent, true_extent] == [size as i64; 2],
             signature: AtomicU32::new(NOT_ASKED),
+            family: AtomicU8::new(Family::ANY.0),
+            layout: AtomicU32::new(NOT_ASKED),
+            operators: AtomicU32::new(0),
         }
     }
 
@@ -98,11 +106,25 @@ impl Datatype {
         Self { name, number: name.and_then(|name| Number::of_named(name, self.size)), ..self }
     }
 
+    pub fn bounds(&self) -> (u64, [i64; 3]) {
+        (self.size, [self.extent, self.true_lower_bound, self.true_extent])
+    }
+
     /// The offset just beyond the last byte of `count` items.
     pub fn reach(&self, count: u64) -> Option<u64> {
         let travel = i128::from(count.checked_sub(1)?) * i128::from(self.extent.max(0));
         let end = travel + i128::from(self.true_lower_bound) + i128::from(self.true_extent);
         u64::try_from(end.min(u64::MAX.into())).ok()
+    }
+
+    pub fn pass_operator(&self, operator: Operator) {
+        self.operators.fetch_or(1 << operator as u32, Relaxed);
+    }
+
+    /// `operator` is the number of an [`Operator`].
+    #[inline(always)]
+    pub fn has_passed_operator(&self, operator: u32) -> bool {
+        self.operators.load(Relaxed).wrapping_shr(operator) & 1 != 0
     }
 
     /// 0 if it is unknown. Only during a call that was given this datatype.
@@ -114,9 +136,28 @@ impl Datatype {
         }
     }
 
+    /// [`Family::ANY`] until its signature has been asked for.
+    #[inline(always)]
+    pub fn family(&self) -> Family {
+        Family(self.family.load(Relaxed))
+    }
+
+    /// Which bytes an item touches, if that is known.
+    pub fn layout(&self, library: &Library) -> Option<LayoutId> {
+        if self.is_dense && self.true_lower_bound == 0 {
+            return Some(Layout::DENSE);
+        }
+        if self.layout.load(Relaxed) == NOT_ASKED {
+            self.layout.store(layouts::of(library.abi, self).unwrap_or(0), Relaxed);
+        }
+        Some(self.layout.load(Relaxed)).filter(|&id| id != 0)
+    }
+
     #[inline(never)]
     fn ask_signature(&self, library: &Library) -> SignatureId {
         let signature = signatures::of(library, self.handle);
+        let family = crate::trace::signatures::get(signature).map_or(Family::ANY, Family::of);
+        self.family.store(family.0, Relaxed);
         self.signature.store(signature, Relaxed);
         signature
     }
@@ -152,16 +193,20 @@ fn basic_in_mpich(handle: usize) -> Option<Datatype> {
 }
 
 pub fn find(library: &Library, handle: Handle, unseen: Unseen) -> Option<&'static Datatype> {
-    find_near(library, (handle, &Hint::default()), unseen)
+    find_near(library, (handle, &Hint::default()), unseen, || ())
 }
 
+/// Calls `changed` if the hint was last used for another datatype, or for none.
 #[inline(always)]
 pub fn find_near(
     library: &Library,
     (handle, hint): (Handle, &Hint),
     unseen: Unseen,
+    changed: impl FnOnce(),
 ) -> Option<&'static Datatype> {
-    KNOWN.get_near(handle, KIND, hint).or_else(|| learn(library, handle.to_c(KIND), unseen))
+    KNOWN
+        .get_or_miss(handle, KIND, hint, changed)
+        .or_else(|| learn(library, handle.to_c(KIND), unseen))
 }
 
 /// The predefined datatype with this C handle, if it is one that is known by name.
@@ -186,12 +231,19 @@ pub fn commit(library: &Library, handle: Handle) {
         Some(handle.to_c(KIND)).filter(|&it| library.abi.may_be_handle(it, library.datatype_null));
     let Some(new) = valid.and_then(ask) else { return };
     // The handle's last owner may have been freed where we could not see it.
-    let bounds = |it: &Datatype| (it.size, it.extent, it.true_lower_bound, it.true_extent);
-    KNOWN.insert_unless(Handle::of_c(KIND, new.handle), new, |old, new| bounds(old) == bounds(new));
+    KNOWN.insert_unless(Handle::of_c(KIND, new.handle), new, |old, new| {
+        old.bounds() == new.bounds()
+    });
 }
 
-pub fn forget(handle: Handle) {
-    KNOWN.remove_if(handle.canonical(KIND), |_| true);
+/// Returns whether it was known.
+pub fn forget(handle: Handle) -> bool {
+    let mut was_known = false;
+    KNOWN.remove_if(handle.canonical(KIND), |_| {
+        was_known = true;
+        true
+    });
+    was_known
 }
 
 pub fn ask(handle: usize) -> Option<Datatype> {

@@ -16,6 +16,9 @@ pub enum HandleKind {
     File,
     Op,
     Session,
+    Group,
+    Info,
+    ErrorHandler,
 }
 
 /// A C handle, or a Fortran one that the library must convert. No two kinds share a value.
@@ -48,10 +51,18 @@ impl Handle {
         self.0
     }
 
+    /// As the program holds it.
+    pub fn value(self) -> i64 {
+        match self.0 & Self::NEEDS_CONVERSION {
+            0 => (self.0 & ((1 << Self::KIND_SHIFT) - 1)) as i64,
+            _ => (self.0 as i32).into(),
+        }
+    }
+
     /// The C handle. Converting is safe for any value while MPI is running; a bad one gives 0.
     pub fn to_c(self, kind: HandleKind) -> usize {
         if self.0 & Self::NEEDS_CONVERSION == 0 {
-            return (self.0 & ((1 << Self::KIND_SHIFT) - 1)) as usize;
+            return self.value() as usize;
         }
         let index = self.0 as i32;
         // SAFETY: each takes any integer.
@@ -65,6 +76,9 @@ impl Handle {
                 HandleKind::File => pmpi!(File_f2c(index)),
                 HandleKind::Op => pmpi!(Op_f2c(index)),
                 HandleKind::Session => pmpi!(Session_f2c(index)),
+                HandleKind::Group => pmpi!(Group_f2c(index)),
+                HandleKind::Info => pmpi!(Info_f2c(index)),
+                HandleKind::ErrorHandler => pmpi!(Errhandler_f2c(index)),
             }
         };
         converted.unwrap_or(0)
@@ -147,6 +161,7 @@ pub struct Dialect {
     /// `MPI_STATUS_IGNORE` and `MPI_STATUSES_IGNORE`.
     status_ignores: [Option<usize>; 2],
     pub request_null: Handle,
+    pub comm_null: Handle,
     /// Worked out once, since polls read requests by the million.
     requests: HandleArray,
     /// The bits of a word that hold a C handle, and those that mark a Fortran one.
@@ -167,6 +182,7 @@ impl Dialect {
             bottom: Some(0),
             status_ignores: [Some(constants.status_ignore); 2],
             request_null: Handle::of_c(HandleKind::Request, library.request_null),
+            comm_null: Handle::of_c(HandleKind::Communicator, library.comm_null),
             requests: HandleArray::default(),
             c_mask: usize::MAX >> (64 - 8 * constants.handle_bytes),
             fortran_mark: if library.abi == Abi::Mpich { 0 } else { Handle::NEEDS_CONVERSION },
@@ -185,6 +201,7 @@ impl Dialect {
             dialect.bottom = resolve(sentinels.bottom);
             if library.abi == Abi::OpenMpi {
                 dialect.request_null = dialect.handle(HandleKind::Request, 0);
+                dialect.comm_null = dialect.handle(HandleKind::Communicator, 2);
             }
         }
         Some(dialect)

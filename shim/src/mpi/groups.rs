@@ -103,6 +103,11 @@ impl Group {
         Some(translated.into_iter().map(|rank| rank.try_into().ok()).collect())
     }
 
+    /// `handle` is the program's, and must be valid.
+    pub fn members_of(library: &Library, handle: usize) -> Option<Members> {
+        std::mem::ManuallyDrop::new(Self(handle)).members(&Self::world(library)?)
+    }
+
     /// `ranks` must be valid. Those that `other` lacks become negative.
     fn translate(&self, ranks: &[i32], other: &Self, translated: &mut [i32]) -> Option<()> {
         let (from, to) = (ranks.as_ptr(), translated[..ranks.len()].as_mut_ptr());

@@ -53,7 +53,11 @@ pub struct Library {
     pub comm_null: usize,
     pub datatype_null: usize,
     pub request_null: usize,
+    pub op_null: usize,
+    pub group_null: usize,
+    pub win_null: usize,
     pub byte: usize,
+    pub group_empty: usize,
 }
 
 /// `None` if no MPI is loaded, or one that is not recognised.
@@ -125,7 +129,11 @@ impl Library {
             comm_null: resolve(constants.comm_null)?,
             datatype_null: resolve(constants.datatype_null)?,
             request_null: resolve(constants.request_null)?,
+            op_null: resolve(constants.op_null).unwrap_or(0),
+            group_null: resolve(constants.group_null).unwrap_or(0),
+            win_null: resolve(constants.win_null).unwrap_or(0),
             byte: resolve(constants.byte)?,
+            group_empty: resolve(abi.empty_group()).unwrap_or(0),
         })
     }
 

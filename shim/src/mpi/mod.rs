@@ -9,7 +9,9 @@ mod dialect;
 pub mod failed_requests;
 pub mod footprint;
 pub mod groups;
+pub mod history;
 mod layer;
+pub mod layouts;
 mod library;
 pub mod operators;
 pub mod recipe;
@@ -18,15 +20,17 @@ pub mod requests;
 pub mod route;
 mod signatures;
 mod status;
+pub mod tags;
 mod topology;
 mod translation;
+pub mod typemap;
 
 pub use dialect::{Dialect, Handle, HandleArray, HandleKind};
 pub use layer::Layer;
 pub(crate) use library::pmpi;
 pub use library::{Library, library, version_text};
 pub use status::Status;
-pub use topology::Neighbours;
+pub use topology::{Dimension, Neighbours};
 
 /// Whether the library may be asked about a handle that has not been seen before.
 #[derive(Clone, Copy, PartialEq, Eq)]

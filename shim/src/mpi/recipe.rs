@@ -3,6 +3,7 @@
 use super::pmpi;
 use crate::sys::memory;
 use mpilens_bindings::abi::Abi;
+use std::slice;
 
 /// What an `MPI_COMBINER_*` stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,6 +16,8 @@ pub enum Combiner {
     Vector,
     ByteVector,
     Subarray,
+    /// Blocks at displacements that count items.
+    Indexed,
     /// A struct, or blocks at byte displacements.
     Displaced,
     Other,
@@ -32,10 +35,20 @@ impl Combiner {
             (OpenMpi, 3) | (Mpich, 4) | (Standard, 104) => Self::Vector,
             (OpenMpi, 5) | (Mpich, 6) | (Standard, 105) => Self::ByteVector,
             (OpenMpi, 12) | (Mpich, 13) | (Standard, 111) => Self::Subarray,
+            (OpenMpi, 6 | 9) | (Mpich, 7 | 10) | (Standard, 106 | 108) => Self::Indexed,
             (OpenMpi, 7 | 8 | 10 | 11 | 18)
             | (Mpich, 8 | 9 | 11 | 12 | 19)
             | (Standard, 107 | 109 | 110) => Self::Displaced,
             _ => Self::Other,
+        }
+    }
+
+    /// `MPI_ORDER_C`.
+    pub fn c_order(abi: Abi) -> i32 {
+        match abi {
+            Abi::OpenMpi => 0,
+            Abi::Mpich => 56,
+            Abi::Standard => 12,
         }
     }
 }
@@ -46,6 +59,13 @@ pub struct Envelope {
     pub combiner: Combiner,
     /// The numbers of integers, addresses, large counts and datatypes.
     sizes: [i64; 4],
+}
+
+/// The arguments that made a derived datatype.
+pub struct Contents<'a> {
+    pub integers: &'a [i32],
+    pub addresses: &'a [i64],
+    pub members: &'a [usize],
 }
 
 /// The arguments that made a datatype from one other.
@@ -82,6 +102,50 @@ impl Envelope {
         &self,
         look: impl FnOnce(&[usize], &dyn Fn(usize) -> Option<u64>) -> Option<T>,
     ) -> Option<T> {
+        let [integers, addresses, counts, _] = self.sizes.map(|size| size.max(0) as usize);
+        self.with_words(|members, lists| {
+            look(members, &|index| match counts {
+                0 => half(lists, index + 1).map(u64::from),
+                _ => lists.get(integers + addresses + index + 1).map(|&length| length as u64),
+            })
+        })
+    }
+
+    /// Shows `look` the datatype, length and byte displacement of the first blocks of a
+    /// [`Combiner::Displaced`], unless that was made with large counts.
+    pub fn for_each_field(&self, most: usize, mut look: impl FnMut(usize, u64, i64)) -> Option<()> {
+        let [integers @ (2..), blocks, 0, _] = self.sizes.map(|size| size.max(0) as usize) else {
+            return None;
+        };
+        self.with_words(|members, lists| {
+            // Some constructors take one datatype, or one length, for all blocks.
+            (0..blocks.min(most)).try_for_each(|block| {
+                let member = *members.get(block).or(members.first())?;
+                let length = half(lists, (block + 1).min(integers - 1))?;
+                lists.get(integers + block).map(|&at| look(member, length.into(), at as i64))
+            })
+        })
+    }
+
+    /// `None` if it was made with large counts.
+    pub fn with_contents<T>(&self, look: impl FnOnce(Contents) -> Option<T>) -> Option<T> {
+        let [integers, addresses, 0, _] = self.sizes.map(|size| size.max(0) as usize) else {
+            return None;
+        };
+        self.with_words(|members, lists| {
+            let (first, rest) = lists.split_at(integers);
+            // SAFETY: each list has a word for each of its entries.
+            let (integers, addresses) = unsafe {
+                let integers = slice::from_raw_parts(first.as_ptr().cast(), integers);
+                (integers, slice::from_raw_parts(rest.as_ptr().cast(), addresses))
+            };
+            look(Contents { integers, addresses, members })
+        })
+    }
+
+    /// Shows `look` the inner datatypes, and the words that hold the constructor's integers,
+    /// addresses and large counts. Each of these lists has as many words as it has entries.
+    fn with_words<T>(&self, look: impl FnOnce(&[usize], &[usize]) -> Option<T>) -> Option<T> {
         let [integers, addresses, counts, datatypes] = self.sizes.map(|size| size.max(0) as usize);
         let (words, mut few, mut many) =
             (integers + addresses + counts + datatypes, [0usize; 16], Vec::new());
@@ -106,19 +170,12 @@ impl Envelope {
                 )),
             }
         }?;
-        let half = |words: &[usize], index: usize| {
-            Some((words.get(index / 2)? >> (32 * (index % 2))) as u32)
-        };
         if abi.constants().handle_bytes == 4 {
             (0..datatypes)
                 .rev()
                 .for_each(|at| members[at] = half(members, at).unwrap_or(0) as usize);
         }
-        let length_of = |index: usize| match counts {
-            0 => half(lists, index + 1).map(u64::from),
-            _ => lists.get(integers + addresses + index + 1).map(|&length| length as u64),
-        };
-        let result = look(members, &length_of);
+        let result = look(members, lists);
         members.iter().for_each(|&member| release(abi, member));
         result
     }
@@ -151,12 +208,7 @@ impl Envelope {
 impl Recipe {
     /// Of a subarray: whether its last dimension is the fastest.
     pub fn has_c_order(&self) -> bool {
-        let c_order = match self.abi {
-            Abi::OpenMpi => 0,
-            Abi::Mpich => 56,
-            Abi::Standard => 12,
-        };
-        self.integers.last() == Some(&c_order)
+        self.integers.last() == Some(&Combiner::c_order(self.abi))
     }
 }
 
@@ -164,6 +216,11 @@ impl Drop for Recipe {
     fn drop(&mut self) {
         release(self.abi, self.inner);
     }
+}
+
+/// An element of an array of 4-byte values.
+fn half(words: &[usize], index: usize) -> Option<u32> {
+    Some((words.get(index / 2)? >> (32 * (index % 2))) as u32)
 }
 
 /// Gives back a datatype that the library has named as a part of another.

@@ -58,10 +58,25 @@ impl<T: Send + Sync> Registry<T> {
     /// `hint` must serve this registry alone.
     #[inline(always)]
     pub fn get_near(&self, handle: Handle, kind: HandleKind, hint: &Hint) -> Option<&T> {
+        self.get_or_miss(handle, kind, hint, || ())
+    }
+
+    /// The same, but calls `missed` unless the hint leads to this handle.
+    #[inline(always)]
+    pub fn get_or_miss(
+        &self,
+        handle: Handle,
+        kind: HandleKind,
+        hint: &Hint,
+        missed: impl FnOnce(),
+    ) -> Option<&T> {
         // SAFETY: entries are never freed.
         let entry = match unsafe { hint.0.get().cast::<Entry<T>>().as_ref() } {
             Some(entry) if entry.is_named(handle) => entry,
-            _ => self.entry(handle, kind, hint)?,
+            _ => {
+                missed();
+                self.entry(handle, kind, hint)?
+            }
         };
         // SAFETY: an entry with a handle has a value, which stays as it is.
         Some(unsafe { (*entry.value.get()).as_ref().unwrap_unchecked() })

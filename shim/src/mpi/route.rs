@@ -12,9 +12,11 @@ use mpilens_bindings::{
     abi::Integers,
     descriptor::Compiler,
     operation::{Mode, Operation},
+    ownership::Ownership,
     signature::{Role, Signature},
     symbol::{Binding, Number, Symbol},
     table::Returns,
+    window::EpochCall,
 };
 use std::{
     ffi::CString,
@@ -37,6 +39,9 @@ pub struct Route {
     pub signature: Signature,
     pub operation: Operation,
     pub mode: Mode,
+    pub epoch_call: Option<EpochCall>,
+    /// With the position of the handle.
+    pub ownership: Option<(Ownership, usize)>,
     /// `None` where arguments cannot be understood, and only counts and times are recorded.
     pub dialect: Option<Dialect>,
     /// Decides the layout of descriptors.
@@ -111,6 +116,10 @@ impl Route {
             number,
             operation: routine.operation(),
             mode: routine.mode(),
+            epoch_call: routine.epoch_call(),
+            ownership: routine.ownership().and_then(|it| {
+                Some((it, signature.parameters().iter().position(|its| its.name == it.parameter)?))
+            }),
             dialect: library.and_then(|library| {
                 let integers = layer.map_or(Integers::Narrow, |layer| layer.integers(library));
                 Dialect::new(library, binding, integers)

@@ -1,4 +1,4 @@
-//! Asks the library for a process's neighbours.
+//! Asks the library for a communicator's topology.
 
 use super::{Library, pmpi};
 use crate::sys::memory;
@@ -53,6 +53,32 @@ impl Neighbours {
             } else {
                 None
             }
+        }
+    }
+}
+
+/// One dimension of a Cartesian topology.
+pub struct Dimension {
+    pub ranks: i32,
+    pub is_periodic: bool,
+}
+
+impl Dimension {
+    /// `communicator` must be valid. `None` unless it has a Cartesian topology.
+    pub(super) fn ask_all(library: &Library, communicator: usize) -> Option<Vec<Self>> {
+        let [mut topology, mut count] = [0i32; 2];
+        // SAFETY: the communicator is valid, each question suits its topology, and the lists
+        // have an element for each dimension.
+        unsafe {
+            pmpi!(ok Topo_test(communicator, &raw mut topology))
+                .filter(|()| topology == library.constants.cartesian)?;
+            pmpi!(ok Cartdim_get(communicator, &raw mut count))?;
+            let list = || memory::filled(count.max(1) as usize, 0i32);
+            let mut lists = [list()?, list()?, list()?];
+            let [ranks, periods, coordinates] = lists.each_mut().map(Vec::as_mut_ptr);
+            pmpi!(ok Cart_get(communicator, count, ranks, periods, coordinates))?;
+            let pairs = lists[0].iter().zip(&lists[1]).take(count as usize);
+            Some(pairs.map(|(&ranks, &period)| Self { ranks, is_periodic: period != 0 }).collect())
         }
     }
 }

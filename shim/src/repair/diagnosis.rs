@@ -108,6 +108,7 @@ fn diagnose(inspection: &Inspection, unseen: Unseen) -> Option<Diagnosis> {
         let buffer = inspection.decoder.buffer_at(positions[fault.operand]);
         Prediction {
             finding: Finding {
+                case: 0,
                 name: name.into(),
                 buffer: Some(buffer),
                 repaired,

@@ -2,7 +2,7 @@
 
 use super::{Recorder, Site};
 use mpilens_format::{
-    BufferId, Direction,
+    BufferId, Direction, Family,
     calls::{Class, Fields, Kind, Partner, Stage, Terms},
     limits,
 };
@@ -24,6 +24,7 @@ pub struct Movement {
     pub received_into: BufferId,
     pub tag: i32,
     pub kind: Kind,
+    pub family: Family,
 }
 
 impl Movement {
@@ -31,7 +32,16 @@ impl Movement {
     #[inline(always)]
     pub fn new(kind: Kind, partner: Partner, tag: i32) -> Self {
         let (sent_from, received_into) = (NO_BUFFER, NO_BUFFER);
-        Self { kind, partner, tag, sent: 0, received: 0, sent_from, received_into }
+        Self {
+            kind,
+            partner,
+            tag,
+            sent: 0,
+            received: 0,
+            sent_from,
+            received_into,
+            family: Family::ANY,
+        }
     }
 
     #[inline(always)]
@@ -133,7 +143,8 @@ impl<'a> Record<'a> {
         terms: Terms,
         Numbers { stage, request, ordinal }: Numbers,
     ) {
-        let Movement { kind, partner, tag, sent, received, sent_from, received_into } = movement;
+        let Movement { kind, partner, tag, sent, received, sent_from, received_into, .. } =
+            movement;
         if kind != Kind::Receive {
             self.count(site, &movement, stage, (Direction::Sent, sent_from, sent));
         }
@@ -173,15 +184,19 @@ impl<'a> Record<'a> {
         if buffer == NO_BUFFER {
             return;
         }
-        let Recorder { peers, tally, .. } = self.recorder;
+        let Recorder { recents, tally, .. } = self.recorder;
         let sign = if stage == Stage::Cancelled { u64::MAX } else { 1 };
         let amount = bytes.wrapping_mul(sign);
-        site.flows.find(tally, &site.id, direction, buffer, bytes).add(sign, amount);
+        site.flows
+            .find((recents, tally), &site.id, direction, (buffer, movement.family), bytes)
+            .add(sign, amount);
         let one_sided = movement.kind == Kind::OneSided;
         if (one_sided || matches!(movement.kind, Kind::Send | Kind::Receive))
             && let Some(peer) = movement.partner.rank()
         {
-            peers.find(tally, site.region_key, direction, peer, one_sided).add(sign, amount);
+            recents
+                .peer(tally, site.region_key, direction, peer, one_sided, movement.family)
+                .add(sign, amount);
         }
     }
 }

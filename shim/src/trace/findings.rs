@@ -9,7 +9,7 @@ use mpilens_format::{BufferId, Definition, Fact, FindingId, RecordedName, SiteId
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-static KNOWN: Mutex<FxHashMap<(SiteId, RecordedName, bool), FindingId>> =
+static KNOWN: Mutex<FxHashMap<(SiteId, RecordedName, bool, u64), FindingId>> =
     Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 #[derive(Clone, Copy)]
@@ -17,13 +17,15 @@ pub struct Finding {
     pub name: RecordedName,
     pub buffer: Option<BufferId>,
     pub repaired: bool,
+    /// Tells apart the findings of one name and site that are saved and counted separately.
+    pub case: u64,
     /// Whether the process may not survive the call, so that the finding must be saved first.
     pub is_urgent: bool,
 }
 
 impl Finding {
     pub fn named(name: impl Into<RecordedName>) -> Self {
-        Self { name: name.into(), buffer: None, repaired: false, is_urgent: false }
+        Self { name: name.into(), buffer: None, repaired: false, case: 0, is_urgent: false }
     }
 }
 
@@ -37,10 +39,10 @@ pub fn raise(
     finding: Finding,
     facts: impl FnOnce() -> Facts,
 ) -> &'static Counter {
-    let Finding { name, buffer, repaired, is_urgent } = finding;
+    let Finding { name, buffer, repaired, case, is_urgent } = finding;
     let mut known = KNOWN.lock();
     let next = known.len() as FindingId;
-    let id = *known.entry((site, name, repaired)).or_insert(next);
+    let id = *known.entry((site, name, repaired, case)).or_insert(next);
     drop(known);
     let occurrences = recorder.tally.counter(Key::Finding(id));
     occurrences.add(1, 0);

@@ -3,11 +3,13 @@
 //! Once a call has been seen from a stack, recording the next one takes no lock, allocation or
 //! system call. What is seen for the first time takes a slow path, which may use all three.
 
+mod accesses;
 pub mod buffers;
 mod call;
 mod counters;
 pub mod definitions;
 pub mod findings;
+pub mod layouts;
 pub mod live;
 pub mod polls;
 mod recorder;

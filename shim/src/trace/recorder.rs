@@ -1,7 +1,7 @@
 //! All that one thread records into.
 
 use super::{
-    Site, counters::Peers, live::Slot, polls::Polls, regions::OpenRegions, stream::Stream,
+    Site, counters::Recents, live::Slot, polls::Polls, regions::OpenRegions, stream::Stream,
     tally::Tally,
 };
 use crate::sys::clock;
@@ -17,7 +17,7 @@ pub struct Recorder {
     pub slot: Slot,
     pub stream: Stream,
     pub number: u32,
-    pub(super) peers: Peers,
+    pub(super) recents: Recents,
     pub tally: Tally,
     pub polls: Polls,
     pub regions: OpenRegions,
@@ -31,7 +31,7 @@ impl Recorder {
             slot: Slot::new(number),
             stream: Stream::new(number),
             number,
-            peers: Peers::default(),
+            recents: Recents::default(),
             tally: Tally::default(),
             polls: Polls::default(),
             regions: OpenRegions::default(),

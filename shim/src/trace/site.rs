@@ -2,6 +2,7 @@
 
 use super::{
     NO_BUFFER,
+    accesses::Accesses,
     counters::{Flows, RegionKey},
     polls::Sampler,
     stream::TemplateCell,
@@ -40,11 +41,18 @@ pub struct Site {
     pub sampler: Option<Sampler>,
     /// Without descriptors: the send buffer, the receive buffer, and that as the source in place.
     pub plain_buffers: [Cell<BufferId>; 3],
+    /// How many of its calls have had all their arguments checked.
+    pub checked_calls: Cell<u16>,
     /// Whether the checks have seen a call that moves data.
     pub has_moved_data: Cell<bool>,
     /// How many of its calls have had the data of their sends watched.
     pub watched_calls: Cell<u8>,
+    /// How many of the handles that it made are not freed.
+    pub unfreed: Cell<Option<&'static Counter>>,
+    /// Made at its first collective.
+    pub digest: Cell<Option<&'static Counter>>,
     pub hints: Hints,
+    pub accesses: Accesses,
     /// The live area's word for a call that has left the library, and for one inside.
     positions: [u64; 2],
     pub(super) region_key: RegionKey,
@@ -80,9 +88,13 @@ impl Site {
             calls: tally.counter(Key::Calls(id)),
             sampler: polls.then(|| Sampler::new(tally.counter(Key::EmptyPolls(id)))),
             plain_buffers: [const { Cell::new(NO_BUFFER) }; _],
+            checked_calls: Cell::new(0),
             has_moved_data: Cell::new(false),
             watched_calls: Cell::new(0),
+            unfreed: Cell::new(None),
+            digest: Cell::new(None),
             hints: Hints::default(),
+            accesses: Accesses::default(),
             positions: [Phase::Left, Phase::Inside].map(|phase| live::position(id, phase)),
             region_key: RegionKey::new(region),
             flows: Flows::default(),

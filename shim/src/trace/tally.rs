@@ -92,7 +92,8 @@ impl Sums {
             self.counters.sort_by_key(|&(key, _)| key);
         }
         self.counters.chunk_by(|(one, _), (other, _)| one == other).map(|alike| {
-            let (count, amount) = counters::sum(alike.iter().map(|(_, counter)| counter.read()));
+            let (count, amount) =
+                counters::sum(alike[0].0, alike.iter().map(|(_, counter)| counter.read()));
             (alike[0].0, count, amount)
         })
     }

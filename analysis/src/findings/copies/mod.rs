@@ -18,6 +18,7 @@ use mpilens_bindings::table::{self, Kind};
 use place::Place;
 use rustc_hash::FxHashMap;
 use section::Section;
+pub use section::section_bytes;
 
 /// Intrinsic functions whose results are sent. A function of the program may return a pointer.
 const INTRINSICS: &str = "abs aimag cmplx conjg count cshift dble dot_product eoshift int matmul max \

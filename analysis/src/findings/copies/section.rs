@@ -71,6 +71,35 @@ impl Section {
     }
 }
 
+/// The size of a section of several elements, if that is fixed at compile time.
+pub fn section_bytes(parts: &[Part], scope: &Scope) -> Option<i64> {
+    let path = scope.path(parts.iter().map(|part| &*part.name))?;
+    let (subscripts, variable) = (parts.last()?.subscripts.as_ref()?, path.last()?);
+    let is_regular = subscripts.len() == variable.dimensions.len()
+        && !subscripts.iter().any(|subscript| is_vector(subscript, scope));
+    // The elements of a polymorphic array may be larger than its declared type.
+    if variable.is_indirect {
+        scope.element(parts.iter().map(|part| &*part.name))?.scalar()?;
+    }
+    let mut dimensions = subscripts.iter().zip(&variable.dimensions);
+    let elements = dimensions.try_fold(1i64, |elements, (subscript, &bounds)| {
+        let count = match subscript {
+            // The index may be a function or an expression whose result is an array.
+            Subscript::Index(text) if text.contains(['(', '%']) => return None,
+            Subscript::Index(text) if has_array(text, scope) => return None,
+            _ => Selection::of(subscript, bounds, scope).count?,
+        };
+        elements.checked_mul(count.max(0))
+    })?;
+    let bytes = elements.checked_mul(variable.element_bytes?.try_into().ok()?);
+    bytes.filter(|_| is_regular && elements > 1)
+}
+
+fn has_array(expression: &str, scope: &Scope) -> bool {
+    let mut names = expression.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    names.any(|name| scope.variable(name).is_some_and(|it| !it.dimensions.is_empty()))
+}
+
 fn is_vector(subscript: &Subscript, scope: &Scope) -> bool {
     let Subscript::Index(text) = subscript else { return false };
     let Some(Actual::Designator(parts)) = Actual::parse(text) else {
@@ -85,6 +114,7 @@ fn is_vector(subscript: &Subscript, scope: &Scope) -> bool {
 
 /// What a subscript is known to take from its dimension.
 struct Selection {
+    count: Option<i64>,
     is_several: bool,
     is_partial: bool,
     skips: bool,
@@ -108,6 +138,7 @@ impl Selection {
         };
         let is_less = |a: Option<i64>, b: Option<i64>| a.zip(b).is_some_and(|(a, b)| a < b);
         Self {
+            count,
             is_several: is_less(Some(1), count),
             is_partial: is_less(count, bounds.extent())
                 || (stride == Some(1)

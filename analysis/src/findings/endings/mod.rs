@@ -29,6 +29,8 @@ struct Stand {
     ranks: RankSet,
 }
 
+pub const NAMES: &[Name] = &[Name::Deadlock, Name::Unfinished, Name::MissingFinalize];
+
 /// `others` are the findings so far, which may explain a crash.
 pub fn find(profile: &Profile, status: &Status, others: &[Finding]) -> Vec<Finding> {
     let ending = Ending { profile, status };

@@ -3,7 +3,7 @@
 use super::{Description, Ending, Finding, Name};
 use crate::{
     clocks::{self, Time},
-    findings::Severity,
+    findings::{Severity, across},
     profile::Rank,
     status::{Life, Part, State},
 };
@@ -34,7 +34,11 @@ pub fn find(ending: Ending, others: &[Finding], is_explained: bool) -> Option<Fi
     let is_in_faulty_call = |&at: &usize| {
         let rank = ending.profile.ranks[at].rank();
         let errors = others.iter().filter(|it| it.severity == Severity::Error);
-        errors.filter(|it| it.ranks.contains(rank)).any(|it| Some(it.site) == in_call(at))
+        errors.filter(|it| it.ranks.contains(rank)).any(|it| {
+            in_call(at).is_some_and(|site| {
+                site == it.site || across::explains_abort(ending.profile, it, site)
+            })
+        })
     };
 
     let aborted = those(&|at| ending.abort(at).is_some());

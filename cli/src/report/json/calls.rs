@@ -108,6 +108,7 @@ impl<'a> TransferEntry<'a> {
                 Kind::Neighbourhood => "neighbourhood",
                 Kind::OneSided => "one-sided",
                 Kind::File => "file",
+                Kind::Epoch => "epoch",
             },
             stage: match transfer.stage {
                 Stage::Whole => "whole",

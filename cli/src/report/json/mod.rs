@@ -1,5 +1,6 @@
 //! The report as JSON. Its fields are promised: add to them, and change none.
 
+mod advice;
 mod calls;
 mod ranks;
 mod sites;
@@ -38,6 +39,10 @@ pub fn write(analysis: &Analysis, level: Level, out: &mut dyn Write) -> anyhow::
         report.list("regions", sites::regions(analysis))?;
         report.list("sizes", sites::sizes(&profile.sizes()))?;
         report.list("culprits", ranks::culprits(analysis))?;
+        report.list("fix_first", advice::fixes(analysis))?;
+        if level >= Level::Sites {
+            report.list("critical_path", advice::critical_path(analysis))?;
+        }
         let (remarks, faults): (Vec<_>, Vec<_>) =
             analysis.findings.iter().partition(|finding| finding.severity == Severity::Remark);
         report.list("findings", faults.iter().map(|finding| Entry::new(finding, profile)))?;

@@ -3,6 +3,7 @@
 use super::{Cost, listed};
 use mpilens_analysis::{
     Analysis,
+    efficiency::Efficiency,
     profile::{InCall, Pair, Profile, SiteIndex},
     waits::{Activity, Cause},
 };
@@ -25,8 +26,9 @@ pub struct JobEntry<'a> {
     elapsed_seconds: f64,
     mpi_seconds: f64,
     mpi_share: f64,
-    /// The part of the run that waits and culprits cover.
+    /// The part of the run that single records cover.
     recorded_share: f64,
+    efficiency: Option<Efficiency>,
 }
 
 impl<'a> JobEntry<'a> {
@@ -49,6 +51,7 @@ impl<'a> JobEntry<'a> {
             mpi_seconds: time.in_mpi,
             mpi_share: time.share,
             recorded_share: analysis.waits.covered_share,
+            efficiency: analysis.efficiencies.job,
         }
     }
 }
@@ -128,6 +131,9 @@ pub struct CulpritEntry<'a> {
     rank: u32,
     seconds: f64,
     late_seconds: f64,
+    saving_seconds: Option<f64>,
+    /// Whether totals stood in for single records in any of the three.
+    estimated: bool,
     waiting_ranks: Option<String>,
     causes: Vec<CauseEntry<'a>>,
 }
@@ -157,10 +163,13 @@ struct Mention<'a> {
 }
 
 pub fn culprits(analysis: &Analysis) -> impl Iterator<Item = CulpritEntry<'_>> {
-    analysis.waits.culprits.iter().map(|culprit| CulpritEntry {
+    let with_savings = analysis.waits.culprits.iter().zip(&analysis.predictions.culprits);
+    with_savings.map(|(culprit, saving)| CulpritEntry {
         rank: culprit.rank,
         seconds: culprit.seconds,
         late_seconds: culprit.late_seconds,
+        saving_seconds: saving.map(|saving| saving.seconds),
+        estimated: saving.is_some_and(|saving| saving.is_estimate),
         waiting_ranks: listed(&culprit.victims),
         causes: culprit.causes.iter().map(|it| cause(&analysis.profile, it)).collect(),
     })
@@ -174,6 +183,7 @@ fn cause<'a>(profile: &'a Profile, cause: &Cause) -> CauseEntry<'a> {
     let (between, inside) = match cause.activity {
         Activity::Between(after, before) => (Some([after, before].map(mention)), None),
         Activity::Inside(site) => (None, Some(mention(site))),
+        Activity::Unrecorded => (None, None),
     };
     let waiting = |&(site, seconds)| WaitingEntry { at: mention(site), seconds };
     let waiting = cause.waiting.iter().map(waiting).collect();

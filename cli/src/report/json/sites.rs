@@ -3,6 +3,7 @@
 use super::{Cost, listed};
 use mpilens_analysis::{
     Analysis,
+    efficiency::Efficiency,
     profile::{BufferUse, Figures, Profile, SiteIndex, Sizes},
     symbols::Frame,
     views::{self, Variable},
@@ -206,6 +207,7 @@ pub struct RegionEntry<'a> {
     ranks: Option<String>,
     trips: u64,
     elapsed_seconds: f64,
+    efficiency: Option<Efficiency>,
     #[serde(flatten)]
     cost: Cost,
 }
@@ -221,6 +223,7 @@ pub fn regions(analysis: &Analysis) -> impl Iterator<Item = RegionEntry<'_>> {
             ranks: listed(&region.ranks),
             trips: region.trips,
             elapsed_seconds: region.seconds,
+            efficiency: analysis.efficiencies.regions[index],
             cost: Cost::new(analysis, region.mpi, analysis.waits.regions[index]),
         }
     })

@@ -6,6 +6,7 @@ use super::{
         Column::{self, Name, Number},
         Table,
     },
+    verdict::factors,
 };
 use mpilens_analysis::{
     profile::Site,
@@ -77,12 +78,14 @@ impl Page<'_> {
     /// `how` is the option that shows the regions beyond `most`.
     pub(super) fn regions(&mut self, most: usize, how: &str) -> Table {
         let titles = ["Trips", "Time", "Time/trip", "MPI/trip", "Waiting/trip", "Sent/trip"];
-        let numbers = titles.into_iter().chain(["Received/trip"]).map(Number);
+        let numbers = titles.into_iter().chain(["Received/trip", "Efficiency"]).map(Number);
         let mut table = Table::new([Name("Region")].into_iter().chain(numbers));
         for (index, depth) in self.first(views::regions(self.profile), most, "region", how) {
             let region = &self.profile.regions[index];
             // A region that was never ended is in its first trip.
             let trips = region.trips.max(1);
+            let efficiency =
+                self.analysis.efficiencies.regions[index].filter(|_| region.ranks.len() > 1);
             table.row([
                 format!("{}{}", "  ".repeat(depth.min(DEEPEST_INDENT)), region.name),
                 count(region.trips),
@@ -92,7 +95,11 @@ impl Page<'_> {
                 seconds_cell(self.analysis.waits.regions[index].waiting() / trips as f64),
                 bytes_cell(region.mpi.bytes_sent.div_ceil(trips)),
                 bytes_cell(region.mpi.bytes_received.div_ceil(trips)),
+                efficiency.map(|it| percent(it.parallel)).unwrap_or_default(),
             ]);
+            if let Some(efficiency) = efficiency.filter(|_| most == usize::MAX) {
+                table.note(&factors(efficiency));
+            }
         }
         table
     }

@@ -9,6 +9,7 @@ mod overview;
 mod ranks;
 pub mod table;
 mod transfers;
+mod verdict;
 mod waiting;
 
 use super::{Level, View};
@@ -34,10 +35,11 @@ struct Allowance {
     other_rows: usize,
 }
 
-const ALLOWANCES: [Allowance; 3] = [
+const ALLOWANCES: [Allowance; 4] = [
     Allowance { warnings: 4, findings: 5, causes: 3, functions: 6, lines: 8, other_rows: 4 },
     Allowance { warnings: 3, findings: 3, causes: 2, functions: 4, lines: 6, other_rows: 3 },
     Allowance { warnings: 2, findings: 2, causes: 1, functions: 3, lines: 4, other_rows: 2 },
+    Allowance { warnings: 1, findings: 2, causes: 1, functions: 2, lines: 2, other_rows: 1 },
 ];
 
 pub struct Page<'a> {
@@ -93,6 +95,7 @@ impl<'a> Page<'a> {
 
     fn write_summary(&mut self, most: &Allowance, out: &mut dyn Write) -> io::Result<()> {
         self.write_overview(most.warnings, out)?;
+        self.write_advice(out)?;
         self.write_findings(most.findings, out)?;
         self.write_waiting(most.causes, out)?;
         let tables = [
@@ -108,6 +111,7 @@ impl<'a> Page<'a> {
 
     fn write_everything(&mut self, out: &mut dyn Write) -> io::Result<()> {
         let all = usize::MAX;
+        self.write_advice(out)?;
         self.write_findings(all, out)?;
         self.write_waiting(all, out)?;
         let tables = [

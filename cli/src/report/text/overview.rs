@@ -25,7 +25,8 @@ impl Page<'_> {
         self.write_sentence("", &self.title(), out)?;
         write!(out, "{HEADING:#}")?;
         self.write_sentence("", &self.time_in_mpi(), out)?;
-        let notes = [self.selection(), self.sampling(), self.profile.job.mention_of_others()];
+        let others = self.profile.job.mention_of_others();
+        let notes = [self.efficiency(), self.selection(), self.sampling(), others];
         notes.iter().flatten().try_for_each(|note| self.write_sentence("", note, out))?;
 
         let unfinished = self.first(self.unfinished(), most, "unfinished group", "--by rank");

@@ -55,7 +55,7 @@ fn peer(transfer: &Transfer) -> String {
         _ if transfer.stage == Stage::Cancelled => return "cancelled".to_owned(),
         Kind::Send => "to",
         Kind::Receive | Kind::Probe => "from",
-        Kind::OneSided => "at",
+        Kind::OneSided | Kind::Epoch => "at",
         Kind::Collective | Kind::Neighbourhood | Kind::File => "root",
     };
     match transfer.peer {

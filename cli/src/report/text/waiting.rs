@@ -1,7 +1,7 @@
 //! Says which line waited how long for which rank, and what that rank was doing.
 
 use super::{Page, short_place};
-use crate::terminal::HEADING;
+use crate::{report::advice::roughly, terminal::HEADING};
 use mpilens_analysis::{
     profile::SiteIndex,
     units::{percent, plural, seconds},
@@ -16,6 +16,7 @@ use std::{
 #[derive(Default)]
 struct Delay {
     seconds: f64,
+    is_estimate: bool,
     waiting: BTreeMap<String, f64>,
 }
 
@@ -23,26 +24,15 @@ impl Page<'_> {
     /// `most` limits the sentences.
     pub(super) fn write_waiting(&mut self, most: usize, out: &mut dyn Write) -> io::Result<()> {
         let waits = &self.analysis.waits;
-        if self.profile.job.world_size == 1 || !self.analysis.knows_waits() {
+        let is_known = self.analysis.knows_waits() || waits.estimated > 0.0;
+        if self.profile.job.world_size == 1 || !is_known {
             return Ok(());
         }
-        let mut total = format!("{} over all ranks", seconds(waits.total.waiting()));
-        let sites = self.profile.sites.iter().zip(&waits.sites);
-        let at_the_end = sites.filter(|(site, _)| site.starts_or_ends_mpi());
-        let at_the_end: f64 = at_the_end.map(|(_, split)| split.waiting()).sum();
-        // The tables leave MPI_Finalize out, so they would not add up to the total.
-        if at_the_end > 0.05 * waits.total.waiting() {
-            total += &format!(" ({} of it in MPI_Finalize)", seconds(at_the_end));
-        }
-        if waits.covered_share < 0.995 {
-            total += &format!(" in the recorded {} of the run", percent(waits.covered_share));
-        }
-        if waits.unreturned > 0.05 * waits.total.waiting() {
-            total +=
-                &format!(", {} of it in calls that had not returned", seconds(waits.unreturned));
-        }
+        let mut total = self.total_waiting();
         let named = self.first(waits.culprits.iter().collect(), most, "culprit", "--level 2");
-        let blame = |it: &&Culprit| format!("rank {} caused {}", it.rank, seconds(it.seconds));
+        let blame = |it: &&Culprit| {
+            format!("rank {} caused {}", it.rank, roughly(it.seconds, it.is_estimate()))
+        };
         total += &match named.is_empty() {
             true if waits.unreturned > waits.total.waiting() / 2.0 => {
                 "; `mpilens status` shows on whom".to_owned()
@@ -59,8 +49,40 @@ impl Page<'_> {
         sentences.iter().try_for_each(|(_, sentence)| self.write_sentence("- ", sentence, out))
     }
 
+    fn total_waiting(&self) -> String {
+        let waits = &self.analysis.waits;
+        let (recorded, estimated) = (waits.total.waiting(), roughly(waits.estimated, true));
+        if !self.analysis.knows_waits() {
+            return format!("{estimated} over all ranks, judging by the totals");
+        }
+        let mut total = format!("{} over all ranks", seconds(recorded));
+        let sites = self.profile.sites.iter().zip(&waits.sites);
+        let at_the_end = sites.filter(|(site, _)| site.starts_or_ends_mpi());
+        let at_the_end: f64 = at_the_end.map(|(_, split)| split.waiting()).sum();
+        // The tables leave MPI_Finalize out, so they would not add up to the total.
+        if at_the_end > 0.05 * recorded {
+            total += &format!(" ({} of it in MPI_Finalize)", seconds(at_the_end));
+        }
+        if waits.covered_share < 0.995 {
+            total += &format!(" in the recorded {} of the run", percent(waits.covered_share));
+        }
+        if waits.unreturned > 0.05 * recorded {
+            total +=
+                &format!(", {} of it in calls that had not returned", seconds(waits.unreturned));
+        }
+        if waits.estimated > 0.0 {
+            total += &format!(", and {estimated} in the rest");
+        }
+        total
+    }
+
+    pub fn worst_delay(&self, culprit: &Culprit) -> String {
+        let worst = self.delays(culprit).into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+        worst.map(|(_, sentence)| sentence + ".").unwrap_or_default()
+    }
+
     /// A sentence for each thing that the culprit was busy with, and the seconds that it cost.
-    pub fn delays(&self, culprit: &Culprit) -> Vec<(f64, String)> {
+    fn delays(&self, culprit: &Culprit) -> Vec<(f64, String)> {
         // Stacks that differ only beyond the user's line would read the same.
         let mut delays: BTreeMap<String, Delay> = BTreeMap::new();
         for cause in &culprit.causes {
@@ -69,9 +91,11 @@ impl Page<'_> {
                     format!("busy between {} and {}", self.call(after), self.call(before))
                 }
                 Activity::Inside(site) => format!("busy inside {}", self.call(site)),
+                Activity::Unrecorded => "busy where no single calls were recorded".to_owned(),
             };
             let delay = delays.entry(activity).or_default();
             delay.seconds += cause.seconds;
+            delay.is_estimate = cause.activity == Activity::Unrecorded;
             for &(site, seconds) in &cause.waiting {
                 *delay.waiting.entry(self.call(site)).or_default() += seconds;
             }
@@ -80,7 +104,7 @@ impl Page<'_> {
             let (worst, waited) = delay.waiting.iter().max_by(|a, b| a.1.total_cmp(b.1))?;
             let mut text = format!(
                 "{worst} waited {} for rank {}, which was {activity}",
-                seconds(*waited),
+                roughly(*waited, delay.is_estimate),
                 culprit.rank
             );
             if let others @ 1.. = delay.waiting.len() as u64 - 1 {

@@ -14,7 +14,7 @@ mod walk;
 
 pub use stack::thread_stack;
 pub use tables::forget_rules;
-pub use walk::{Entry, Walk, walk};
+pub use walk::{Entry, Walk, frame_around, walk};
 
 #[cfg(test)]
 mod tests;

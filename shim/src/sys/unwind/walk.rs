@@ -65,6 +65,26 @@ pub fn walk(entry: &Entry, depth: usize, stack: &Range<usize>) -> Walk {
     }
 }
 
+/// Which of a call's first `depth` frames holds an address, and its canonical frame address.
+pub fn frame_around(
+    entry: &Entry,
+    address: usize,
+    depth: usize,
+    stack: &Range<usize>,
+) -> Option<(usize, usize)> {
+    let mut walker = Walker::new(entry, stack);
+    let mut rule =
+        walker.live_stack.contains(&address).then(|| code_at(entry.return_address).rule)?;
+    for frame in 0..depth.max(1) {
+        let Rule::Step(step) = rule else { break };
+        rule = walker.unwind(step)?.code.rule;
+        if address < walker.stack_pointer {
+            return Some((frame, walker.stack_pointer));
+        }
+    }
+    None
+}
+
 /// How many of the last frames are those with which the C library starts a thread.
 fn runtime_frames(frames: &[Frame]) -> usize {
     let Some((last, inner)) = frames.split_last() else { return 0 };

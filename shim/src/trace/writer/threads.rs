@@ -22,7 +22,7 @@ pub fn set_level(level: Option<ThreadLevel>) {
     STATE.lock().level = level;
 }
 
-pub(super) fn level() -> Option<ThreadLevel> {
+pub fn level() -> Option<ThreadLevel> {
     STATE.lock().level
 }
 

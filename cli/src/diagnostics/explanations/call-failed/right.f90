@@ -1,11 +1,14 @@
 program right
   use mpi_f08
   implicit none
-  integer :: value = 1, ranks, ierror
+  type(MPI_File) :: file
+  logical :: exists
 
   call MPI_Init()
-  call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN)
-  call MPI_Comm_size(MPI_COMM_WORLD, ranks)
-  call MPI_Bcast(value, 1, MPI_INTEGER, ranks - 1, MPI_COMM_WORLD, ierror)
+  inquire(file='restart.dat', exist=exists)
+  if (exists) then
+    call MPI_File_open(MPI_COMM_SELF, 'restart.dat', MPI_MODE_RDONLY, MPI_INFO_NULL, file)
+    call MPI_File_close(file)
+  end if
   call MPI_Finalize()
 end program

@@ -1,11 +1,9 @@
 program wrong
   use mpi_f08
   implicit none
-  integer :: value = 1, ranks, ierror
+  type(MPI_File) :: file
 
   call MPI_Init()
-  call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN)
-  call MPI_Comm_size(MPI_COMM_WORLD, ranks)
-  call MPI_Bcast(value, 1, MPI_INTEGER, ranks, MPI_COMM_WORLD, ierror)
+  call MPI_File_open(MPI_COMM_SELF, 'restart.dat', MPI_MODE_RDONLY, MPI_INFO_NULL, file)
   call MPI_Finalize()
 end program

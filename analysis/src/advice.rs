@@ -1,0 +1,128 @@
+//! Ranks what to fix: wrong results first, then what would end the job soonest.
+
+use crate::{
+    Analysis,
+    findings::Severity,
+    profile::{Rank, SiteIndex},
+    views::{self, Group},
+    whatif::Saving,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+const SHOWN: usize = 3;
+/// What saves less of the run than this is not worth a reader's time.
+const NOTABLE_SHARE: f64 = 0.005;
+/// Ranks differ by less than this share of the run by chance.
+const NOTABLE_IMBALANCE: f64 = 0.05;
+/// The imbalance as a whole is named if it costs this many times what its culprits do.
+const BEYOND_CULPRITS: f64 = 1.5;
+
+#[derive(Clone, Debug)]
+pub struct Fix<'a> {
+    pub subject: Subject<'a>,
+    /// `None` for a fault.
+    pub saving: Option<Saving>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Subject<'a> {
+    /// An index in [`Analysis::findings`]. It speaks for all findings of its name.
+    Finding(usize),
+    /// An index in [`Waits::culprits`](crate::waits::Waits::culprits).
+    Culprit(usize),
+    /// Uneven work that no single rank accounts for, as where half of them have more.
+    Imbalance,
+    Line(Group<'a>),
+}
+
+/// Up to three things, the most urgent first.
+pub fn fix_first(analysis: &Analysis) -> Vec<Fix<'_>> {
+    // One entry for each name, so that a common fault hides no other.
+    let mut seen = FxHashSet::default();
+    let first_of_name = analysis.findings.iter().enumerate().filter(|(_, it)| seen.insert(it.name));
+    let (habits, faults): (Vec<_>, Vec<_>) =
+        first_of_name.partition(|(_, finding)| finding.severity == Severity::Remark);
+
+    let culprits = analysis.predictions.culprits.iter().enumerate();
+    let mut costs: Vec<_> =
+        culprits.filter_map(|(index, &saving)| Some((Subject::Culprit(index), saving?))).collect();
+    let of_culprits = costs.iter().map(|(_, saving)| saving.seconds).sum();
+    costs.extend(imbalance(analysis, of_culprits).map(|saving| (Subject::Imbalance, saving)));
+    let lines = Lines::of(analysis);
+    for line in views::lines(&analysis.profile) {
+        let Some(saving) = lines.saving(&line) else { continue };
+        let mut own = habits.iter().filter(|(_, it)| line.sites.contains(&it.site)).peekable();
+        if own.peek().is_none() {
+            costs.push((Subject::Line(line), saving));
+            continue;
+        }
+        for &(index, habit) in own {
+            // A habit may take longer than the calls of its line, as copying does.
+            let mean = habit.seconds.unwrap_or(0.0) / habit.ranks.len().max(1) as f64;
+            let share = habit.seconds.unwrap_or(0.0) / line.figures.seconds;
+            let seconds = if share <= 1.0 { saving.seconds * share } else { mean };
+            costs.push((Subject::Finding(index), Saving { seconds, is_estimate: true }));
+        }
+    }
+    let least = NOTABLE_SHARE * analysis.profile.time().elapsed;
+    costs.retain(|(_, saving)| saving.seconds > least);
+    costs.sort_by(|a, b| b.1.seconds.total_cmp(&a.1.seconds));
+
+    let faults = faults.iter().map(|&(at, _)| Fix { subject: Subject::Finding(at), saving: None });
+    let costs = costs.into_iter().map(|(subject, saving)| Fix { subject, saving: Some(saving) });
+    faults.chain(costs).take(SHOWN).collect()
+}
+
+/// The busiest rank's time outside MPI beyond the mean rank's.
+fn imbalance(analysis: &Analysis, of_culprits: f64) -> Option<Saving> {
+    let profile = &analysis.profile;
+    let efficiency = analysis.efficiencies.job.filter(|_| profile.selection.region.is_none())?;
+    let share = efficiency.communication - efficiency.parallel;
+    let seconds = share * profile.time().elapsed;
+    let is_finished = profile.selected_ranks().all(|rank| rank.complete);
+    (is_finished && share > NOTABLE_IMBALANCE && seconds > BEYOND_CULPRITS * of_culprits)
+        .then_some(Saving { seconds, is_estimate: true })
+}
+
+/// Tells what each line costs the job.
+struct Lines<'a> {
+    analysis: &'a Analysis,
+    /// By site: the waiting there that counts against a culprit.
+    blamed: FxHashMap<SiteIndex, f64>,
+    /// By site: the time of the rank that computes most, which others wait for.
+    on_busiest: FxHashMap<SiteIndex, f64>,
+}
+
+impl<'a> Lines<'a> {
+    fn of(analysis: &'a Analysis) -> Self {
+        let profile = &analysis.profile;
+        let (mut blamed, mut on_busiest) = (FxHashMap::default(), FxHashMap::default());
+        let causes = analysis.waits.culprits.iter().flat_map(|culprit| &culprit.causes);
+        for &(site, seconds) in causes.flat_map(|cause| &cause.waiting) {
+            *blamed.entry(site).or_default() += seconds;
+        }
+        let by_work = |a: &&Rank, b: &&Rank| a.useful_seconds().total_cmp(&b.useful_seconds());
+        if let Some(rank) = profile.selected_ranks().max_by(by_work) {
+            for share in rank.sites.values().filter(|it| profile.selects_region(it.region)) {
+                let seconds = share.figures.seconds / rank.communicating_threads as f64;
+                *on_busiest.entry(share.site).or_default() += seconds;
+            }
+        }
+        Self { analysis, blamed, on_busiest }
+    }
+
+    /// `None` where the time was mostly spent waiting for a culprit: that is the rank's to mend.
+    fn saving(&self, line: &Group) -> Option<Saving> {
+        let sum = |by_site: &FxHashMap<SiteIndex, f64>| -> f64 {
+            line.sites.iter().filter_map(|site| by_site.get(site)).sum()
+        };
+        if line.site.starts_or_ends_mpi() || sum(&self.blamed) > line.figures.seconds / 2.0 {
+            return None;
+        }
+        let mut replayed = self.analysis.predictions.lines.iter();
+        Some(match replayed.find(|(sites, _)| sites.contains(&line.sites[0])) {
+            Some(&(_, seconds)) => Saving { seconds, is_estimate: false },
+            None => Saving { seconds: sum(&self.on_busiest), is_estimate: true },
+        })
+    }
+}

@@ -1,0 +1,14 @@
+program right
+  use mpi_f08
+  implicit none
+  integer :: cells(4) = 1
+  real :: weights(4)
+  integer :: me
+
+  call MPI_Init()
+  call MPI_Comm_rank(MPI_COMM_WORLD, me)
+  if (me == 0) call MPI_Send(cells, 4, MPI_INTEGER, 1, 0, MPI_COMM_WORLD)
+  if (me == 1) call MPI_Recv(cells, 4, MPI_INTEGER, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)
+  weights = real(cells)
+  call MPI_Finalize()
+end program

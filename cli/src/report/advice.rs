@@ -1,0 +1,160 @@
+//! Puts the things to fix first into words, for the text, the JSON and the page.
+
+use super::text::{Page, short_place};
+use mpilens_analysis::{
+    Analysis,
+    advice::{Fix, Subject, fix_first},
+    findings::{Finding, Severity},
+    profile::Rank,
+    units::{percent, plural, seconds},
+    views::Group,
+    waits::{Activity, Culprit},
+    whatif::Saving,
+};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Advice<'a> {
+    pub severity: &'static str,
+    pub label: String,
+    pub title: String,
+    pub detail: String,
+    pub remedy: String,
+    /// A sentence on what the fix saves. Empty for a fault.
+    pub saving: String,
+    /// The id of the page's element that says more.
+    pub target: String,
+    #[serde(skip)]
+    pub fix: Fix<'a>,
+}
+
+pub fn advice(analysis: &Analysis) -> Vec<Advice<'_>> {
+    let elapsed = seconds(analysis.profile.time().elapsed);
+    let in_words = |fix| {
+        let Fix { subject, saving } = &fix;
+        let (words, change) = match *subject {
+            Subject::Finding(index) => (about_finding(analysis, index), "Mending it"),
+            Subject::Culprit(index) => {
+                (about_culprit(analysis, &analysis.waits.culprits[index]), "Sharing its excess")
+            }
+            Subject::Imbalance => (about_imbalance(analysis), "Evening it out"),
+            Subject::Line(ref line) => (about_line(analysis, line), "Hiding it wholly"),
+        };
+        let saves = |it: Saving| {
+            format!("{change} would save {} of {elapsed}.", roughly(it.seconds, it.is_estimate))
+        };
+        let Words { severity, label, title, detail, remedy, target } = words;
+        let (severity, saving) = (severity.as_str(), saving.map(saves).unwrap_or_default());
+        Advice { severity, label, title, detail, remedy, saving, target, fix }
+    };
+    fix_first(analysis).into_iter().map(in_words).collect()
+}
+
+/// Marks an estimate as one.
+pub fn roughly(time: f64, is_estimate: bool) -> String {
+    format!("{}{}", if is_estimate { "about " } else { "" }, seconds(time))
+}
+
+struct Words {
+    severity: Severity,
+    label: String,
+    title: String,
+    detail: String,
+    remedy: String,
+    target: String,
+}
+
+fn about_finding(analysis: &Analysis, index: usize) -> Words {
+    let finding: &Finding = &analysis.findings[index];
+    let site = &analysis.profile.sites[finding.site];
+    let mut detail = format!("{} at {}", site.function, short_place(site.call_frame()));
+    let alike = analysis.findings.iter().filter(|other| other.name == finding.name).count();
+    if alike > 1 {
+        detail += &format!(", and {}", plural(alike as u64 - 1, "more site"));
+    }
+    let explain = || format!("mpilens explain {} shows an example", finding.name);
+    Words {
+        severity: finding.severity,
+        label: finding.name.to_string(),
+        title: capitalized(&finding.message),
+        detail: detail + if finding.repaired { ". It was repaired in this run." } else { "." },
+        remedy: finding.help.as_deref().map_or_else(explain, capitalized) + ".",
+        target: format!("finding-{index}"),
+    }
+}
+
+fn about_culprit(analysis: &Analysis, culprit: &Culprit) -> Words {
+    let rank = culprit.rank;
+    let remedy = match culprit.causes[0].activity {
+        Activity::Between(..) => {
+            format!("Give rank {rank} less work there, or share that work out.")
+        }
+        Activity::Inside(_) => {
+            format!("Check whether rank {rank} moves more data there, or shares its core.")
+        }
+        Activity::Unrecorded => {
+            format!("Give rank {rank} less work. A larger --max-size shows where it has more.")
+        }
+    };
+    let waited = roughly(culprit.seconds, culprit.is_estimate());
+    Words {
+        severity: Severity::Warning,
+        label: "imbalance".into(),
+        title: format!("Other ranks waited {waited} for rank {rank}"),
+        detail: Page::new(analysis, None).worst_delay(culprit),
+        remedy,
+        target: "culprits".into(),
+    }
+}
+
+fn about_imbalance(analysis: &Analysis) -> Words {
+    let by_work = |a: &&Rank, b: &&Rank| a.useful_seconds().total_cmp(&b.useful_seconds());
+    let on = |rank: Option<&Rank>| {
+        let words = |it: &Rank| format!("{} on rank {}", seconds(it.useful_seconds()), it.rank());
+        rank.map(words).unwrap_or_default()
+    };
+    let ranks = analysis.profile.selected_ranks();
+    let (least, most) = (on(ranks.clone().min_by(by_work)), on(ranks.max_by(by_work)));
+    Words {
+        severity: Severity::Warning,
+        label: "imbalance".into(),
+        title: "Work is spread unevenly over the ranks".into(),
+        detail: format!("Time outside MPI runs from {least} to {most}."),
+        remedy: "Divide the work anew among all ranks.".into(),
+        target: "ranks".into(),
+    }
+}
+
+fn about_line(analysis: &Analysis, line: &Group) -> Words {
+    let (figures, waiting) = (line.figures, analysis.split_of(&line.sites).waiting());
+    let mut detail = format!("{} in {}", seconds(figures.seconds), plural(figures.calls, "call"));
+    if waiting > 0.0 {
+        detail += &format!(", of which {} was waiting for other ranks", seconds(waiting));
+    }
+    let remedy = if waiting > figures.seconds / 2.0 {
+        "Even out the work that comes before it, or overlap the wait with other work."
+    } else {
+        "Call it less often, move less data, or overlap it with other work."
+    };
+    let (function, place) = (&line.site.function, short_place(line.site.user_frame()));
+    let whole: f64 = analysis.profile.selected_ranks().map(Rank::thread_seconds).sum();
+    let share = percent(figures.seconds / whole);
+    Words {
+        severity: Severity::Remark,
+        label: "costly line".into(),
+        title: format!("{function} at {place} takes {share} of the run"),
+        detail: detail + ".",
+        remedy: remedy.into(),
+        target: "sites".into(),
+    }
+}
+
+/// Leaves a first word alone if it may be the name of something.
+pub fn capitalized(text: &str) -> String {
+    match text.split_once(' ') {
+        Some((word, _)) if !word.is_empty() && word.bytes().all(|it| it.is_ascii_lowercase()) => {
+            text[..1].to_uppercase() + &text[1..]
+        }
+        _ => text.to_owned(),
+    }
+}

@@ -1,0 +1,80 @@
+//! Notes where a call's buffers lie and how much of them it uses. The analysis holds that against
+//! the program's variables, for `count-exceeds-buffer` and `type-mismatch`.
+
+use super::{Inspection, reach};
+use crate::{
+    decode::{Description, Side},
+    mpi::typemap,
+    sys::{loader, settings, unwind},
+    trace::Site,
+};
+use mpilens_bindings::descriptor::Shape;
+use mpilens_format::{Operand, Place};
+
+/// Whether the call is to be shown to [`note_accesses`]. A site's first that moves data always is.
+#[inline(always)]
+pub fn has_new_access(site: &Site, description: &Description) -> bool {
+    site.accesses.is_due(bytes(description))
+}
+
+#[cold]
+pub fn note_accesses(call: &Inspection) {
+    call.decoder.site.accesses.set_examined(bytes(&call.description));
+    for side in call.description.sides().filter(|side| side.bytes > 0) {
+        note(call, side);
+    }
+}
+
+#[inline(always)]
+fn bytes(description: &Description) -> [u64; 2] {
+    let amounts = description.amounts();
+    [amounts.sent, amounts.received]
+}
+
+fn note(call: &Inspection, side: &Side) -> Option<()> {
+    let (arguments, site) = (&call.arguments, call.decoder.site);
+    // A library packs a section with gaps, so the datatype does not describe the program's memory.
+    let is_plain = side.buffer.shape().is_none_or(Shape::is_contiguous);
+    let address = super::address(arguments, side).filter(|_| is_plain)?;
+    let datatype = side.datatype.filter(|_| !arguments.is_in_place(side.role))?;
+    let (library, items) = (arguments.dialect.library, reach::items(call, side)?);
+    let is_on_stack = call.thread.stack().contains(&address);
+    let is_in_variable = is_on_stack || static_offset(call, address).is_some();
+    let identity = [
+        arguments.position(side.role)? as i64,
+        if is_in_variable { address as i64 } else { 0 },
+        // At another depth of the stack, the same address is another variable's.
+        if is_on_stack { arguments.frame.address() as i64 } else { 0 },
+        items.start,
+        datatype.signature(library).into(),
+        datatype.extent,
+        datatype.true_lower_bound,
+        datatype.true_extent,
+    ];
+    let count = items.end.try_into().ok()?;
+    site.accesses.note((call.decoder.recorder, site.id), identity, count, || {
+        Some(Operand {
+            argument: arguments.route.signature.name(side.role)?.to_owned(),
+            place: place(call, address).unwrap_or(Place::Elsewhere),
+            first_item: items.start,
+            datatype: typemap::of(library, datatype)?,
+        })
+    })
+}
+
+/// Where `address` lies in the module that made the call.
+fn static_offset(call: &Inspection, address: usize) -> Option<usize> {
+    loader::with_image_at(call.arguments.frame.return_address() - 1, |image| {
+        image.contains(address).then(|| address.wrapping_sub(image.bias))
+    })
+}
+
+fn place(call: &Inspection, address: usize) -> Option<Place> {
+    let stack = call.thread.stack();
+    if !stack.contains(&address) {
+        return static_offset(call, address).map(|offset| Place::Static(offset as u64));
+    }
+    let (caller, depth) = (call.arguments.frame.caller(), settings::get().depth as usize);
+    let (frame, frame_address) = unwind::frame_around(&caller, address, depth, &stack)?;
+    Some(Place::Stack { frame: frame as u32, offset: address.wrapping_sub(frame_address) as i64 })
+}
