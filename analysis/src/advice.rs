@@ -32,6 +32,8 @@ pub enum Subject<'a> {
     Culprit(usize),
     /// Uneven work that no single rank accounts for, as where half of them have more.
     Imbalance,
+    /// An index in [`Analysis::placement`].
+    Placement(usize),
     Line(Group<'a>),
 }
 
@@ -48,6 +50,12 @@ pub fn fix_first(analysis: &Analysis) -> Vec<Fix<'_>> {
         culprits.filter_map(|(index, &saving)| Some((Subject::Culprit(index), saving?))).collect();
     let of_culprits = costs.iter().map(|(_, saving)| saving.seconds).sum();
     costs.extend(imbalance(analysis, of_culprits).map(|saving| (Subject::Imbalance, saving)));
+    for (index, placement) in analysis.placement.iter().enumerate() {
+        costs.push((
+            Subject::Placement(index),
+            Saving { seconds: placement.seconds, is_estimate: true },
+        ));
+    }
     let lines = Lines::of(analysis);
     for line in views::lines(&analysis.profile) {
         let Some(saving) = lines.saving(&line) else { continue };
@@ -66,7 +74,11 @@ pub fn fix_first(analysis: &Analysis) -> Vec<Fix<'_>> {
     }
     let least = NOTABLE_SHARE * analysis.profile.time().elapsed;
     costs.retain(|(_, saving)| saving.seconds > least);
-    costs.sort_by(|a, b| b.1.seconds.total_cmp(&a.1.seconds));
+    // Ranks that lack cores make every other figure worse.
+    let is_placement = |it: &Subject| matches!(it, Subject::Placement(_));
+    costs.sort_by(|a, b| {
+        is_placement(&b.0).cmp(&is_placement(&a.0)).then(b.1.seconds.total_cmp(&a.1.seconds))
+    });
 
     let faults = faults.iter().map(|&(at, _)| Fix { subject: Subject::Finding(at), saving: None });
     let costs = costs.into_iter().map(|(subject, saving)| Fix { subject, saving: Some(saving) });

@@ -7,7 +7,9 @@ use crate::{
     findings::{self, Checks, Coverage, Finding, Unchecked},
     job::Chosen,
     matching::{self, Replay},
+    placement::Placement,
     profile::{Options, Profile, SiteIndex, WarningKind},
+    reasons::{self, Reasons},
     status::Status,
     waits::{Split, Waits},
     whatif::{Predictions, Predictor},
@@ -24,6 +26,10 @@ pub struct Analysis {
     pub coverage: Coverage,
     pub clocks: Clocks,
     pub waits: Waits,
+    /// By index in [`Waits::culprits`].
+    pub reasons: Vec<Reasons>,
+    /// Worst first.
+    pub placement: Vec<Placement>,
     pub predictions: Predictions,
     pub efficiencies: Efficiencies,
 }
@@ -42,16 +48,30 @@ impl Analysis {
         let predictions = predictor.conclude(&waits, progress);
         let efficiencies = Efficiencies::of(&profile, &predictions);
         let checked = checks.conclude();
-        let coverage = Coverage::of(&profile, &checked, waits.covered_share);
+        let coverage = Coverage::of(&profile, &checked, waits.unbroken_share);
         for (correction, times) in checked.corrections {
             profile.correct(correction, times);
         }
         let findings = findings::find(&profile, &status, &clocks, checked.findings);
         let unchecked = findings::unchecked(&profile, &status, checked.unreplayed.as_ref());
+        let placement = Placement::of(&profile);
+        placement.iter().for_each(|it| it.warn(&mut profile));
+        let reasons = reasons::of(&profile, &clocks, &waits.culprits);
         profile.warn_of_sources();
         profile.warn_of_damaged_records(&waits.damaged);
         waits.caveats.iter().for_each(|caveat| profile.warn(WarningKind::Waits, None, caveat));
-        Self { profile, findings, unchecked, coverage, clocks, waits, predictions, efficiencies }
+        Self {
+            profile,
+            findings,
+            unchecked,
+            coverage,
+            clocks,
+            waits,
+            predictions,
+            efficiencies,
+            placement,
+            reasons,
+        }
     }
 
     /// Without single records waits are unknown, which is not the same as zero.

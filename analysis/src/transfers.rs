@@ -90,7 +90,7 @@ fn lanes(position: usize, rank: &Rank) -> Vec<Lane> {
     let named = run.definitions.communicators.iter().map(|(&id, made)| (id, made.into()));
     let communicators = Rc::new(named.collect());
     let mut threads: BTreeMap<u32, VecDeque<CallBlock>> = BTreeMap::new();
-    for block in run.call_blocks {
+    for block in run.with_windows().call_blocks {
         if let Ok(Some(decoder)) = block.load(&file) {
             threads.entry(decoder.thread()).or_default().push_back(block);
         }

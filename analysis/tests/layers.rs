@@ -22,6 +22,8 @@ const LAYERS: &[&[&str]] = &[
     &["unbuffered"],
     &["one_sided"],
     &["waits"],
+    &["placement"],
+    &["reasons"],
     &["whatif"],
     &["efficiency"],
     &["findings"],

@@ -187,6 +187,22 @@ impl Operation {
         }
     }
 
+    /// Whether a call of `routine` can never wait for another rank or a file, as `MPI_Wtime` cannot.
+    pub fn is_local(self, routine: &str) -> bool {
+        use Operation::*;
+        match self {
+            Plain if routine.contains("_get_") || routine.ends_with("_query") => true,
+            Plain => !Plain.may_complete(routine) && !routine.starts_with("MPI_File_"),
+            other => matches!(other, Convert { .. } | CommitDatatype | FreeDatatype | Pcontrol),
+        }
+    }
+
+    /// Whether a call of `routine` may wait for another rank, between the start and the end of MPI.
+    pub fn communicates(self, routine: &str) -> bool {
+        use Operation::*;
+        !self.is_local(routine) && !matches!(self, Initialize | Finalize | File { .. } | FileEnd)
+    }
+
     /// Whether a call may return with nothing done, and be repeated.
     #[inline]
     pub fn polls(self) -> bool {

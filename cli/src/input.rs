@@ -6,7 +6,7 @@ use mpilens_analysis::{
     Analysis, Progress, RankSet,
     findings::Finding,
     job::{Catalog, Chosen},
-    profile::{Options, Profile, Redactor, Selection, WarningKind},
+    profile::{Options, Profile, Redactor, Selection},
 };
 use mpilens_format::settings;
 use std::path::PathBuf;
@@ -59,6 +59,7 @@ impl Input {
     /// Totals only, which is quick.
     pub fn profile(&self, filters: &Filters) -> anyhow::Result<Profile> {
         let mut profile = self.load(filters, Profile::build)?;
+        profile.warnings.retain(|warning| !warning.kind.is_about_speed());
         self.finish(&mut profile, &mut [])?;
         Ok(profile)
     }
@@ -66,7 +67,7 @@ impl Input {
     /// For commands that show no waits, and so none of the warnings about them.
     pub fn findings(&self, filters: &Filters) -> anyhow::Result<Analysis> {
         let mut analysis = self.analysis(filters)?;
-        analysis.profile.warnings.retain(|warning| warning.kind != WarningKind::Waits);
+        analysis.profile.warnings.retain(|warning| !warning.kind.is_about_speed());
         Ok(analysis)
     }
 

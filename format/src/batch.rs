@@ -1,7 +1,7 @@
 //! Gathers the blocks for one write: definitions, and the records of chunks within the budget.
 
 use crate::{
-    Definition, RecordsEnd, RecordsEndCause,
+    Definition, RecordsEnd, RecordsEndCause, Sample,
     block::{self, HEAD_BYTES, Head, Kind},
     calls::{Context, Decoder, Malformed, Record},
 };
@@ -73,10 +73,18 @@ impl Batch {
         self.blocks.len() - before
     }
 
-    /// Adds a block with the records of `chunk` that are past `progress`. Says so if the budget
-    /// leaves one out.
+    /// Returns their size.
+    pub fn add_samples(&mut self, samples: &[Sample]) -> usize {
+        let block = block::encode(Kind::Samples, samples);
+        self.blocks.extend_from_slice(&block);
+        block.len()
+    }
+
+    /// Adds a block of `kind` with the records of `chunk` that are past `progress`. Says so if the
+    /// budget leaves one out.
     pub fn add_records(
         &mut self,
+        kind: Kind,
         chunk: &[u8],
         progress: &mut Progress,
         budget: &mut Budget,
@@ -116,7 +124,7 @@ impl Batch {
         }
         if length > 0 {
             let parts = [&restated, &records[..length]];
-            self.blocks.extend(Head::over(Kind::Calls, &parts).to_bytes());
+            self.blocks.extend(Head::over(kind, &parts).to_bytes());
             parts.iter().for_each(|part| self.blocks.extend_from_slice(part));
             budget.take(overhead + length);
         }

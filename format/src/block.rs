@@ -21,6 +21,9 @@ pub enum Kind {
     TotalsRoom = 5,
     /// The live area of version 1. It has no checksum either.
     Live = 6,
+    /// As `Calls`, but of a [`Window`](crate::Window).
+    WindowCalls = 7,
+    Samples = 8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +56,7 @@ impl Head {
         use Kind::*;
         let bytes = bytes.get(..HEAD_BYTES).filter(|bytes| bytes.starts_with(&MARKER))?;
         let word = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
-        let kinds = [Header, Definitions, Calls, Totals, TotalsRoom, Live];
+        let kinds = [Header, Definitions, Calls, Totals, TotalsRoom, Live, WindowCalls, Samples];
         let kind = kinds.into_iter().find(|&kind| kind as u32 == word(1)).unwrap_or(Unknown);
         let is_sound =
             word(4) == crc32fast::hash(&bytes[..16]) && word(2) as usize <= limits::BLOCK_BYTES;

@@ -1,8 +1,8 @@
 //! The counters that a process keeps, and the totals that they add up to.
 
 use crate::{
-    AccessId, BufferId, Digest, Direction, Family, FindingId, Flow, PeerTotals, RegionId,
-    RegionTotals, SiteId, SiteTotals, Totals,
+    AccessId, BufferId, Digest, Direction, Family, FileId, FileTotals, FindingId, Flow, PeerTotals,
+    RegionId, RegionTotals, SiteId, SiteTotals, Totals,
 };
 use minicbor::{Decode, Encode};
 use std::collections::BTreeMap;
@@ -66,6 +66,9 @@ pub enum Key {
     /// The two sums of a [`Digest`].
     #[n(10)]
     Digest(#[n(0)] SiteId),
+    /// Bytes and ticks.
+    #[n(11)]
+    File(#[n(0)] FileId, #[n(1)] Direction),
 }
 
 impl Key {
@@ -96,14 +99,14 @@ pub fn sum(key: Key, counters: impl Iterator<Item = (u64, u64)>) -> (u64, u64) {
 }
 
 impl Totals {
-    /// Replaces the sites, peers, regions, findings and accesses. `sums` has each key once and in order.
+    /// Replaces the sites, peers, regions, findings, files and accesses. `sums` has each key once and in order.
     /// Returns how many trips through each region have begun and not ended.
     pub fn count(
         &mut self,
         sums: impl Iterator<Item = (Key, u64, u64)>,
         has_finding: impl Fn(SiteId) -> bool,
     ) -> BTreeMap<RegionId, u64> {
-        (self.peers, self.regions, self.findings) = Default::default();
+        (self.peers, self.regions, self.findings, self.files) = Default::default();
         self.largest_accesses.clear();
         let mut sites = BTreeMap::new();
         let mut open_trips = BTreeMap::new();
@@ -151,6 +154,9 @@ impl Totals {
                 }
                 Key::Trips(region) => {
                     self.regions.push(RegionTotals { region, trips: count, ticks: amount })
+                }
+                Key::File(file, direction) => {
+                    self.files.push(FileTotals { file, direction, bytes: count, ticks: amount })
                 }
                 Key::Begins(region) => drop(open_trips.insert(region, count)),
                 Key::LargestAccess(access) => self.largest_accesses.push((access, count)),

@@ -11,6 +11,8 @@ pub type BufferId = u32;
 pub type RegionId = u32;
 pub type FindingId = u32;
 pub type CommunicatorId = u32;
+pub type StackId = u32;
+pub type FileId = u32;
 /// From 1.
 pub type SignatureId = u32;
 
@@ -36,6 +38,14 @@ pub enum Definition {
     Access(#[n(0)] AccessId, #[n(1)] Access),
     #[n(8)]
     Layout(#[n(0)] LayoutId, #[n(1)] Layout),
+    #[n(9)]
+    Stack(#[n(0)] StackId, #[n(1)] Stack),
+    /// The name that the program gave `MPI_File_open`. It is empty for all names past a limit.
+    #[n(10)]
+    File(#[n(0)] FileId, #[n(1)] String),
+    /// This process's sources and destinations in the communicator's topology.
+    #[n(11)]
+    Neighbours(#[n(0)] CommunicatorId, #[n(1)] Members),
 }
 
 /// The program, or a shared library.
@@ -69,6 +79,30 @@ pub struct Site {
     /// Innermost first, and never empty.
     #[n(4)]
     pub stack: Vec<Frame>,
+    /// In a call from Python, the script's frames, innermost first. `stack` then ends below them.
+    #[cbor(n(5), default)]
+    pub script: Vec<ScriptFrame>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
+pub struct ScriptFrame {
+    #[n(0)]
+    pub file: String,
+    #[n(1)]
+    pub function: String,
+    #[n(2)]
+    pub line: u32,
+}
+
+/// Where a sample found a thread.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
+pub struct Stack {
+    /// Innermost first, without those of MPI. Empty for all stacks past a limit.
+    #[n(0)]
+    pub frames: Vec<Frame>,
+    /// Whether the first frame had called MPI.
+    #[n(1)]
+    pub is_in_mpi: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode)]
@@ -262,7 +296,7 @@ impl Members {
         self.0.iter().flat_map(|run| (0..run.count).map(|index| run.get(index)))
     }
 
-    fn is_within_limits(&self) -> bool {
+    pub(crate) fn is_within_limits(&self) -> bool {
         let ends_well = |run: &MemberRun| {
             let ends = [0, run.count.saturating_sub(1)];
             run.first.is_none() || ends.iter().all(|&end| run.get(end).is_some_and(is_rank))
@@ -306,6 +340,9 @@ pub struct Definitions {
     pub layouts: BTreeMap<LayoutId, Layout>,
     pub signatures: BTreeMap<SignatureId, Signature>,
     pub accesses: BTreeMap<AccessId, Access>,
+    pub stacks: BTreeMap<StackId, Stack>,
+    pub files: BTreeMap<FileId, String>,
+    pub neighbours: BTreeMap<CommunicatorId, Members>,
 }
 
 impl Definitions {
@@ -318,6 +355,9 @@ impl Definitions {
             Definition::Layout(id, layout) => drop(self.layouts.insert(id, layout)),
             Definition::Finding(id, finding) => drop(self.findings.insert(id, finding)),
             Definition::Communicator(id, made) => drop(self.communicators.insert(id, made)),
+            Definition::Stack(id, stack) => drop(self.stacks.insert(id, stack)),
+            Definition::Neighbours(id, ranks) => drop(self.neighbours.insert(id, ranks)),
+            Definition::File(id, name) => drop(self.files.insert(id, name)),
             Definition::Access(id, access) => drop(self.accesses.insert(id, access)),
             Definition::Signature(id, signature) => drop(self.signatures.insert(id, signature)),
         }
@@ -328,8 +368,14 @@ impl Definition {
     pub(crate) fn is_within_limits(&self) -> bool {
         let (id, is_sound) = match self {
             Self::Module(id, _) | Self::Finding(id, _) | Self::Signature(id, _) => (id, true),
-            Self::Access(id, _) => (id, true),
-            Self::Site(id, site) => (id, (1..=limits::STACK_DEPTH).contains(&site.stack.len())),
+            Self::Access(id, _) | Self::File(id, _) => (id, true),
+            Self::Neighbours(id, ranks) => (id, ranks.is_within_limits()),
+            Self::Stack(id, stack) => (id, stack.frames.len() <= limits::STACK_DEPTH),
+            Self::Site(id, site) => (
+                id,
+                (1..=limits::STACK_DEPTH).contains(&site.stack.len())
+                    && site.script.len() <= limits::STACK_DEPTH,
+            ),
             Self::Buffer(id, Buffer { shape: BufferShape::Described(shape), .. }) => {
                 (id, shape.dimensions.len() <= descriptor::MAX_RANK)
             }

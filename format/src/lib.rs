@@ -10,6 +10,7 @@
 #![forbid(unsafe_code)]
 
 mod access;
+mod activity;
 pub mod batch;
 pub mod block;
 pub mod calls;
@@ -35,6 +36,7 @@ mod violation;
 mod writer;
 
 pub use access::*;
+pub use activity::*;
 pub use definitions::*;
 pub use digest::Digest;
 pub use epoch_fault::EpochFault;

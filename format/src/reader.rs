@@ -1,7 +1,7 @@
 //! Opens a run file, and makes the most of one that is cut or damaged.
 
 use crate::{
-    Definition, Definitions, Header, SIGNATURE, Totals, VERSION,
+    Definition, Definitions, Header, SIGNATURE, Sample, Totals, VERSION,
     block::{self, HEAD_BYTES, Head, Kind, MARKER},
     calls::{Decoder, Record},
     limits,
@@ -51,6 +51,9 @@ pub struct RunFile {
     pub live_threads: Option<Vec<ThreadState>>,
     /// In the order in which they were written, which for one thread is that of its calls.
     pub call_blocks: Vec<CallBlock>,
+    /// Those of the [windows](Totals::windows), likewise. No check across ranks may rely on them.
+    pub window_blocks: Vec<CallBlock>,
+    sample_blocks: Vec<CallBlock>,
     /// Stretches of the file that could not be read. Blocks of calls are checked only when loaded.
     pub damage: Vec<Range<u64>>,
     /// Whether the live area or a room for totals is damaged, which costs no record or definition.
@@ -134,6 +137,8 @@ impl RunFile {
             totals: None,
             live_threads: None,
             call_blocks: Vec::new(),
+            window_blocks: Vec::new(),
+            sample_blocks: Vec::new(),
             damage: Vec::new(),
             has_damaged_room: false,
             ends_early: false,
@@ -181,6 +186,24 @@ impl RunFile {
         Ok(damage)
     }
 
+    /// Makes the records of the windows follow the unbroken ones.
+    pub fn with_windows(mut self) -> Self {
+        self.call_blocks.append(&mut self.window_blocks);
+        self
+    }
+
+    /// The samples of the unbroken records, in the order of time. A damaged block is left out.
+    pub fn samples(&self) -> io::Result<Vec<Sample>> {
+        let (file, mut all) = (File::open(&self.path)?, Vec::<Sample>::new());
+        for CallBlock { payload_start, head, .. } in &self.sample_blocks {
+            let payload = read_up_to(&file, *payload_start, head.length as usize)?;
+            let some = head.holds(&payload).then(|| minicbor::decode::<Vec<Sample>>(&payload).ok());
+            all.extend(some.flatten().unwrap_or_default());
+        }
+        all.sort_unstable_by_key(|sample| sample.microseconds);
+        Ok(all)
+    }
+
     /// Returns where the next block starts.
     fn take_block(
         &mut self,
@@ -201,9 +224,15 @@ impl RunFile {
         let payload_start = offset + HEAD_BYTES as u64;
         let end = payload_start + u64::from(head.length);
         self.ends_early = end > length;
-        if head.kind == Kind::Calls {
+        let unread = match head.kind {
+            Kind::Calls => Some(&mut self.call_blocks),
+            Kind::WindowCalls => Some(&mut self.window_blocks),
+            Kind::Samples => Some(&mut self.sample_blocks),
+            _ => None,
+        };
+        if let Some(blocks) = unread {
             let block = CallBlock { payload_start, head, version: self.version };
-            self.call_blocks.extend((!self.ends_early).then_some(block));
+            blocks.extend((!self.ends_early).then_some(block));
             return Ok(end);
         }
         let present = end.min(length).saturating_sub(payload_start) as usize;

@@ -10,6 +10,7 @@ pub const DEPTH: &str = "MPILENS_DEPTH";
 pub const REPAIR: &str = "MPILENS_REPAIR";
 pub const CHECK_BUFFERS: &str = "MPILENS_CHECK_BUFFERS";
 pub const CHECK_UNINITIALIZED: &str = "MPILENS_CHECK_UNINITIALIZED";
+pub const SAMPLES: &str = "MPILENS_SAMPLES";
 
 pub const DEFAULT_OUTPUT: &str = "mpilens-out";
 
@@ -27,6 +28,8 @@ pub struct Settings {
     #[n(4)]
     #[cbor(default)]
     pub check_buffers: bool,
+    #[cbor(n(5), default)]
+    pub samples: bool,
 }
 
 impl Default for Settings {
@@ -37,7 +40,19 @@ impl Default for Settings {
             repair: false,
             check_uninitialized: false,
             check_buffers: false,
+            samples: true,
         }
+    }
+}
+
+impl Settings {
+    /// The part of the budget that is kept for windows, once the unbroken records have ended.
+    pub fn window_bytes(&self) -> u64 {
+        self.max_size / 4
+    }
+
+    pub fn unbroken_bytes(&self) -> u64 {
+        self.max_size - self.window_bytes()
     }
 }
 

@@ -1,8 +1,9 @@
 //! Everything that a process has done so far, summed. Totals are exact whatever the budget.
 
 use crate::{
-    AccessId, BufferId, ClockReading, Communicator, CommunicatorId, Digest, Family, FindingId,
-    RegionId, SiteId, limits, live::ThreadState,
+    AccessId, BufferId, ClockReading, Communicator, CommunicatorId, Digest, Family, FileTotals,
+    FindingId, Members, Reading, RegionId, Sampling, SiteId, Task, ThreadTotals, Window, limits,
+    live::ThreadState,
 };
 use minicbor::{Decode, Encode};
 
@@ -58,6 +59,24 @@ pub struct Totals {
     /// The most items that a call spanned, where that is more than the first did.
     #[cbor(n(18), default)]
     pub largest_accesses: Vec<(AccessId, u64)>,
+    /// In the order of time, and spread evenly over the run.
+    #[cbor(n(19), default)]
+    pub history: Vec<Reading>,
+    /// `None` if samples were turned off.
+    #[n(20)]
+    pub sampling: Option<Sampling>,
+    /// The first is the thread that started MPI.
+    #[cbor(n(21), default)]
+    pub tasks: Vec<Task>,
+    /// The cores on which any of its threads may run.
+    #[cbor(n(22), default)]
+    pub cores: Members,
+    #[cbor(n(23), default)]
+    pub windows: Vec<Window>,
+    #[cbor(n(24), default)]
+    pub files: Vec<FileTotals>,
+    #[cbor(n(25), default)]
+    pub thread_totals: Vec<ThreadTotals>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
@@ -227,6 +246,7 @@ impl Totals {
         self.threads.iter().all(|state| state.thread < limits::THREADS)
             && self.sites.iter().all(|site| site.site < limits::DEFINITIONS)
             && flows.all(|flow| flow.size_class <= size_class(u64::MAX))
+            && self.cores.is_within_limits()
             && self.peers.iter().all(|totals| totals.peer < limits::RANKS)
     }
 }

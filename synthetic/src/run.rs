@@ -98,7 +98,14 @@ impl Run {
         let frame = |address| Frame { module: Some(0), address };
         let stack = vec![frame(0x2000 + 16 * u64::from(id)), frame(0x1000)];
         let routine = routine.into();
-        self.sites.push(Site { routine, binding: Binding::C, large_count: false, region, stack });
+        self.sites.push(Site {
+            routine,
+            binding: Binding::C,
+            large_count: false,
+            region,
+            stack,
+            script: Vec::new(),
+        });
         id
     }
 

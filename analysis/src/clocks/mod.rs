@@ -43,6 +43,11 @@ impl Clock {
         self.unclamped(ticks).clamp(0.0, LATEST) as Time
     }
 
+    pub(crate) fn ticks(&self, time: Time) -> u64 {
+        self.origin_ticks
+            .saturating_add_signed(((time as f64 - self.origin_ns) / self.ns_per_tick) as i64)
+    }
+
     pub fn seconds(&self, ticks: u64) -> f64 {
         seconds(self.nanoseconds(ticks))
     }

@@ -38,6 +38,7 @@ impl<'a> Evidence<'a> {
 /// Becomes the fields of the same names in a [`Finding`](super::Finding).
 #[derive(Clone, Debug, Default)]
 pub struct Description {
+    pub wrong_element: Option<u64>,
     pub message: String,
     pub label: String,
     pub notes: Vec<String>,

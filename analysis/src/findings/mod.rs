@@ -68,6 +68,8 @@ pub struct Finding {
     /// What to write instead.
     pub help: Option<String>,
     pub excerpt: Option<Excerpt>,
+    /// In a section, the first element that goes wrong: its index in Fortran's order.
+    pub wrong_element: Option<u64>,
     /// The other calls that take part in the fault, on any ranks.
     pub related: Vec<Related>,
 }
@@ -127,6 +129,7 @@ impl Finding {
             severity: words.severity.unwrap_or(name.severity()),
             site,
             argument: None,
+            wrong_element: words.wrong_element,
             ranks,
             count,
             repaired: false,

@@ -47,6 +47,9 @@ pub(super) fn describe(evidence: &Evidence) -> Description {
         false => Description::new(format!("{subject} {failure}")).label(label),
     };
     description.notes.extend(first_wrong_element(evidence, cause));
+    let position = evidence.number("position").and_then(|it| u64::try_from(it).ok());
+    description.wrong_element =
+        position.zip(evidence.shape).and_then(|(at, shape)| at.checked_div(shape.element_bytes));
     description = description.note(reason(cause));
     if !is_measured && !is_elsewhere {
         description.severity = Some(Severity::Warning);

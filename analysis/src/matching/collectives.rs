@@ -1,7 +1,7 @@
 //! Gathers the members' parts of each collective.
 //!
-//! Libraries route a collective through any of its members, so a member is taken to have waited
-//! for the last one that entered before it left. One that entered later cannot have held it up.
+//! A member has waited for the last of those that it needs which entered before it left. One that
+//! entered later cannot have held it up.
 
 use super::{
     Lane, Link, Listener, Partner, Reason, events::SMALL_BYTES, lookahead::Key, replay::Exchange,
@@ -113,14 +113,43 @@ impl Gathering {
         let last_start = self.entries.last().map_or(0, |last| last.start);
         let levels_all = self.entries.len() == exchange.processes.len()
             && self.entries.iter().all(|entry| entry.is_blocking && entry.end >= last_start);
+        let with_role =
+            |has: fn(&Role) -> bool| Vec::from_iter(self.entries.iter().filter(|it| has(&it.role)));
+        let is_rooted = self.entries[0].root.rank().is_some();
+        let (givers, needers) = if is_rooted {
+            (with_role(|it| it.gives), with_role(|it| it.needs))
+        } else {
+            Default::default()
+        };
+        let is_local = matches!(self.entries[0].operation, Operation::Neighbourhood(_));
+        let by_process = FxHashMap::from_iter(
+            self.entries.iter().filter(|_| is_local).map(|it| (it.lane.process, it)),
+        );
         for entry in self.entries.iter().filter(|entry| due.contains(&entry.end)) {
-            let entered = self.entries.partition_point(|other| other.start <= entry.end);
-            let partner = self.entries[..entered].last().map(|last| Partner {
+            let has_entered = |other: &Entry| other.start <= entry.end;
+            let neighbours = is_local.then(|| {
+                exchange.processes[entry.lane.process as usize].neighbours.get(&entry.instance.0)
+            });
+            let last = if let Some(neighbours) = neighbours.flatten() {
+                let known = neighbours.iter().filter_map(|it| by_process.get(it).copied());
+                known.filter(|it| has_entered(it)).max_by_key(|it| it.start)
+            } else if is_rooted && (entry.role.needs || entry.role.gives) {
+                // A sender is held up only by those who are to take its data.
+                let others = if entry.role.needs && !(entry.role.gives && givers.len() == 1) {
+                    &givers
+                } else {
+                    &needers
+                };
+                others[..others.partition_point(|it| has_entered(it))].last().copied()
+            } else {
+                self.entries[..self.entries.partition_point(has_entered)].last()
+            };
+            let partner = last.map(|last| Partner {
                 lane: last.lane,
                 time: last.start,
                 attended: last.start,
                 reason: Reason::LateArrival,
-                levels_all,
+                levels_all: levels_all && last.start == last_start,
             });
             // Members that are absent came later, unless their records are.
             let is_certain =

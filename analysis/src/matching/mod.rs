@@ -8,6 +8,7 @@
 mod align;
 mod channels;
 mod collectives;
+mod epochs;
 mod events;
 mod lookahead;
 mod messages;
@@ -16,6 +17,7 @@ mod process;
 mod queue;
 pub(crate) mod records;
 mod replay;
+mod windows;
 
 pub use align::aligned_clocks;
 pub(crate) use channels::{Channel, Receiving, Sending};
@@ -25,3 +27,4 @@ pub(crate) use events::{Group, Lane, Link, Listener, Moment, Partner, Step};
 pub use messages::messages;
 pub(crate) use observer::Observer;
 pub(crate) use replay::Replay;
+pub(crate) use windows::Windows;

@@ -4,6 +4,7 @@ use super::{
     Group, Lane, Listener, Step,
     channels::{Channel, Channels, Context, Receiving, Sending},
     collectives::{Collectives, Entry, Role},
+    epochs::{Event, Gates, Signal},
     events::{Moment, SMALL_BYTES},
     lookahead::{Key, Lookahead, Outcome, blocking_key, key_of},
     queue::{Awaited, StepQueue},
@@ -14,23 +15,36 @@ use crate::{
     clocks::{Clock, Time},
     profile::{Profile, Rank, Site},
 };
-use mpilens_bindings::operation::Operation;
+use mpilens_bindings::{operation::Operation, table, window::EpochCall};
 use mpilens_format::{
-    CommunicatorId, CommunicatorKind, RunFile, SiteId,
+    CommunicatorId, CommunicatorKind, Members, RunFile, SiteId,
     calls::{Arguments, Kind, Peer, Stage, Transfer},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 /// `MPI_Finalize` is a collective of the whole job, whatever its communicators.
 const FINALIZE: (u64, u64) = (u64::MAX, u64::MAX);
+
+/// What a process's definitions say of its communicators.
+#[derive(Clone, Default)]
+pub struct Setting {
+    groups: Arc<FxHashMap<CommunicatorId, Group>>,
+    neighbours: Arc<BTreeMap<CommunicatorId, Members>>,
+}
+
+impl Setting {
+    pub fn of(run: &RunFile) -> Self {
+        Self { groups: groups(run).into(), neighbours: run.definitions.neighbours.clone().into() }
+    }
+}
 
 pub struct Process<'a> {
     profile: &'a Profile,
     rank: &'a Rank,
     position: u32,
     clock: Clock,
-    groups: FxHashMap<CommunicatorId, Group>,
+    setting: Setting,
     lookahead: Lookahead,
     /// Past this tick messages may have been lost, so the later ones cannot be counted off.
     damaged_from: u64,
@@ -43,6 +57,11 @@ pub struct Process<'a> {
     pub queue: StepQueue,
     pub channels: Channels,
     collectives: Collectives,
+    gates: Gates,
+    /// The windows and targets on which it holds an exclusive lock.
+    exclusive_locks: FxHashSet<(u64, u32)>,
+    /// In a window, the first request that it was seen to post. Earlier ones show only by their ends.
+    first_request: u64,
     /// Up to when its records tell all that it did.
     pub whole_until: Time,
     pub has_bad_block: bool,
@@ -62,18 +81,30 @@ impl<'a> Process<'a> {
             (rank.record_bytes == 0).then_some(0),
         ];
         let to_time = |ticks: u64| clock.nanoseconds(ticks.max(rank.header.started.ticks));
-        let may_cancel =
-            rank.sites.values().any(|it| profile.sites[it.site].operation == Operation::Cancel);
-        let has_bad_block = index.as_ref().is_some_and(|index| index.has_bad_block);
-        let records = Records::new(Arc::new(index.unwrap_or_default()));
+        let whole_until = ends.into_iter().flatten().min().map_or(Time::MAX, to_time);
+        let source = (run.as_ref().map(Setting::of).unwrap_or_default(), index.unwrap_or_default());
+        let process = Self::in_window((profile, position, clock), source, whole_until, lookahead);
+        Self { damaged_from: damaged_from.unwrap_or(u64::MAX), first_request: 0, ..process }
+    }
+
+    pub fn in_window(
+        (profile, position, clock): (&'a Profile, usize, Clock),
+        (setting, index): (Setting, Index),
+        whole_until: Time,
+        lookahead: usize,
+    ) -> Self {
+        let rank = &profile.ranks[position];
+        let may_cancel = profile.sites_of(rank).any(|site| site.operation == Operation::Cancel);
+        let has_bad_block = index.has_bad_block;
+        let records = Records::new(Arc::new(index));
         Self {
             profile,
             rank,
             position: position as u32,
             clock,
-            groups: run.as_ref().map(groups).unwrap_or_default(),
+            setting,
             lookahead: Lookahead::new(records, lookahead, may_cancel),
-            damaged_from: damaged_from.unwrap_or(u64::MAX),
+            damaged_from: u64::MAX,
             blocking_transfers: 0,
             open_wildcards: FxHashSet::default(),
             receives: Vec::new(),
@@ -81,9 +112,22 @@ impl<'a> Process<'a> {
             queue: StepQueue::default(),
             channels: Channels::default(),
             collectives: Collectives::default(),
-            whole_until: ends.into_iter().flatten().min().map_or(Time::MAX, to_time),
+            gates: Gates::default(),
+            exclusive_locks: FxHashSet::default(),
+            first_request: u64::MAX,
+            whole_until,
             has_bad_block,
         }
+    }
+
+    /// By a communicator's identity: the positions of its neighbours there, in order.
+    pub fn neighbours(&self) -> FxHashMap<u64, Vec<u32>> {
+        let of = |(id, ranks): (_, &Members)| {
+            let ranks = ranks.iter().take(self.profile.job.world_size as usize).flatten();
+            let positions = ranks.filter_map(|rank| self.position_of(Peer::Rank(rank)));
+            Some((self.setting.groups.get(id)?.identity, positions.collect()))
+        };
+        self.setting.neighbours.iter().filter_map(of).collect()
     }
 
     /// When its first unread call began.
@@ -132,7 +176,8 @@ impl<'a> Process<'a> {
                 transfers.clear();
             }
             for transfer in &transfers {
-                let group = transfer.communicator.and_then(|id| self.groups.get(&id)).copied();
+                let group =
+                    transfer.communicator.and_then(|id| self.setting.groups.get(&id)).copied();
                 let outcome = match transfer.stage {
                     Stage::Posted => self.lookahead.outcome(transfer),
                     _ => None,
@@ -153,6 +198,8 @@ impl<'a> Process<'a> {
         let (sends, entries) = exchange.collect(self.position);
         entries.into_iter().for_each(|entry| self.collectives.add(entry));
         self.collectives.settle(horizon, exchange, listener);
+        exchange.collect_events(self.position).into_iter().for_each(|event| self.gates.add(event));
+        self.gates.settle(horizon, exchange);
         self.unordered.drain(..).for_each(|receive| listener.unpaired_receive(&receive));
         let mut context = Context { exchange, listener, answers: &mut self.queue.answers };
         sends.into_iter().for_each(|send| self.channels.add_send(send, &mut context));
@@ -172,6 +219,13 @@ impl<'a> Process<'a> {
         exchange: &Exchange,
     ) {
         let Transfer { kind, stage, peer, .. } = *transfer;
+        if kind == Kind::Epoch && exchange.wants_links {
+            group.and_then(|window| self.epoch(transfer, window, now, exchange));
+            return;
+        }
+        if stage == Stage::Posted {
+            self.first_request = self.first_request.min(transfer.request);
+        }
         let is_message = matches!(kind, Kind::Send | Kind::Receive | Kind::Probe);
         if !(kind.is_collective() || is_message && peer != Peer::Null) || stage == Stage::Cancelled
         {
@@ -185,12 +239,17 @@ impl<'a> Process<'a> {
         if stage != Stage::Posted && exchange.wants_links {
             self.queue.awaits(call.thread, awaited);
         }
-        if stage == Stage::Completed || (is_message && call.order > self.damaged_from) {
+        let is_unseen_receive = stage == Stage::Completed
+            && kind == Kind::Receive
+            && transfer.request < self.first_request;
+        if (stage == Stage::Completed && !is_unseen_receive)
+            || (is_message && call.order > self.damaged_from)
+        {
             return;
         }
         let Some(group) = group else { return };
         let outcome = match stage {
-            Stage::Whole => Some(Outcome { call: *call, transfer: *transfer }),
+            Stage::Whole | Stage::Completed => Some(Outcome { call: *call, transfer: *transfer }),
             _ => outcome,
         };
         if outcome.is_some_and(|outcome| outcome.transfer.stage == Stage::Cancelled) {
@@ -219,6 +278,50 @@ impl<'a> Process<'a> {
                 });
             }
         }
+    }
+
+    fn epoch(
+        &mut self,
+        step: &Transfer,
+        window: Group,
+        now: Moment,
+        exchange: &Exchange,
+    ) -> Option<()> {
+        use EpochCall::*;
+        let call = table::routine(&self.site(step.site)?.function)?.epoch_call()?;
+        let peer = self.position_of(step.peer);
+        let lock = peer.map(|target| (window.identity, target));
+        if call == Lock && step.tag == 1 {
+            self.exclusive_locks.extend(lock);
+        }
+        let is_shared =
+            matches!(call, Lock | Unlock | Flush { .. }) && !self.exclusive_locks.contains(&lock?);
+        let (waits_at, opens) = match call {
+            Post => (None, Some(Signal::Post)),
+            Start => (Some((self.position, Signal::Post)), None),
+            Complete => (Some((self.position, Signal::Post)), Some(Signal::Complete)),
+            Wait => (Some((self.position, Signal::Complete)), None),
+            Lock | Flush { .. } => (Some((peer?, Signal::Unlock)), None),
+            Unlock => {
+                self.exclusive_locks.remove(&lock?);
+                (Some((peer?, Signal::Unlock)), Some(Signal::Unlock))
+            }
+            _ => return None,
+        };
+        let event = |signal, waits| Event {
+            gate: (window.identity, signal),
+            lane: now.lane,
+            start: now.start,
+            is_shared,
+            waits,
+        };
+        if let Some((process, signal)) = waits_at {
+            let key = self.next_blocking_key();
+            self.queue.awaits(now.lane.thread, Awaited::Answer(key));
+            exchange.signal(process, event(signal, Some((now.end, key))));
+        }
+        exchange.signal(peer?, event(opens?, None));
+        Some(())
     }
 
     fn send(&self, send: &Transfer, group: Group, key: Key, posted: Moment, exchange: &Exchange) {

@@ -8,7 +8,8 @@ use std::{
     cmp::Reverse,
     collections::{BTreeMap, BinaryHeap, binary_heap::PeekMut},
     fs::File,
-    path::{Path, PathBuf},
+    ops::Range,
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -33,6 +34,43 @@ pub struct Index {
     /// Set if blocks were lost: the tick up to which every thread's calls are all there.
     pub whole_until: Option<u64>,
     pub has_bad_block: bool,
+    /// In a window, the ticks at which the calls that count have ended.
+    span: Option<Range<u64>>,
+}
+
+/// The sound blocks of a process, each with its thread and the end of its first record.
+#[derive(Debug, Default)]
+pub struct TimedBlocks(PathBuf, Vec<(u32, u64, CallBlock)>);
+
+impl TimedBlocks {
+    pub fn of(run: &RunFile) -> Self {
+        let file = File::open(&run.path).ok();
+        let describe = |&block: &CallBlock| {
+            let mut decoder = block.load(file.as_ref()?).ok()??;
+            let thread = decoder.thread();
+            let end = match decoder.next_record().ok()?? {
+                Record::Call(call) => call.end,
+                Record::Trip(trip) => trip.end,
+            };
+            Some((thread, end, block))
+        };
+        Self(run.path.clone(), run.call_blocks.iter().filter_map(describe).collect())
+    }
+
+    /// For the calls that ended in `span`.
+    pub fn index(&self, span: Range<u64>) -> Index {
+        let mut threads: BTreeMap<u32, Vec<CallBlock>> = BTreeMap::new();
+        for &(thread, _, block) in self.1.iter().filter(|it| it.1 < span.end) {
+            threads.entry(thread).or_default().push(block);
+        }
+        for (thread, blocks) in &mut threads {
+            // A thread's last block before the span may reach into it.
+            let earlier = self.1.iter().filter(|it| it.0 == *thread && it.1 < span.start).count();
+            blocks.drain(..earlier.saturating_sub(1).min(blocks.len()));
+        }
+        let threads = threads.into_values().collect();
+        Index { path: self.0.clone(), threads, span: Some(span), ..Index::default() }
+    }
 }
 
 impl Index {
@@ -66,6 +104,7 @@ impl Index {
             whole_until: losses.into_iter().flatten().min().map(whole_before),
             has_bad_block: first_bad_block.is_some(),
             threads: threads.into_values().collect(),
+            span: None,
         }
     }
 }
@@ -89,7 +128,7 @@ impl Records {
     pub fn new(index: Arc<Index>) -> Self {
         let mut threads: Vec<_> = index.threads.iter().map(|_| ThreadRecords::default()).collect();
         let first = |(number, thread): (usize, &mut ThreadRecords)| {
-            thread.advance(&index.path, &index.threads[number])?;
+            thread.advance(&index, number)?;
             Some(Reverse((thread.head.order, number)))
         };
         let waiting = threads.iter_mut().enumerate().filter_map(first).collect();
@@ -111,7 +150,7 @@ impl Records {
         let Reverse((_, number)) = *first;
         let thread = &mut self.threads[number];
         visit(&thread.head, &thread.transfers);
-        match thread.advance(&self.index.path, &self.index.threads[number]) {
+        match thread.advance(&self.index, number) {
             Some(()) => *first = Reverse((thread.head.order, number)),
             None => drop(PeekMut::pop(first)),
         }
@@ -122,7 +161,8 @@ impl Records {
 impl ThreadRecords {
     /// `None` at the end, and at a block that has gone bad since it was indexed.
     #[inline]
-    fn advance(&mut self, path: &Path, blocks: &[CallBlock]) -> Option<()> {
+    fn advance(&mut self, index: &Index, number: usize) -> Option<()> {
+        let (path, blocks) = (&index.path, &index.threads[number]);
         loop {
             let Some(decoder) = &mut self.decoder else {
                 let block = blocks.get(self.blocks_read)?;
@@ -132,7 +172,13 @@ impl ThreadRecords {
             };
             let thread = decoder.thread();
             match decoder.next_record().ok()? {
-                Some(Record::Call(call)) => {
+                Some(Record::Call(mut call)) => {
+                    if let Some(span) = &index.span {
+                        if !span.contains(&call.end) {
+                            continue;
+                        }
+                        call.start = call.start.max(span.start);
+                    }
                     self.head = Head {
                         thread,
                         site: call.site,

@@ -7,9 +7,11 @@ use super::{
     Lane, Link, Listener, Observer,
     channels::Sending,
     collectives::Entry,
+    epochs::Event,
     lookahead::Key,
     observer::{self, Audience},
     process::Process,
+    windows::Windows,
 };
 use crate::{
     Progress,
@@ -17,11 +19,12 @@ use crate::{
     profile::Profile,
 };
 use rayon::prelude::*;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::{
     hash::BuildHasher,
     mem::take,
-    sync::{Mutex, MutexGuard, PoisonError},
+    ops::Range,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 /// A round reads this many calls for each core, or the least for each process if that is more.
@@ -45,6 +48,9 @@ pub struct Mailbox {
     sends: Mutex<Vec<Sending>>,
     entries: Mutex<Vec<Entry>>,
     answers: Mutex<Vec<(Key, Link)>>,
+    events: Mutex<Vec<Event>>,
+    /// By a communicator's identity: the positions of its neighbours there, in order.
+    pub neighbours: Arc<FxHashMap<u64, Vec<u32>>>,
 }
 
 pub struct Exchange<'a> {
@@ -67,6 +73,14 @@ impl Exchange<'_> {
         let gatherers = self.processes.len().min(GATHERERS);
         let gatherer = FxBuildHasher.hash_one(entry.instance) as usize % gatherers;
         lock(&self.processes[gatherer].entries).push(entry);
+    }
+
+    pub fn signal(&self, process: u32, event: Event) {
+        lock(&self.processes[process as usize].events).push(event);
+    }
+
+    pub fn collect_events(&self, process: u32) -> Vec<Event> {
+        take(&mut lock(&self.processes[process as usize].events))
     }
 
     pub fn answer(&self, process: u32, key: Key, link: Link) {
@@ -108,13 +122,33 @@ impl<'a> Replay<'a> {
         stage: &'static str,
         progress: Progress<'a>,
     ) -> Self {
+        let open = |at, lookahead| Process::open(profile, at, clocks.of(at), lookahead);
+        Self::of(profile, clocks, open, (stage, progress))
+    }
+
+    /// Plays only the calls that ended in `span`, which is one of the windows'.
+    pub fn of_window(
+        profile: &'a Profile,
+        clocks: &'a Clocks,
+        (windows, span): (&Windows<'a>, &Range<Time>),
+    ) -> Self {
+        let open = |at, lookahead| windows.process(span, at, lookahead);
+        Self::of(profile, clocks, open, ("", &|_, _, _| {}))
+    }
+
+    fn of(
+        profile: &'a Profile,
+        clocks: &'a Clocks,
+        open: impl Fn(usize, usize) -> Process<'a> + Sync,
+        (stage, progress): (&'static str, Progress<'a>),
+    ) -> Self {
         let count = profile.ranks.len();
         let lookahead = (LOOKAHEAD / count.max(1)).clamp(LOOKAHEAD_RANGE.0, LOOKAHEAD_RANGE.1);
-        let open = |position| Process::open(profile, position, clocks.of(position), lookahead);
-        let processes: Vec<_> = (0..count).into_par_iter().map(open).collect();
+        let processes: Vec<_> = (0..count).into_par_iter().map(|at| open(at, lookahead)).collect();
         let mailbox = |it: &Process| Mailbox {
             whole_until: it.whole_until,
             has_all_records: it.has_all_records(),
+            neighbours: Arc::new(it.neighbours()),
             ..Mailbox::default()
         };
         let all_whole_until = processes.iter().map(|process| process.whole_until).min();

@@ -24,6 +24,7 @@ struct SiteKey {
     routine: String,
     binding: Binding,
     stack: Vec<Address>,
+    script: Vec<format::ScriptFrame>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -97,6 +98,8 @@ impl Builder {
             sites: Vec::new(),
             modules: Vec::new(),
             regions: Vec::new(),
+            computation: Default::default(),
+            files: Default::default(),
             sources: Sources::new(&options.source_dirs).into(),
             selection: options.selection.clone(),
             warnings: Vec::new(),
@@ -109,9 +112,17 @@ impl Builder {
     fn add(&mut self, run: &RunFile, recounted: Option<&format::Totals>) {
         let Some(totals) = recounted.or(run.totals.as_ref()) else { return };
         let regions = self.add_regions(&run.definitions);
-        let sites = self.add_sites(&run.definitions, &regions);
+        let mut modules = LocalMap::default();
+        for (&id, module) in &run.definitions.modules {
+            modules.push(id, self.module(module));
+        }
+        let sites = self.add_sites(&run.definitions, &modules, &regions);
         super::operands::add(&mut self.profile, run, totals, &sites);
-        let rank = summarize::rank(&mut self.profile, run, totals, sites, regions);
+        let mut rank = summarize::rank(&mut self.profile, run, totals, sites, regions);
+        if let Some(sampling) = &totals.sampling {
+            rank.samples = self.profile.computation.add(&run.definitions, sampling, &modules);
+        }
+        super::files::add(&mut self.profile, &rank, &run.definitions, totals);
         if recounted.is_some() && !run.call_blocks.is_empty() {
             let text = "the totals are lost, so the figures were counted from the single records \
                         that are left, without buffers";
@@ -145,17 +156,20 @@ impl Builder {
     fn add_sites(
         &mut self,
         definitions: &Definitions,
+        modules: &LocalMap<ModuleIndex>,
         regions: &LocalMap<RegionIndex>,
     ) -> LocalMap<SiteShare> {
-        let mut modules = LocalMap::default();
-        for (&id, module) in &definitions.modules {
-            modules.push(id, self.module(module));
-        }
         let mut local = LocalMap::with_capacity(definitions.sites.len());
-        let mut key = SiteKey { routine: String::new(), binding: Binding::C, stack: Vec::new() };
+        let mut key = SiteKey {
+            routine: String::new(),
+            binding: Binding::C,
+            stack: Vec::new(),
+            script: Vec::new(),
+        };
         for (&id, site) in &definitions.sites {
             key.routine.clone_from(&site.routine);
             key.binding = site.binding;
+            key.script.clone_from(&site.script);
             key.stack.clear();
             key.stack.extend(site.stack.iter().map(|frame| {
                 (frame.module.and_then(|module| modules.get(module).copied()), frame.address)
@@ -196,6 +210,7 @@ impl Builder {
             binding: key.binding,
             operation: table::routine(&key.routine).map_or(Operation::Plain, |r| r.operation()),
             addresses: key.stack.clone(),
+            script: key.script.clone(),
             stack: Vec::new(),
             user_depth: 0,
             ranks: RankSet::default(),

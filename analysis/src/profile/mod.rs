@@ -5,9 +5,11 @@
 //! and indices here (`usize`) hold for the whole job. Sums saturate.
 
 mod build;
+mod computation;
 mod correction;
 mod digests;
 mod figures;
+mod files;
 mod locate;
 mod operands;
 mod rank;
@@ -17,16 +19,20 @@ mod redact;
 mod selection;
 mod site;
 mod summarize;
+mod thread_rows;
 mod threads;
 mod warning;
 
+pub use computation::{Computation, ProcedureIndex, ProcedureTime};
 pub(crate) use correction::Correction;
 pub use figures::{Figures, Sizes, Traffic};
+pub use files::{FileTraffic, Files};
 pub use rank::{InCall, LocalMap, PeerTraffic, Rank, RecordedFinding, SiteShare, Thread};
 pub use recording::Recording;
 pub use redact::Redactor;
 pub use selection::Selection;
 pub use site::{Address, BufferUse, Site};
+pub use thread_rows::ThreadRow;
 pub use warning::{Warning, WarningKind};
 
 use crate::{RankSet, source::Sources, units};
@@ -61,6 +67,8 @@ pub struct Profile {
     pub modules: Vec<Module>,
     /// A parent comes before its children.
     pub regions: Vec<Region>,
+    pub computation: Computation,
+    pub files: Files,
     pub sources: Arc<Sources>,
     pub selection: Selection,
     pub warnings: Vec<Warning>,

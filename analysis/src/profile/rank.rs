@@ -2,8 +2,8 @@
 
 use super::{Figures, Recording, RegionIndex, SiteIndex, Traffic};
 use mpilens_format::{
-    Buffer, ClockReading, Direction, Fact, Header, OpenError, RecordedName, RecordsEnd, RunFile,
-    Signature, SignatureId, SiteId, ThreadLevel,
+    Buffer, ClockReading, Direction, Fact, Header, Members, OpenError, Reading, RecordedName,
+    RecordsEnd, RunFile, Signature, SignatureId, SiteId, Task, ThreadLevel, ThreadTotals, Window,
     calls::{Call, Record},
     live::LatestCall,
 };
@@ -56,6 +56,17 @@ pub struct Rank {
     pub records_end: Option<RecordsEnd>,
     /// How many bytes of single records its file holds.
     pub record_bytes: u64,
+    /// The later stretches that have single records too.
+    pub windows: Vec<Window>,
+    pub history: Vec<Reading>,
+    /// By the number of each sampled stack: its index in [`Computation`](super::Computation), and its seconds.
+    pub samples: LocalMap<(u32, f32)>,
+    /// The seconds that one sample stands for.
+    pub sample_seconds: f64,
+    /// The first is the thread that started MPI.
+    pub tasks: Vec<Task>,
+    pub thread_totals: Vec<ThreadTotals>,
+    pub cores: Members,
 }
 
 /// What one rank did at one site, directly in one region.
@@ -168,12 +179,12 @@ impl Rank {
         RunFile::open(&self.path)
     }
 
-    /// Gives each recorded call with its thread and its site, skipping damaged blocks.
+    /// Gives each recorded call, those of the windows too, with its thread and its site, skipping damaged blocks.
     pub fn read_calls(
         &self,
         mut visit: impl FnMut(u32, &SiteShare, Call),
     ) -> Result<(), OpenError> {
-        self.open()?.read_records(|thread, record| {
+        self.open()?.with_windows().read_records(|thread, record| {
             if let Record::Call(call) = record
                 && let Some(share) = self.sites.get(call.site)
             {

@@ -32,8 +32,16 @@ impl Redactor {
         }
         for site in &mut profile.sites {
             site.stack = site.stack.iter().map(|frame| self.frame(frame)).collect();
+            site.script.clear();
             site.buffers.iter_mut().for_each(|used| used.expression = None);
         }
+        let computation = &mut profile.computation;
+        for frame in computation.frames.iter_mut().chain(&mut computation.procedures) {
+            *frame = self.frame(frame);
+        }
+        let files = std::mem::take(&mut profile.files).into_iter();
+        profile.files =
+            files.map(|((name, way), it)| ((self.of("data", &name), way), it)).collect();
         for module in &mut profile.modules {
             let file = Path::new(OsStr::from_bytes(&module.path)).file_name().unwrap_or_default();
             module.path = self.of("binary", &file.to_string_lossy()).into_bytes();
@@ -100,6 +108,6 @@ fn without_names(kind: WarningKind) -> Option<&'static str> {
         StaleBinary => Some("a binary is missing or has changed, so its lines are unknown"),
         StaleSource => Some("a source file is newer than the program"),
         MissingRanks | AmbiguousJob | DamagedFile | CutFile | TotalsLost | UnknownMpi
-        | RecordsEnded | Clocks | Waits => None,
+        | RecordsEnded | Clocks | Waits | Placement | Samples => None,
     }
 }

@@ -18,6 +18,8 @@ pub struct Site {
     pub operation: Operation,
     /// The stack as recorded, innermost first.
     pub addresses: Vec<Address>,
+    /// The Python frames that follow those.
+    pub(super) script: Vec<mpilens_format::ScriptFrame>,
     /// Innermost first, with inlined frames, and never empty.
     pub stack: Vec<Frame>,
     /// The first frame outside the program's own MPI wrappers. See [`Self::user_frame`].
@@ -38,6 +40,11 @@ pub struct Site {
 }
 
 impl Site {
+    /// Whether its calls can never wait.
+    pub fn is_local(&self) -> bool {
+        self.operation.is_local(&self.function)
+    }
+
     /// The MPI call itself.
     pub fn call_frame(&self) -> &Frame {
         &self.stack[0]

@@ -53,6 +53,13 @@ pub fn rank(
         region_seconds: Vec::new(),
         signatures: run.definitions.signatures.clone(),
         digests: super::digests::Digests::of(totals),
+        windows: totals.windows.iter().copied().filter(|it| it.until > it.from).collect(),
+        history: totals.history.clone(),
+        samples: LocalMap::default(),
+        sample_seconds: totals.sampling.as_ref().map_or(0.0, |it| it.period_ns as f64 * 1e-9),
+        tasks: totals.tasks.clone(),
+        thread_totals: totals.thread_totals.clone(),
+        cores: totals.cores.clone(),
         records_end: totals.records_end,
         record_bytes: run.call_blocks.iter().map(|b| b.extent().end - b.extent().start).sum(),
     };

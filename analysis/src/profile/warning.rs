@@ -32,6 +32,15 @@ pub enum WarningKind {
     StaleSource,
     Clocks,
     Waits,
+    Placement,
+    Samples,
+}
+
+impl WarningKind {
+    /// Whether it matters only to those who ask why a job is slow.
+    pub fn is_about_speed(self) -> bool {
+        matches!(self, Self::Waits | Self::Placement | Self::Samples)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -110,6 +119,14 @@ impl Profile {
         }
         let Some(totals) = &run.totals else { return };
         totals.warnings.iter().for_each(|text| warn(RecordingTrouble, text));
+        if let Some(error) = totals.sampling.as_ref().and_then(|it| it.refusal) {
+            let error = std::io::Error::from_raw_os_error(error);
+            let text = format!(
+                "the kernel refused samples, so procedures are missing: {error}. It needs the sysctl \
+                 kernel.perf_event_paranoid at 2 or less, and in a container leave to call perf_event_open"
+            );
+            warn(Samples, &text);
+        }
         for mark in &totals.unbalanced_marks {
             let fault = if mark.left_open { "begun and not ended" } else { "ended and not begun" };
             warn(
@@ -131,28 +148,15 @@ impl Profile {
                 let asked_for_none = rank.header.settings.max_size == 0;
                 !asked_for_none && rank.records_end.is_some_and(|end| end.cause == cause)
             });
-            let ended: Vec<_> = ended.map(|rank| (rank.rank(), rank.recorded_share())).collect();
-            let percent = ended.iter().map(|&(_, share)| share).fold(1.0, f64::min) * 100.0;
-            let share = match percent.floor() {
-                0.0 => "less than 1%".to_owned(),
-                whole => format!("only the first {whole}%"),
+            let ended = Vec::from_iter(ended);
+            let rest = match ended.iter().any(|rank| !rank.windows.is_empty()) {
+                true => "the later calls have single records only in windows",
+                false => "the later calls have no single records",
             };
-            let text = format!(
-                "{what}, so single records cover {share} of the run; totals are exact{remedy}",
-            );
-            for (rank, _) in ended {
+            let text = format!("{what}, so {rest}; totals are exact{remedy}");
+            for rank in Vec::from_iter(ended.into_iter().map(Rank::rank)) {
                 self.warn(WarningKind::RecordsEnded, Some(rank), &text);
             }
         }
-    }
-}
-
-impl Rank {
-    /// The part of its elapsed time that single records cover, from 0 to 1.
-    pub fn recorded_share(&self) -> f64 {
-        self.records_end.map_or(1.0, |end| {
-            let covered = self.seconds(end.ticks.saturating_sub(self.header.initialized.ticks));
-            if covered > 0.0 { (covered / self.elapsed_seconds).min(1.0) } else { 0.0 }
-        })
     }
 }

@@ -129,7 +129,7 @@ impl Sources {
     }
 
     /// The file of a frame, if it is no newer than the binary. Only then does it prove anything.
-    fn unchanged(&self, frame: &Frame) -> Option<Arc<SourceFile>> {
+    pub fn unchanged(&self, frame: &Frame) -> Option<Arc<SourceFile>> {
         self.file(frame).filter(|file| !file.is_newer_than(frame))
     }
 

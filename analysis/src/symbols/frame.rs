@@ -1,6 +1,6 @@
 //! One level of a call stack.
 
-use mpilens_format::Module;
+use mpilens_format::{Module, ScriptFrame};
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -33,6 +33,20 @@ impl Frame {
             binary: module.map(super::file_name),
             offset,
             built: module.map(|module| module.modified).filter(|&seconds| seconds != 0),
+            ..Self::default()
+        }
+    }
+
+    /// A script that changed after the job was `launched` no longer has these lines.
+    pub(crate) fn of_script(frame: &ScriptFrame, launched: u64) -> Self {
+        let is_file = !frame.file.starts_with('<');
+        Self {
+            procedure: Some(frame.function.clone()),
+            file: Some(frame.file.clone()),
+            path: is_file.then(|| frame.file.clone().into()),
+            line: Some(frame.line).filter(|&line| line > 0),
+            is_main_program: frame.function == "<module>",
+            built: Some(launched),
             ..Self::default()
         }
     }

@@ -43,7 +43,7 @@ type Resolved = FxHashMap<u64, Vec<Frame>>;
 #[derive(Debug, Default)]
 pub struct Symbols {
     modules: FxHashMap<Module, Resolved>,
-    warnings: Vec<String>,
+    problems: FxHashMap<Module, String>,
 }
 
 impl Symbols {
@@ -65,11 +65,9 @@ impl Symbols {
         for (module, outcome) in outcomes {
             match outcome {
                 Ok(resolved) => drop(symbols.modules.insert(module.clone(), resolved)),
-                Err(problem) => symbols.warnings.push(problem.to_string()),
+                Err(problem) => drop(symbols.problems.insert(module.clone(), problem.to_string())),
             }
         }
-        symbols.warnings.sort();
-        symbols.warnings.dedup();
         symbols
     }
 
@@ -90,9 +88,9 @@ impl Symbols {
         stack
     }
 
-    /// One sentence for each binary that could not be used.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
+    /// A sentence on why the binary could not be used.
+    pub fn problem(&self, module: &Module) -> Option<&str> {
+        self.problems.get(module).map(String::as_str)
     }
 }
 

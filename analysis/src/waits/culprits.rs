@@ -3,7 +3,10 @@
 //! In any program some rank comes last. A culprit is late by more than the typical rank, by more
 //! than chance explains, and by enough to matter.
 
-use super::timeline::{Doing, Stall};
+use super::{
+    history::add_to_mix,
+    timeline::{Doing, Stall},
+};
 use crate::{
     RankSet,
     clocks::{self, Time},
@@ -50,7 +53,7 @@ pub struct Culprit {
 impl Culprit {
     /// Whether a part of its figures comes from totals.
     pub fn is_estimate(&self) -> bool {
-        self.causes.iter().any(|cause| cause.activity == Activity::Unrecorded)
+        self.causes.iter().any(|cause| cause.is_estimate)
     }
 }
 
@@ -60,6 +63,31 @@ pub struct Cause {
     pub seconds: f64,
     /// The sites that waited for it, worst first.
     pub waiting: Vec<(SiteIndex, f64)>,
+    /// Whether a part of it lies beyond the unbroken records.
+    pub is_estimate: bool,
+}
+
+impl Cause {
+    pub(super) fn scaled(mut self, factor: f64) -> Self {
+        self.waiting.iter_mut().for_each(|(_, seconds)| *seconds *= factor);
+        Self { seconds: self.seconds * factor, is_estimate: true, ..self }
+    }
+
+    /// Keeps `causes` worst first, with each activity once.
+    pub(super) fn add_to(self, causes: &mut Vec<Self>) {
+        match causes.iter_mut().find(|known| known.activity == self.activity) {
+            Some(known) => {
+                known.seconds += self.seconds;
+                known.is_estimate |= self.is_estimate;
+                for (site, seconds) in self.waiting {
+                    add_to_mix(&mut known.waiting, site, seconds);
+                }
+                known.waiting.sort_by(|a, b| b.1.total_cmp(&a.1));
+            }
+            None => causes.push(self),
+        }
+        causes.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    }
 }
 
 /// A process's position, and what it was doing.
@@ -116,6 +144,14 @@ impl<'a> Ledger<'a> {
             }
             account.victims.insert(victim);
         }
+    }
+
+    /// The leading causes of every rank, each with its position, whether or not it stands out.
+    pub fn causes(self) -> impl Iterator<Item = (usize, Cause)> {
+        const LEADING: usize = 8;
+        self.accounts.into_iter().enumerate().flat_map(|(at, account)| {
+            account.into_culprit(0).causes.into_iter().take(LEADING).map(move |cause| (at, cause))
+        })
     }
 
     /// `run_seconds` is how long a stretch of the run the charges cover, and `lost_seconds`
@@ -189,7 +225,7 @@ impl Account {
             let mut waiting: Vec<_> = entries.iter().map(|(key, it)| (key.1, it.caused)).collect();
             waiting.sort_by(|a, b| b.1.total_cmp(&a.1));
             let seconds = waiting.iter().map(|&(_, seconds)| seconds).sum();
-            Cause { activity: entries[0].0.0, seconds, waiting }
+            Cause { activity: entries[0].0.0, seconds, waiting, is_estimate: false }
         };
         let mut causes: Vec<_> = entries.chunk_by(|a, b| a.0.0 == b.0.0).map(cause).collect();
         causes.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));

@@ -2,18 +2,20 @@
 //!
 //! A call waits from its start until the last of its partners joins. `timeline` measures that,
 //! `chains` follows each wait back to the rank that was busy, and `culprits` keeps the ranks that
-//! stand out from the noise. Where records end early, `unrecorded` goes on from the totals.
+//! stand out from the noise. Where the unbroken records end early, `unrecorded` goes on from the
+//! totals over time, and `windows` says where the waiting was.
 //! docs/waits.md gives the method and its limits.
 
 mod chains;
 mod culprits;
 mod history;
-mod local;
+mod phases;
 mod polls;
 mod split;
 mod timeline;
 mod unrecorded;
 mod unreturned;
+mod windows;
 
 pub use crate::matching::Reason;
 pub use culprits::{Activity, Cause, Culprit};
@@ -24,10 +26,11 @@ use crate::{
     Progress, RankSet,
     clocks::{Clocks, Time, seconds},
     matching::Replay,
-    profile::{InCall, Profile, SiteIndex},
+    profile::{InCall, Profile},
     status::Status,
 };
 use chains::Chains;
+use std::ops::Range;
 use timeline::Timeline;
 
 const STAGE: &str = "Finding waits";
@@ -40,7 +43,9 @@ pub struct Waits {
     pub total: Split,
     /// The part of all waiting that was in calls which had not returned. It has no culprit.
     pub unreturned: f64,
-    /// The waiting beyond the single records, as the totals give it. It is in no [`Split`].
+    /// The part of all waiting that was scaled up from windows.
+    pub scaled: f64,
+    /// The waiting that the totals prove and the windows do not show. It is in no [`Split`].
     pub estimated: f64,
     /// By index in [`Profile::sites`].
     pub sites: Vec<Split>,
@@ -54,23 +59,12 @@ pub struct Waits {
     pub culprits: Vec<Culprit>,
     /// The part of the run that single records cover, from 0 to 1, as a mean over ranks.
     pub covered_share: f64,
+    /// The same without the windows.
+    pub unbroken_share: f64,
     /// The ranks with a damaged block of calls, which only shows when records are read.
     pub damaged: RankSet,
     /// What a reader should know before trusting the figures, each a sentence.
     pub caveats: Vec<String>,
-}
-
-/// The part of one call, or of a loop of polls, that was spent waiting.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Wait {
-    pub rank: u32,
-    pub thread: u32,
-    pub site: SiteIndex,
-    pub start: Time,
-    pub until: Time,
-    pub reason: Reason,
-    /// The rank that came last.
-    pub awaited: u32,
 }
 
 impl Waits {
@@ -91,15 +85,30 @@ impl Waits {
             chains.follow(&mut timelines);
         }
         let unreturned = add_unreturned(profile, status, &mut timelines);
-        let mut waits = Self { unreturned, ..Self::summed(profile, &timelines) };
         let (covered, elapsed) = coverage(profile, clocks, &replay);
-        waits.covered_share = if elapsed > 0.0 { covered / elapsed } else { 0.0 };
+        let share = |seconds: f64| if elapsed > 0.0 { (seconds / elapsed).min(1.0) } else { 0.0 };
         let lost: f64 = timelines.iter().map(|timeline| seconds(timeline.lost)).sum();
         let ranks = profile.ranks.len().max(1) as f64;
-        waits.culprits = chains.into_ledger().culprits(covered / ranks, lost / ranks);
-        if waits.covered_share < 1.0 - NOTABLE && profile.has_whole_totals() {
-            waits.estimated = unrecorded::amend(&mut waits.culprits, profile, &timelines);
+        let mut culprits = chains.into_ledger().culprits(covered / ranks, lost / ranks);
+        let (mut in_windows, mut scaled, mut proven) = (0.0, 0.0, 0.0);
+        if share(covered) < 1.0 - NOTABLE && profile.has_whole_totals() {
+            let rest = unbroken_end(profile, clocks, &replay);
+            let phases = phases::idle_by_phase(profile, clocks, &rest);
+            let estimate = windows::Estimate::of(profile, clocks, rest);
+            proven =
+                unrecorded::amend(&mut culprits, (profile, &timelines), phases, &estimate.causes);
+            (in_windows, scaled) =
+                (estimate.seconds * ranks, estimate.add_to(&mut timelines, profile));
         }
+        let mut waits = Self {
+            unreturned,
+            scaled,
+            estimated: (proven - scaled).max(0.0),
+            culprits,
+            covered_share: share(covered + in_windows),
+            unbroken_share: share(covered),
+            ..Self::summed(profile, &timelines)
+        };
         let damaged = profile.ranks.iter().enumerate().filter(|&(at, _)| replay.has_bad_block(at));
         waits.damaged = damaged.map(|(_, rank)| rank.rank()).collect();
         waits.caveats = caveats(&waits, replay.contradicted());
@@ -155,33 +164,6 @@ fn add_unreturned(profile: &Profile, status: &Status, timelines: &mut [Timeline]
     waiting
 }
 
-/// Gives `visit` every wait that is not negligible, roughly in the order of time.
-pub fn each_wait(
-    profile: &Profile,
-    clocks: &Clocks,
-    progress: Progress,
-    mut visit: impl FnMut(&Wait),
-) {
-    let mut replay = Replay::new(profile, clocks, STAGE, progress);
-    let mut timelines = Timeline::all(profile);
-    while replay.round(&mut timelines) {
-        for (rank, timeline) in profile.ranks.iter().zip(&mut timelines) {
-            for stall in timeline.stalls.drain(..) {
-                visit(&Wait {
-                    rank: rank.rank(),
-                    thread: stall.lane.thread,
-                    site: stall.site,
-                    start: stall.start,
-                    until: stall.partner.time,
-                    reason: stall.partner.reason,
-                    awaited: profile.ranks[stall.partner.lane.process as usize].rank(),
-                });
-            }
-            timeline.forget_details();
-        }
-    }
-}
-
 /// The seconds that single records cover and those that elapsed, summed over ranks.
 fn coverage(profile: &Profile, clocks: &Clocks, replay: &Replay) -> (f64, f64) {
     let of_rank = profile.ranks.iter().enumerate().map(|(position, rank)| {
@@ -192,13 +174,24 @@ fn coverage(profile: &Profile, clocks: &Clocks, replay: &Replay) -> (f64, f64) {
     of_rank.fold((0.0, 0.0), |sums, rank| (sums.0 + rank.0, sums.1 + rank.1))
 }
 
+/// From where the first rank's unbroken records end to where the last rank does.
+fn unbroken_end(profile: &Profile, clocks: &Clocks, replay: &Replay) -> Range<Time> {
+    let of_rank = profile.ranks.iter().enumerate().map(|(position, rank)| {
+        let start = clocks.of(position).nanoseconds(rank.header.initialized.ticks);
+        let end = start + (rank.elapsed_seconds * 1e9) as Time;
+        replay.whole_until(position).clamp(start, end)..end
+    });
+    of_rank.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default()
+}
+
 fn caveats(waits: &Waits, contradicted: u64) -> Vec<String> {
     let mut caveats = Vec::new();
-    if waits.covered_share > 0.0 && waits.covered_share < 1.0 - NOTABLE {
-        caveats.push(format!(
-            "the waits of lines and ranks cover only the {}% of the run that has single records",
-            (waits.covered_share * 100.0).floor()
-        ));
+    if waits.covered_share > 0.0 && waits.unbroken_share < 1.0 - NOTABLE {
+        let share = crate::units::percent(waits.covered_share);
+        caveats.push(match waits.covered_share > waits.unbroken_share {
+            true => format!("waits are estimates from the {share} of the run that has single records"),
+            false => format!("the waits of lines and ranks cover only the {share} of the run that has single records"),
+        });
     }
     if waits.total.unmatched > NOTABLE * waits.total.seconds() {
         caveats.push(format!(

@@ -1,6 +1,6 @@
 //! Follows the calls of one process: how long each waited, and what the threads did otherwise.
 
-use super::{Activity, Split, history::History, local::is_local, polls::Polls, split::Arrivals};
+use super::{Activity, Split, history::History, polls::Polls, split::Arrivals};
 use crate::{
     clocks::Time,
     matching::{Lane, Link, Listener, Partner, Step},
@@ -91,7 +91,7 @@ impl<'a> Timeline<'a> {
         let new = |(position, rank): (u32, &'a Rank)| {
             let sites = rank.sites.iter().last().map_or(0, |(site, _)| site as usize + 1);
             let splits = vec![Split::default(); sites];
-            let local = |id| rank.sites.get(id).is_some_and(|it| is_local(&profile.sites[it.site]));
+            let local = |id| rank.sites.get(id).is_some_and(|it| profile.sites[it.site].is_local());
             Self {
                 are_local: (0..sites as SiteId).map(local).collect(),
                 profile,

@@ -6,7 +6,6 @@
 use super::{
     Activity, Cause, Culprit,
     culprits::{LEAST_DEVIATIONS, LEAST_SHARE, TIME_SLICE},
-    local::is_local,
     polls::SPINNING_SHARE,
     timeline::Timeline,
 };
@@ -22,40 +21,64 @@ use rustc_hash::FxHashMap;
 const LEAST_UNPROVEN_SHARE: f64 = 0.1;
 /// Where more ranks stand out, the work is uneven as a whole.
 const MOST_CULPRITS: usize = 16;
+/// The windows tell where a rank was late only if they show this share of its delay.
+const LEAST_SHOWN: f64 = 0.25;
+
+/// How late one rank was, summed over the phases.
+#[derive(Clone, Copy, Default)]
+struct Lateness {
+    late: f64,
+    /// Behind the next latest rank.
+    lead: f64,
+    caused: f64,
+}
 
 /// Adds to `culprits` what the totals show, and drops those that matter only in the recorded part.
+/// `phases` are those of [`idle_by_phase`](super::phases::idle_by_phase), and `shown` the causes in the windows.
 /// Returns the least waiting that the totals prove beyond the records, in the selection.
-pub fn amend(culprits: &mut Vec<Culprit>, profile: &Profile, timelines: &[Timeline]) -> f64 {
+pub fn amend(
+    culprits: &mut Vec<Culprit>,
+    (profile, timelines): (&Profile, &[Timeline]),
+    phases: Option<Vec<Vec<f64>>>,
+    shown: &FxHashMap<usize, Vec<Cause>>,
+) -> f64 {
     let elapsed = profile.ranks.iter().map(|rank| rank.elapsed_seconds).fold(0.0, f64::max);
     let by_site = |at: usize| unexplained(profile, &profile.ranks[at], &timelines[at], elapsed);
     let count = profile.ranks.len();
-    let idle = Vec::from_iter((0..count).map(|at| by_site(at).map(|it| it.1).sum::<f64>()));
+    let whole = || Vec::from_iter((0..count).map(|at| by_site(at).map(|it| it.1).sum::<f64>()));
     // With a region selected, ranks that call nothing in it have no part in its waits.
     let mut order = Vec::from_iter((0..count).filter(|&at| profile.ranks[at].figures.calls > 0));
-    order.sort_by(|&a, &b| idle[a].total_cmp(&idle[b]));
-    let [first, second, ..] = order[..] else { return 0.0 };
-    let (least, typical) = (idle[first], idle[order[order.len() / 2]]);
-
-    let mut waited = FxHashMap::<SiteIndex, f64>::default();
-    let (mut total, mut victims) = (0.0, RankSet::default());
-    let latests = sum_by_site(by_site(first));
-    for at in (0..count).filter(|&at| profile.ranks[at].selected && idle[at] > least) {
-        total += idle[at] - least;
-        victims.insert(profile.ranks[at].rank());
-        for (site, seconds) in sum_by_site(by_site(at)) {
-            *waited.entry(site).or_default() += seconds - latests.get(&site).unwrap_or(&0.0);
+    let (mut all, mut waited) = (vec![Lateness::default(); count], vec![0.0; count]);
+    for idle in phases.unwrap_or_else(|| vec![whole()]) {
+        order.sort_by(|&a, &b| idle[a].total_cmp(&idle[b]));
+        let [first, second, ..] = order[..] else { return 0.0 };
+        let (least, typical) = (idle[first], idle[order[order.len() / 2]]);
+        let selected = order.iter().filter(|&&at| profile.ranks[at].selected);
+        selected.clone().for_each(|&at| waited[at] += idle[at] - least);
+        let waiting: f64 = selected.map(|&at| idle[at] - least).sum();
+        let late_ones = order.iter().take_while(|&&at| idle[at] < typical);
+        let lateness: f64 = late_ones.clone().map(|&at| typical - idle[at]).sum();
+        for &at in late_ones {
+            all[at].late += typical - idle[at];
+            all[at].lead += (idle[second] - idle[at]).max(0.0);
+            all[at].caused += waiting * (typical - idle[at]) / lateness;
         }
     }
-    let mut waited = Vec::from_iter(waited.into_iter().filter(|&(_, seconds)| seconds > 0.0));
-    waited.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-    let at_sites: f64 = waited.iter().map(|&(_, seconds)| seconds).sum();
+    order.sort_by(|&a, &b| all[b].late.total_cmp(&all[a].late));
+    let victims = RankSet::from_iter(
+        (0..count).filter(|&at| waited[at] > 0.0).map(|at| profile.ranks[at].rank()),
+    );
+    let sites = waiting_sites(
+        (0..count).filter(|&at| waited[at] > 0.0).map(|at| (waited[at], by_site(at))),
+    );
 
     let floor = (LEAST_UNPROVEN_SHARE * elapsed).max(LEAST_DEVIATIONS * TIME_SLICE);
-    let all_lateness: f64 = order.iter().map(|&at| (typical - idle[at]).max(0.0)).sum();
-    for &at in order.iter().take(MOST_CULPRITS).filter(|_| at_sites > 0.0) {
-        let (rank, late) = (profile.ranks[at].rank(), typical - idle[at]);
+    // By chance, every rank is the latest in some phases.
+    let by_chance = all[order[order.len() / 2]].late * f64::from(order.len() > 2);
+    for &at in order.iter().take(MOST_CULPRITS).filter(|_| !sites.is_empty()) {
+        let (rank, Lateness { late, lead, caused }) = (profile.ranks[at].rank(), all[at]);
         let known = culprits.iter().position(|culprit| culprit.rank == rank);
-        let doubt = floor + between_polls(profile, &profile.ranks[at]);
+        let doubt = floor + by_chance + between_polls(profile, &profile.ranks[at]);
         if late <= if known.is_some() { 0.0 } else { doubt } {
             continue;
         }
@@ -63,20 +86,47 @@ pub fn amend(culprits: &mut Vec<Culprit>, profile: &Profile, timelines: &[Timeli
             culprits.push(Culprit { rank, ..Culprit::default() });
             culprits.len() - 1
         });
-        let seconds = total * late / all_lateness;
-        let waiting =
-            waited.iter().map(|&(site, part)| (site, seconds * part / at_sites)).collect();
         let culprit = &mut culprits[index];
-        culprit.seconds += seconds;
+        culprit.seconds += caused;
         culprit.late_seconds += late;
-        culprit.lead_seconds += (idle[second] - idle[at]).max(0.0);
+        culprit.lead_seconds += lead;
         culprit.victims.add_all(&victims.iter().filter(|&victim| victim != rank).collect());
-        culprit.causes.push(Cause { activity: Activity::Unrecorded, seconds, waiting });
-        culprit.causes.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+        let sum = |causes: &[Cause]| causes.iter().map(|cause| cause.seconds).sum::<f64>();
+        let unplaced = [Cause {
+            activity: Activity::Unrecorded,
+            seconds: 1.0,
+            waiting: sites.clone(),
+            is_estimate: true,
+        }];
+        let causes = shown
+            .get(&at)
+            .filter(|it| sum(it) > LEAST_SHOWN * caused)
+            .map_or(&unplaced[..], |it| it);
+        causes
+            .iter()
+            .for_each(|it| it.clone().scaled(caused / sum(causes)).add_to(&mut culprit.causes));
     }
     culprits.retain(|culprit| culprit.late_seconds > LEAST_SHARE.0 * elapsed);
     culprits.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-    total
+    waited.iter().sum()
+}
+
+/// Shares that sum to 1, worst first. Each rank's waiting is spread as its unexplained time is.
+fn waiting_sites(
+    ranks: impl Iterator<Item = (f64, impl Iterator<Item = (SiteIndex, f64)>)>,
+) -> Vec<(SiteIndex, f64)> {
+    let mut sums = FxHashMap::<SiteIndex, f64>::default();
+    for (waited, sites) in ranks {
+        let sites = Vec::from_iter(sites.filter(|&(_, seconds)| seconds > 0.0));
+        let all: f64 = sites.iter().map(|(_, seconds)| seconds).sum();
+        sites
+            .into_iter()
+            .for_each(|(site, seconds)| *sums.entry(site).or_default() += waited * seconds / all);
+    }
+    let all: f64 = sums.values().sum();
+    let mut shares = Vec::from_iter(sums.into_iter().map(|(site, seconds)| (site, seconds / all)));
+    shares.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+    shares
 }
 
 /// The seconds of a thread of `rank` at each site that can wait, less those that records explain.
@@ -94,7 +144,7 @@ fn unexplained<'a>(
         let seconds = match site.operation {
             Operation::Finalize => std::mem::take(&mut at_the_end) - split.waiting(),
             Operation::Initialize | Operation::File { .. } => return None,
-            _ if is_local(site) => return None,
+            _ if site.is_local() => return None,
             _ => {
                 let rest = share.figures.seconds - split.waiting() - split.transfer;
                 rest / rank.communicating_threads as f64
@@ -108,10 +158,4 @@ fn unexplained<'a>(
 fn between_polls(profile: &Profile, rank: &Rank) -> f64 {
     let polls = rank.sites.values().filter(|it| profile.sites[it.site].operation.polls());
     polls.map(|it| it.figures.seconds).sum::<f64>() * (1.0 / SPINNING_SHARE - 1.0)
-}
-
-fn sum_by_site(all: impl Iterator<Item = (SiteIndex, f64)>) -> FxHashMap<SiteIndex, f64> {
-    let mut sums = FxHashMap::default();
-    all.for_each(|(site, seconds)| *sums.entry(site).or_default() += seconds);
-    sums
 }

@@ -87,7 +87,7 @@ impl<'a> Predictor<'a> {
     pub fn conclude(self, waits: &Waits, progress: Progress) -> Predictions {
         let Self { profile, clocks, first } = self;
         let whole: f64 = profile.selected_ranks().map(|rank| rank.thread_seconds()).sum();
-        let is_known = waits.covered_share >= 1.0 - MOST_UNKNOWN
+        let is_known = waits.unbroken_share >= 1.0 - MOST_UNKNOWN
             && waits.total.unmatched + waits.unreturned <= MOST_UNKNOWN * whole;
         // The rank keeps its own share of the work that it gives up.
         let shared = |excess: f64| excess * (1.0 - 1.0 / f64::from(profile.job.world_size));

@@ -20,7 +20,7 @@ use std::{
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Each option's default is its variable: MPILENS_OUTPUT, MPILENS_REPAIR, \
-    MPILENS_CHECK_BUFFERS, MPILENS_CHECK_UNINITIALIZED, MPILENS_MAX_SIZE and MPILENS_DEPTH.")]
+    MPILENS_CHECK_BUFFERS, MPILENS_CHECK_UNINITIALIZED, MPILENS_SAMPLES, MPILENS_MAX_SIZE and MPILENS_DEPTH.")]
 pub struct Arguments {
     /// The folder for the run files; made if missing [default: mpilens-out]
     #[arg(short, long, value_name = "DIR")]
@@ -31,6 +31,9 @@ pub struct Arguments {
     /// Look for changes in every byte of every open send, not only in the first sends of each site
     #[arg(long)]
     check_buffers: bool,
+    /// Do not sample what the threads run
+    #[arg(long)]
+    no_samples: bool,
     /// Look in send buffers for data that was never set
     #[arg(long)]
     check_uninitialized: bool,
@@ -133,6 +136,8 @@ impl Arguments {
             max_size: max_size.unwrap_or(defaults.max_size),
             depth: depth.unwrap_or(defaults.depth),
             repair: self.repair || switch(settings::REPAIR),
+            samples: !self.no_samples
+                && variable(settings::SAMPLES, settings::parse_switch).unwrap_or(true),
             check_buffers: self.check_buffers || switch(settings::CHECK_BUFFERS),
             check_uninitialized: self.check_uninitialized || switch(settings::CHECK_UNINITIALIZED),
         }

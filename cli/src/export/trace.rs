@@ -84,7 +84,8 @@ impl<'a> Trace<'a> {
 
     fn open(&self, position: usize) -> Option<Process<'_>> {
         let rank = Some(&self.profile.ranks[position]).filter(|rank| rank.selected)?;
-        let (Ok(run), Ok(file)) = (rank.open(), File::open(&rank.path)) else {
+        let (Ok(run), Ok(file)) = (rank.open().map(RunFile::with_windows), File::open(&rank.path))
+        else {
             self.note_damage(rank);
             return None;
         };

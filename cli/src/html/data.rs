@@ -1,6 +1,7 @@
 //! Gathers everything that the page shows.
 
 use super::{
+    computation,
     matrix::matrix,
     sites::{Shown, Tables},
     timeline::timeline,
@@ -9,6 +10,7 @@ use crate::{
     diagnostics,
     report::{
         advice::{advice, capitalized},
+        json,
         text::{Page, short_place},
     },
 };
@@ -24,21 +26,15 @@ use std::collections::BTreeSet;
 pub fn page(analysis: &Analysis, progress: Progress) -> Value {
     let (profile, text) = (&analysis.profile, &Page::new(analysis, None));
     let shown = Shown::of(profile);
-    let Tables { sites, frames, sources, .. } = Tables::of(analysis, &shown);
+    let mut tables = Tables::of(analysis, &shown);
+    let culprits = computation::culprits(analysis, &shown, &mut tables);
+    let procedures = computation::procedures(profile, &mut tables);
+    let stacks = computation::stacks(profile, &mut tables);
+    let Tables { sites, frames, sources, .. } = tables;
     let hosts: BTreeSet<_> = profile.selected_ranks().map(|rank| &*rank.header.host).collect();
     let hosts = Vec::from_iter(hosts);
     let sizes =
         profile.message_sizes().into_iter().map(|(class, it)| (class, it.messages, it.bytes));
-    let with_savings = analysis.waits.culprits.iter().zip(&analysis.predictions.culprits);
-    let culprits = with_savings.map(|(culprit, saving)| {
-        json!({
-            "rank": culprit.rank,
-            "seconds": culprit.seconds,
-            "savingSeconds": saving.map(|saving| saving.seconds),
-            "isEstimate": saving.is_some_and(|saving| saving.is_estimate),
-            "cause": text.worst_delay(culprit),
-        })
-    });
     json!({
         "job": job(analysis, &hosts),
         "warnings": warnings(profile, text),
@@ -47,7 +43,11 @@ pub fn page(analysis: &Analysis, progress: Progress) -> Value {
         "frames": frames,
         "sources": sources,
         "ranks": ranks(analysis, &hosts),
-        "culprits": culprits.collect::<Vec<_>>(),
+        "culprits": culprits,
+        "procedures": procedures,
+        "stacks": stacks,
+        "threads": computation::threads(profile),
+        "files": Vec::from_iter(json::computation::files(profile)),
         "regions": regions(analysis),
         "sizes": sizes.collect::<Vec<_>>(),
         "matrix": matrix(profile),
@@ -73,6 +73,7 @@ fn job(analysis: &Analysis, hosts: &[&str]) -> Value {
         "bytesSent": all.bytes_sent,
         "waitsCover": analysis.waits.covered_share,
         "estimatedWaitSeconds": analysis.waits.estimated,
+        "areWaitsEstimates": analysis.waits.scaled + analysis.waits.estimated > 0.0,
         "efficiency": Page::new(analysis, None).efficiency(),
     })
 }

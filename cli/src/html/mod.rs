@@ -4,6 +4,7 @@
 //! program's text appears only inside that JSON. What grows with the ranks or the run is merged
 //! until it fits a budget, and never cut off.
 
+mod computation;
 mod data;
 mod matrix;
 mod packed;
@@ -22,7 +23,8 @@ const TEMPLATE: &str = include_str!("../../web/page.html");
 const STYLES: &[&str] = &web_files!["theme.css", "page.css", "panels.css"];
 #[rustfmt::skip]
 const MODULES: &[&str] = &web_files![
-    "src/axis.js", "src/dom.js", "src/figures.js", "src/findings.js", "src/flame.js",
+    "src/axis.js", "src/computation.js", "src/culprits.js",
+    "src/dom.js", "src/figures.js", "src/findings.js", "src/flame.js",
     "src/format.js", "src/lanes.js", "src/matrix.js", "src/overview.js", "src/packed.js",
     "src/plot.js", "src/ranks.js", "src/raster.js", "src/sections.js", "src/sites.js",
     "src/source.js", "src/table.js", "src/theme.js", "src/timeline.js", "src/main.js"

@@ -3,17 +3,23 @@
 use crate::report::text::short_place;
 use mpilens_analysis::{
     Analysis,
+    findings::{Finding, Name},
     profile::{BufferUse, Profile, Site, SiteIndex},
+    source::SourceFile,
     symbols::Frame,
 };
-use mpilens_bindings::operation::Operation;
+use mpilens_bindings::{
+    operation::{Mode, Operation},
+    table,
+};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 /// gfortran names a statement's last line, so more come before it.
 const LINES_BEFORE: u32 = 4;
 const LINES_AFTER: u32 = 2;
+const SECTION_FAULTS: [Name; 2] = [Name::SectionMistransfer, Name::SectionUnsupported];
 const LONGEST_LINE: usize = 240;
 
 /// The sites that the page shows. Starting and ending MPI would dwarf a short run's own calls.
@@ -43,12 +49,21 @@ pub struct Tables<'a> {
 impl<'a> Tables<'a> {
     pub fn of(analysis: &'a Analysis, shown: &Shown) -> Self {
         let mut tables = Self::default();
+        let of_sections = analysis.findings.iter().filter(|it| SECTION_FAULTS.contains(&it.name));
+        let wrong = FxHashMap::from_iter(of_sections.map(|finding| (finding.site, finding)));
         for &index in &shown.0 {
             let site = &analysis.profile.sites[index];
             let stack: Vec<_> = site.stack.iter().map(|frame| tables.frame(frame)).collect();
-            let source = tables.source(&analysis.profile, site);
-            tables.frames[stack[site.user_depth]]["source"] = json!(source);
+            let Site { user_depth, function, binding, .. } = site;
+            let file = analysis.profile.sources.file_with_call(
+                &site.stack,
+                *user_depth,
+                function,
+                *binding,
+            );
+            tables.add_source(site.user_frame(), file);
             tables.sites.push(json!({
+                "index": index,
                 "function": site.function,
                 "binding": site.binding,
                 "kind": kind(site),
@@ -61,13 +76,19 @@ impl<'a> Tables<'a> {
                 "transferSeconds": analysis.waits.sites[index].transfer,
                 "sent": site.figures.bytes_sent,
                 "received": site.figures.bytes_received,
-                "sections": site.buffers.iter().filter_map(section).collect::<Vec<_>>(),
+                "sections": site.buffers.iter().filter_map(|used| section(used, site, wrong.get(&index))).collect::<Vec<_>>(),
             }));
         }
         tables
     }
 
-    fn frame(&mut self, frame: &'a Frame) -> usize {
+    /// A frame of a sample, with its source.
+    pub fn code(&mut self, profile: &Profile, frame: &'a Frame) -> usize {
+        self.add_source(frame, profile.sources.unchanged(frame));
+        self.frame(frame)
+    }
+
+    pub fn frame(&mut self, frame: &'a Frame) -> usize {
         *self.frame_numbers.entry((frame.label(), &frame.procedure)).or_insert_with(|| {
             let (procedure, place, line) = (&frame.procedure, short_place(frame), frame.line);
             self.frames.push(
@@ -77,11 +98,9 @@ impl<'a> Tables<'a> {
         })
     }
 
-    /// Adds the lines around the site's, and gives their file's number.
-    fn source(&mut self, profile: &Profile, site: &Site) -> Option<usize> {
-        let Site { stack, user_depth, function, binding, .. } = site;
-        let file = profile.sources.file_with_call(stack, *user_depth, function, *binding)?;
-        let line = site.user_frame().line?;
+    /// Adds the lines around the frame's.
+    fn add_source(&mut self, frame: &'a Frame, file: Option<Arc<SourceFile>>) -> Option<()> {
+        let (file, line) = (file?, frame.line?);
         let number = *self.source_numbers.entry(file.path().to_owned()).or_insert_with(|| {
             self.sources.push(BTreeMap::new());
             self.sources.len() - 1
@@ -89,7 +108,9 @@ impl<'a> Tables<'a> {
         let near = line.saturating_sub(LINES_BEFORE).max(1)..=line.saturating_add(LINES_AFTER);
         let text = |line| Some((line, file.line(line)?.chars().take(LONGEST_LINE).collect()));
         self.sources[number].extend(near.filter_map(text));
-        Some(number)
+        let frame = self.frame(frame);
+        self.frames[frame]["source"] = json!(number);
+        Some(())
     }
 }
 
@@ -107,7 +128,8 @@ fn kind(site: &Site) -> &'static str {
     }
 }
 
-fn section(used: &BufferUse) -> Option<Value> {
+fn section(used: &BufferUse, site: &Site, fault: Option<&&Finding>) -> Option<Value> {
+    let fault = fault.filter(|it| it.argument.as_ref() == Some(&used.buffer.argument));
     let shape = used.shape().filter(|_| used.is_strided())?;
     let dimensions = || shape.dimensions.iter();
     Some(json!({
@@ -116,5 +138,22 @@ fn section(used: &BufferUse) -> Option<Value> {
         "extents": dimensions().map(|it| it.extent).collect::<Option<Vec<_>>>()?,
         "byteStrides": dimensions().map(|it| it.byte_stride).collect::<Vec<_>>(),
         "bytes": used.traffic().bytes,
+        "fault": fault.map(|it| json!({"element": it.wrong_element, "instead": with_a_copy(used, site)})),
     }))
+}
+
+/// The call as it would be written with a contiguous copy.
+fn with_a_copy(used: &BufferUse, site: &Site) -> String {
+    let section = used.expression.as_deref().unwrap_or("section");
+    let is_blocking = table::routine(&site.function).is_none_or(|it| it.mode() == Mode::Blocking);
+    let lines = [
+        Some(format!(
+            "copy = {section}  ! an allocatable array{}",
+            if is_blocking { "" } else { ", asynchronous" }
+        )),
+        Some(format!("call {}(..., {}=copy, ...)", site.function, used.buffer.argument)),
+        (!is_blocking).then(|| "call MPI_Wait(request, MPI_STATUS_IGNORE)".to_owned()),
+        (used.received.messages > 0).then(|| format!("{section} = copy")),
+    ];
+    Vec::from_iter(lines.into_iter().flatten()).join("\n")
 }

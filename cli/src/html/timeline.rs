@@ -10,6 +10,7 @@ use mpilens_analysis::{
     profile::{Profile, Rank},
     progress::Counter,
 };
+use mpilens_format::Reading;
 use rayon::prelude::*;
 use serde::Serialize;
 use std::{collections::BTreeMap, ops::Range};
@@ -105,14 +106,55 @@ impl Scale {
         if lanes.is_empty() {
             lanes.insert(0, Lane::default());
         }
-        let recorded = match (read, rank.records_end) {
+        let first = match (read, rank.records_end) {
             (Err(_), _) => 0..0,
             (Ok(()), end) => time(0)..end.map_or(life.end - self.origin, |end| time(end.ticks)),
         };
+        let windows = rank.windows.iter().map(|it| time(it.from)..time(it.until));
+        let recorded = stretches(rank, [first].into_iter().chain(windows), time, self.room);
         let packed =
             lanes.into_iter().map(|(thread, lane)| lane.pack(rank.rank(), thread, &recorded));
         packed.collect()
     }
+}
+
+/// Stands for the percentage of a stretch that has single records.
+const RECORDED: u64 = 101;
+
+/// A start, an end and a percentage in calls that can wait, in order: the `recorded` stretches, and
+/// between them up to about `room` from the totals over time.
+fn stretches(
+    rank: &Rank,
+    recorded: impl Iterator<Item = Range<u64>>,
+    time: impl Fn(u64) -> u64,
+    room: usize,
+) -> Vec<[u64; 3]> {
+    let every = rank.history.len().div_ceil(room / 2).max(1);
+    let start = Reading { ticks: rank.header.initialized.ticks, ..Reading::default() };
+    let some = rank.history.iter().step_by(every).chain(rank.history.last());
+    let readings = Vec::from_iter([&start].into_iter().chain(some));
+    let mut recorded = recorded.filter(|it| !it.is_empty()).peekable();
+    let (mut all, mut now) = (Vec::new(), time(0));
+    for pair in readings.windows(2) {
+        let ticks = pair[1]
+            .ticks
+            .saturating_sub(pair[0].ticks)
+            .saturating_mul(rank.communicating_threads as u64);
+        let percent = (100.0 * pair[1].communicating.saturating_sub(pair[0].communicating) as f64
+            / ticks.max(1) as f64)
+            .min(100.0) as u64;
+        let end = time(pair[1].ticks);
+        while now < end {
+            let next = match recorded.next_if(|it| it.start <= now) {
+                Some(it) => [now, it.end.max(now), RECORDED],
+                None => [now, recorded.peek().map_or(end, |it| it.start.min(end)), percent],
+            };
+            now = next[1];
+            all.push(next);
+        }
+    }
+    all.extend(recorded.map(|it| [it.start, it.end, RECORDED]));
+    all
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -182,12 +224,12 @@ impl Lane {
         }
     }
 
-    fn pack(mut self, rank: u32, thread: u32, recorded: &Range<u64>) -> String {
+    fn pack(mut self, rank: u32, thread: u32, stretches: &[[u64; 3]]) -> String {
         self.close_gaps();
         let unit =
             if self.merged_length == 0 { 1 } else { (self.merged_length / STEPS_A_BLOCK).max(2) };
         let count = self.blocks.len() as u64;
-        let head = [rank.into(), thread.into(), unit, recorded.start, recorded.end, count];
+        let head = [rank.into(), thread.into(), unit, stretches.len() as u64, count];
         let mut before = 0;
         let blocks = self.blocks.iter().flat_map(|block| {
             let [start, end] = [block.start, block.end].map(|time| (time + unit / 2) / unit);
@@ -201,7 +243,7 @@ impl Lane {
                 (100.0 * share.min(1.0)).round() as u64,
             ]
         });
-        pack(head.into_iter().chain(blocks))
+        pack(head.into_iter().chain(stretches.concat()).chain(blocks))
     }
 }
 

@@ -36,6 +36,7 @@ impl RankEnvironment {
             (settings::MAX_SIZE, chosen.max_size.to_string().into()),
             (settings::DEPTH, chosen.depth.to_string().into()),
             (settings::REPAIR, switch(chosen.repair)),
+            (settings::SAMPLES, switch(chosen.samples)),
             (settings::CHECK_BUFFERS, switch(chosen.check_buffers)),
             (settings::CHECK_UNINITIALIZED, switch(chosen.check_uninitialized)),
         ];

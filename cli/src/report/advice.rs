@@ -1,14 +1,17 @@
 //! Puts the things to fix first into words, for the text, the JSON and the page.
 
-use super::text::{Page, short_place};
+use super::text::{Page, procedure_and_line, short_place};
 use mpilens_analysis::{
     Analysis,
     advice::{Fix, Subject, fix_first},
-    findings::{Finding, Severity},
+    findings::{Finding, Name, Severity},
+    placement::Placement,
     profile::Rank,
-    units::{percent, plural, seconds},
+    reasons::State,
+    symbols::Frame,
+    units::{bytes, percent, plural, seconds},
     views::Group,
-    waits::{Activity, Culprit},
+    waits::Activity,
     whatif::Saving,
 };
 use serde::Serialize;
@@ -22,7 +25,7 @@ pub struct Advice<'a> {
     pub remedy: String,
     /// A sentence on what the fix saves. Empty for a fault.
     pub saving: String,
-    /// The id of the page's element that says more.
+    /// The page's element that says more, or its row, such as `site-3`.
     pub target: String,
     #[serde(skip)]
     pub fix: Fix<'a>,
@@ -34,8 +37,9 @@ pub fn advice(analysis: &Analysis) -> Vec<Advice<'_>> {
         let Fix { subject, saving } = &fix;
         let (words, change) = match *subject {
             Subject::Finding(index) => (about_finding(analysis, index), "Mending it"),
-            Subject::Culprit(index) => {
-                (about_culprit(analysis, &analysis.waits.culprits[index]), "Sharing its excess")
+            Subject::Culprit(index) => about_culprit(analysis, index),
+            Subject::Placement(index) => {
+                (about_placement(&analysis.placement[index]), "Mending it")
             }
             Subject::Imbalance => (about_imbalance(analysis), "Evening it out"),
             Subject::Line(ref line) => (about_line(analysis, line), "Hiding it wholly"),
@@ -68,6 +72,17 @@ fn about_finding(analysis: &Analysis, index: usize) -> Words {
     let finding: &Finding = &analysis.findings[index];
     let site = &analysis.profile.sites[finding.site];
     let mut detail = format!("{} at {}", site.function, short_place(site.call_frame()));
+    if finding.name == Name::Strided {
+        let used = site
+            .buffers
+            .iter()
+            .filter(|it| it.is_strided() || Some(&it.buffer.argument) == finding.argument.as_ref());
+        let moved = used.clone().map(|it| it.traffic().bytes).fold(0, u64::saturating_add);
+        if let Some(used) = used.max_by_key(|it| it.traffic().bytes) {
+            let array = used.expression.as_ref().unwrap_or(&used.buffer.argument);
+            detail = format!("{array} in {detail}, with {} sent plus received", bytes(moved));
+        }
+    }
     let alike = analysis.findings.iter().filter(|other| other.name == finding.name).count();
     if alike > 1 {
         detail += &format!(", and {}", plural(alike as u64 - 1, "more site"));
@@ -83,27 +98,82 @@ fn about_finding(analysis: &Analysis, index: usize) -> Words {
     }
 }
 
-fn about_culprit(analysis: &Analysis, culprit: &Culprit) -> Words {
+/// With the change that would save the time.
+fn about_culprit(analysis: &Analysis, index: usize) -> (Words, &'static str) {
+    let (culprit, reasons) = (&analysis.waits.culprits[index], &analysis.reasons[index]);
     let rank = culprit.rank;
-    let remedy = match culprit.causes[0].activity {
-        Activity::Between(..) => {
-            format!("Give rank {rank} less work there, or share that work out.")
-        }
-        Activity::Inside(_) => {
-            format!("Check whether rank {rank} moves more data there, or shares its core.")
-        }
-        Activity::Unrecorded => {
-            format!("Give rank {rank} less work. A larger --max-size shows where it has more.")
-        }
+    let code = leading_code(analysis, index).map(procedure_and_line);
+    let (title, remedy, change) = match (reasons.state, code, culprit.causes[0].activity) {
+        (Some(State::Runnable), ..) => (
+            format!("Rank {rank} is late because it is kept from its core"),
+            analysis
+                .placement
+                .first()
+                .map_or(format!("Give rank {rank} a core of its own"), |it| {
+                    capitalized(&it.remedy)
+                }),
+            "Sharing that delay",
+        ),
+        (Some(State::Sleeping), ..) => (
+            format!(
+                "Rank {rank} is late because it sleeps outside MPI, as in reading or writing files"
+            ),
+            format!(
+                "Spread rank {rank}'s input and output over the ranks, or overlap it with work"
+            ),
+            "Sharing that delay",
+        ),
+        (_, Some(code), _) => (
+            format!("Rank {rank} is late, in {code}"),
+            format!("Give rank {rank} less work there, or share that work out"),
+            "Sharing that work",
+        ),
+        (_, None, activity) => (
+            format!(
+                "Other ranks waited {} for rank {rank}",
+                roughly(culprit.seconds, culprit.is_estimate())
+            ),
+            match activity {
+                Activity::Between(..) => {
+                    format!("Give rank {rank} less work there, or share that work out")
+                }
+                Activity::Inside(_) => {
+                    format!("Check whether rank {rank} moves more data there, or shares its core")
+                }
+                Activity::Unrecorded => format!(
+                    "Give rank {rank} less work. A larger --max-size shows where it has more"
+                ),
+            },
+            "Sharing its excess",
+        ),
     };
-    let waited = roughly(culprit.seconds, culprit.is_estimate());
+    let detail = Page::new(analysis, None).worst_delay(culprit);
+    let (severity, label, target) =
+        (Severity::Warning, "imbalance".into(), format!("culprit-{rank}"));
+    (Words { severity, label, title, detail, remedy: remedy + ".", target }, change)
+}
+
+/// The procedure with the most excess, at its longest line, if it accounts for a good part of the lateness.
+pub fn leading_code(analysis: &Analysis, culprit: usize) -> Option<&Frame> {
+    const LEAST_SHARE: f64 = 0.15;
+    let most = analysis.reasons[culprit]
+        .code
+        .iter()
+        .flatten()
+        .max_by(|a, b| a.seconds.total_cmp(&b.seconds))?;
+    (most.seconds > LEAST_SHARE * analysis.waits.culprits[culprit].late_seconds)
+        .then(|| &analysis.profile.computation.frames[most.frame])
+}
+
+fn about_placement(placement: &Placement) -> Words {
+    let were = if placement.ranks.len() == 1 { "was" } else { "were" };
     Words {
         severity: Severity::Warning,
-        label: "imbalance".into(),
-        title: format!("Other ranks waited {waited} for rank {rank}"),
-        detail: Page::new(analysis, None).worst_delay(culprit),
-        remedy,
-        target: "culprits".into(),
+        label: "placement".into(),
+        title: capitalized(&format!("{} {were} {}", placement.ranks.describe(), placement.problem)),
+        detail: "A rank that waits for a core also makes its partners wait.".into(),
+        remedy: capitalized(&placement.remedy) + ".",
+        target: "threads".into(),
     }
 }
 
@@ -145,7 +215,7 @@ fn about_line(analysis: &Analysis, line: &Group) -> Words {
         title: format!("{function} at {place} takes {share} of the run"),
         detail: detail + ".",
         remedy: remedy.into(),
-        target: "sites".into(),
+        target: format!("site-{}", line.sites[0]),
     }
 }
 

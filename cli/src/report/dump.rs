@@ -18,7 +18,7 @@ pub fn write(profile: &Profile, clocks: &Clocks, out: &mut dyn Write) -> anyhow:
     let mut damaged = RankSet::default();
     for (position, rank) in profile.ranks.iter().enumerate().filter(|(_, rank)| rank.selected) {
         let mut written = Ok(());
-        let is_whole = rank.open().is_ok_and(|run| {
+        let is_whole = rank.open().map(RunFile::with_windows).is_ok_and(|run| {
             let process =
                 Process { profile, regions: &regions, rank, run: &run, clock: clocks.of(position) };
             let mut line = Vec::new();

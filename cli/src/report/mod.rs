@@ -31,6 +31,12 @@ pub enum View {
     Rank,
     /// Each region that the program marked
     Region,
+    /// Each procedure, with its time outside MPI
+    Procedure,
+    /// Each thread of each rank
+    Thread,
+    /// Each file that was read or written through MPI
+    File,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]

@@ -88,12 +88,26 @@ export function inBatches(holder, items, first, show) {
     more.hidden = shown === items.length;
     return batch;
   };
-  const next = () =>
-    add(4 * first)[0]
-      .querySelector("button")
-      ?.focus({ preventScroll: true });
+  // The button may be hidden afterwards, which would drop the focus.
+  const next = () => {
+    const [item] = add(4 * first);
+    const control = item.querySelector("button, summary");
+    if (!control) item.tabIndex = -1;
+    (control instanceof HTMLElement ? control : item).focus({ preventScroll: true });
+  };
   const more = button("", next, { class: "more" });
   holder.replaceChildren();
   add(first);
   return more;
+}
+
+/** Asks the panel that holds a row such as `site-3` to open it. @param {string} target */
+export function reveal(target) {
+  const [kind, number] = target.split("-");
+  dispatchEvent(new CustomEvent(`reveal-${kind}`, { detail: Number(number) }));
+}
+
+/** @param {string} kind @param {(number: number) => void} open */
+export function onReveal(kind, open) {
+  addEventListener(`reveal-${kind}`, (event) => event instanceof CustomEvent && open(event.detail));
 }

@@ -3,7 +3,7 @@
 /** @import { Column } from "./table.js" */
 import { absence, bar, element, panel } from "./dom.js";
 import { bytes, count, duration, greatest, percent } from "./format.js";
-import { table } from "./table.js";
+import { TableState, table } from "./table.js";
 
 /** @param {Page} page */
 export function sizesPanel({ sizes }) {
@@ -72,5 +72,5 @@ export function regionsPanel({ regions }) {
       (value) => bytes(Math.round(value)),
     ),
   ];
-  return panel("regions", "Regions", lead, table(columns, regions, 1));
+  return panel("regions", "Regions", lead, table(columns, regions, new TableState("Time")));
 }

@@ -1,6 +1,6 @@
 // What is most worth fixing, and every finding in full.
 
-import { absence, element, inBatches, panel } from "./dom.js";
+import { absence, element, inBatches, onReveal, panel, reveal } from "./dom.js";
 
 /** A mark as well as a colour tells the severity. @param {Severity} severity @param {string} text */
 function badge(severity, text) {
@@ -9,12 +9,23 @@ function badge(severity, text) {
   return element("span", { class: `badge ${severity}` }, symbol, text);
 }
 
+/** @param {string} target A panel, or a row such as `site-3`. @param {string} title */
+function link(target, title) {
+  const made = element("a", { href: `#${target}` }, title);
+  made.addEventListener("click", (event) => {
+    if (!target.includes("-")) return;
+    event.preventDefault();
+    reveal(target);
+  });
+  return made;
+}
+
 /** @param {Page} page */
 export function advicePanel({ advice }) {
   const cards = advice.map(({ severity, label, title, detail, remedy, saving, target }) =>
     element("li", { class: `card ${severity}` }, [
       badge(severity, label),
-      element("h3", {}, element("a", { href: `#${target}` }, title)),
+      element("h3", {}, link(target, title)),
       element("p", {}, detail),
       element("p", { class: "remedy" }, remedy, saving && " ", saving && element("b", {}, saving)),
     ]),
@@ -39,6 +50,13 @@ export function findingsPanel({ findings }) {
     ]);
     const full = element("pre", { id: `finding-${index}`, tabindex: "0" }, text);
     return element("details", index === 0 ? { open: "" } : {}, summary, full);
+  });
+  onReveal("finding", (index) => {
+    while (index >= list.children.length && !more.hidden) more.click();
+    const row = list.children[index];
+    row.setAttribute("open", "");
+    row.scrollIntoView({ block: "center" });
+    row.querySelector("summary")?.focus({ preventScroll: true });
   });
   const lead = "Faults and slow habits, worst first. For examples, run mpilens explain NAME.";
   return panel("findings", "Findings", lead, list, more);

@@ -1,4 +1,4 @@
-// MPI time by call stack: callers above, MPI routines at the tips.
+// Time by call stack: callers above, and MPI routines and sampled procedures at the tips.
 
 import { absence, button, element, legend, panel } from "./dom.js";
 import { counted, duration, percent } from "./format.js";
@@ -33,8 +33,8 @@ export function flamePanel(page) {
   /** @param {Branch} branch @param {Branch} zoomed @param {number} share @returns {HTMLElement} */
   const show = (branch, zoomed, share) => {
     const { name, colour, seconds, calls } = branch;
-    const ofAll = `${percent(seconds, root.seconds)} of MPI time`;
-    const text = `${name}: ${duration(seconds)}, ${ofAll}, ${counted(calls, "call")}`;
+    const ofAll = `${percent(seconds, root.seconds)} of ${page.stacks.length > 0 ? "the" : "MPI"} time`;
+    const text = `${name}: ${duration(seconds)}, ${ofAll}, ${counted(calls, "MPI call")}`;
     const box = button(name, () => zoom(branch).focus(), {
       "aria-label": text,
       tabindex: branch === zoomed ? "0" : "-1",
@@ -61,7 +61,8 @@ export function flamePanel(page) {
   };
   zoom(root);
   holder.addEventListener("keydown", moveThroughFlame);
-  const lead = "Width is time in MPI, summed over ranks. Callers stand above what they call.";
+  const lead =
+    "Width is time in MPI and sampled computation, summed over ranks. Callers stand above what they call.";
   const key = legend([["procedure", "Your procedures"], ...kindsAmong(page.sites)]);
   return panel(
     "flame",
@@ -80,21 +81,27 @@ function newBranch(name, colour, parent) {
 
 /** @param {Page} page */
 function growBranches(page) {
-  const root = newBranch("All MPI time", "procedure", null);
-  for (const site of page.sites) {
-    const frames = site.stack.map((index) => page.frames[index]);
-    const names = frames.map((frame) => frame.procedure ?? frame.place).reverse();
+  const root = newBranch(page.stacks.length > 0 ? "All time" : "All MPI time", "procedure", null);
+  /** @param {number[]} stack @param {[name: string, colour: string][]} tip @param {number} seconds */
+  const grow = (stack, tip, seconds, calls = 0) => {
+    const frames = stack.map((index) => page.frames[index]).reverse();
+    const callers = frames.map((frame) => [frame.procedure ?? frame.place, "procedure"]);
     let branch = root;
-    for (const [depth, name] of [...names, siteName(page, site)].entries()) {
-      const colour = depth < names.length ? "procedure" : site.kind;
+    for (const [name, colour] of [...callers, ...tip]) {
       const child = branch.children.get(name) ?? newBranch(name, colour, branch);
       branch.children.set(name, child);
       branch = child;
     }
     for (const step of ancestry(branch)) {
-      step.seconds += site.seconds;
-      step.calls += site.calls;
+      step.seconds += seconds;
+      step.calls += calls;
     }
+  };
+  for (const site of page.sites) {
+    grow(site.stack, [[siteName(page, site), site.kind]], site.seconds, site.calls);
+  }
+  for (const [seconds, stack] of page.stacks) {
+    grow(stack, stack.length > 0 ? [] : [["Other computation", "procedure"]], seconds);
   }
   return root;
 }

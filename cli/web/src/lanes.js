@@ -8,10 +8,17 @@ import { unpack } from "./packed.js";
  * @property {number} rank
  * @property {number} thread
  * @property {boolean} isExact Whether times are those recorded, or rounded to save room.
- * @property {number} from Where its records begin.
- * @property {number} until Where they end.
+ * @property {Stretch[]} stretches In order of time.
  * @property {Float64Array} blocks `BLOCK` numbers for each: see the offsets below.
  */
+
+/** @typedef {object} Stretch
+ * @property {number} from
+ * @property {number} until
+ * @property {number | null} share In calls that can wait, by the totals. Null where there are records.
+ */
+
+const RECORDED = 101;
 
 export const [START, END, SITE, CALLS, PERCENT_IN_MPI, BLOCK] = [0, 1, 2, 3, 4, 5];
 
@@ -20,8 +27,13 @@ export function readLanes(packed) {
   const numbers = unpack(packed);
   const lanes = [];
   for (let at = 0; at < numbers.length; ) {
-    const [rank, thread, unit, from, until, length] = numbers.subarray(at, at + 6);
-    const blocks = numbers.subarray(at + 6, at + 6 + length * BLOCK);
+    const [rank, thread, unit, count, length] = numbers.subarray(at, at + 5);
+    const stretches = [];
+    for (at += 5; stretches.length < count; at += 3) {
+      const [from, until, percent] = numbers.subarray(at, at + 3);
+      stretches.push({ from, until, share: percent === RECORDED ? null : percent / 100 });
+    }
+    const blocks = numbers.subarray(at, at + length * BLOCK);
     let time = 0;
     // Stored as the gap before each block and its length.
     for (let block = 0; block < blocks.length; block += BLOCK) {
@@ -29,8 +41,8 @@ export function readLanes(packed) {
       time = blocks[block + START] + blocks[block + END] * unit;
       blocks[block + END] = time;
     }
-    lanes.push({ rank, thread, isExact: unit === 1, from, until, blocks });
-    at += 6 + blocks.length;
+    lanes.push({ rank, thread, isExact: unit === 1, stretches, blocks });
+    at += blocks.length;
   }
   return lanes;
 }

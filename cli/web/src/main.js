@@ -3,13 +3,15 @@
 // cli/src/html joins these modules into one script and drops their imports. So top-level names must
 // differ between files, and only this file, which comes last, may use another's while it loads.
 
+import { filesPanel, proceduresPanel, threadsPanel } from "./computation.js";
+import { culpritsPanel } from "./culprits.js";
 import { element } from "./dom.js";
 import { regionsPanel, sizesPanel } from "./figures.js";
 import { advicePanel, findingsPanel } from "./findings.js";
 import { flamePanel } from "./flame.js";
 import { matrixPanel } from "./matrix.js";
 import { overview } from "./overview.js";
-import { culpritsPanel, ranksPanel } from "./ranks.js";
+import { ranksPanel } from "./ranks.js";
 import { sectionsPanel } from "./sections.js";
 import { sitesPanel } from "./sites.js";
 import { themeSwitch } from "./theme.js";
@@ -23,8 +25,11 @@ function showPage(page) {
     [advicePanel(page)],
     [timelinePanel],
     [sitesPanel(page, highlight)],
+    [culpritsPanel(page)],
+    [proceduresPanel(page)],
     [flamePanel(page)],
-    [element("div", { class: "column" }, ranksPanel(page), culpritsPanel(page)), matrixPanel(page)],
+    [ranksPanel(page), matrixPanel(page)],
+    [threadsPanel(page), filesPanel(page)],
     [sizesPanel(page), regionsPanel(page)],
     [sectionsPanel(page)],
     [findingsPanel(page)],

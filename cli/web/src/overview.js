@@ -16,7 +16,7 @@ export function overview({ job, ranks, warnings }) {
   ]);
 
   const { seconds, mpi, waiting, transfer, unknown } = timeSplit(ranks);
-  const isEstimate = job.estimatedWaitSeconds > 0;
+  const isEstimate = job.areWaitsEstimates;
   const waitingShare = percent(waiting + job.estimatedWaitSeconds, seconds);
   const measured = job.waitsCover > 0 ? waitingShare : "unknown";
   const figures = [

@@ -17,6 +17,8 @@ import { button, element } from "./dom.js";
 
 const MARGIN = { left: 84, top: 10, right: 8, bottom: 24 };
 const LEAST_DRAG = 6;
+/** A drag with a gentler slope keeps all rows. */
+const SIDEWAYS = 0.2;
 const HINT = "Drag to zoom. Keys: arrows move, + and − zoom, 0 resets.";
 /** @type {Record<string, [number, number]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -35,6 +37,8 @@ export class Plot {
     this.readout = element("p", { class: "readout", "aria-live": "polite" }, HINT);
     /** @type {[number, number] | null} */
     this.cursor = null;
+    /** @type {[number, number] | null} Where a drag began. */
+    this.anchor = null;
     this.frame = element("div", { class: "plot" }, this.canvas, this.area);
     const zoom = element("div", { class: "choice" }, [
       button("+", () => this.zoom(2), { "aria-label": "Zoom in" }),
@@ -123,33 +127,36 @@ export class Plot {
       this.draw();
     } else if (event.key === "+" || event.key === "=") this.zoom(2);
     else if (event.key === "-") this.zoom(1 / 2);
-    else if (event.key === "0" || event.key === "Escape") this.reset();
+    else if (event.key === "Escape" && this.anchor) {
+      this.anchor = null;
+      this.point(this.cursor);
+    } else if (event.key === "0" || event.key === "Escape") this.reset();
     else return;
     event.preventDefault();
   }
 
   followPointer() {
     const { x, y } = this.picture;
-    /** @type {[number, number] | null} */
-    let anchor = null;
     /** @param {MouseEvent} event @returns {[number, number]} */
     const at = (event) => {
       const box = this.area.getBoundingClientRect();
       return [event.clientX - box.left, event.clientY - box.top];
     };
     this.area.addEventListener("pointerdown", (event) => {
-      anchor = at(event);
+      this.anchor = at(event);
       this.area.setPointerCapture(event.pointerId);
     });
     this.area.addEventListener("pointermove", (event) =>
-      this.point(at(event), anchor ?? at(event)),
+      this.point(at(event), this.anchor ?? at(event)),
     );
     this.area.addEventListener("pointerleave", () => this.point(null));
     this.area.addEventListener("pointerup", (event) => {
-      const [start, end] = [anchor ?? at(event), at(event)];
-      anchor = null;
-      if (Math.abs(end[0] - start[0]) >= LEAST_DRAG) x.showBetween(start[0], end[0]);
-      if (Math.abs(end[1] - start[1]) >= LEAST_DRAG) y.showBetween(start[1], end[1]);
+      const [start, end] = [this.anchor ?? at(event), at(event)];
+      this.anchor = null;
+      const [across, down] = [0, 1].map((axis) => Math.abs(end[axis] - start[axis]));
+      if (across >= LEAST_DRAG) x.showBetween(start[0], end[0]);
+      // No hand drags quite level.
+      if (down >= Math.max(LEAST_DRAG, SIDEWAYS * across)) y.showBetween(start[1], end[1]);
       this.draw();
     });
     this.area.addEventListener("dblclick", () => this.reset());

@@ -1,10 +1,9 @@
-// How each rank spent its time, and which ranks the others waited for.
+// How each rank spent its time.
 
 import { Axis } from "./axis.js";
-import { absence, element, legend, panel } from "./dom.js";
+import { legend, panel } from "./dom.js";
 import { duration, greatest, percent, rankRange, sum } from "./format.js";
 import { Plot } from "./plot.js";
-import { table } from "./table.js";
 import { colour } from "./theme.js";
 
 /** @param {Rank[]} ranks */
@@ -86,30 +85,4 @@ export function ranksPanel(page) {
   const plot = new Plot({ name: "Ranks", x, y, height: () => 170, draw, describe }, key);
   const lead = "The share of each rank's time in MPI. A rank that makes others wait has a low bar.";
   return panel("ranks", "Ranks", lead, plot.element);
-}
-
-/** @param {Page} page */
-export function culpritsPanel({ culprits, job }) {
-  const cover =
-    job.waitsCover < 0.995 ? ` Single calls cover ${percent(job.waitsCover, 1)} of the run.` : "";
-  const lead = `The ranks at which chains of waits began.${cover}`;
-  let why = "No rank stands out as making the others wait.";
-  if (job.waitsCover === 0) why = "This run kept no single calls, and its totals name no rank.";
-  if (job.worldSize === 1) why = "A job of one rank waits for nobody.";
-  if (culprits.length === 0) return panel("culprits", "Culprits", lead, absence(why));
-  /** @param {Culprit} culprit @param {number | null} seconds */
-  const roughly = ({ isEstimate }, seconds) =>
-    seconds === null ? "–" : `${isEstimate ? "about " : ""}${duration(seconds)}`;
-  /** @type {import("./table.js").Column<Culprit>[]} */
-  const columns = [
-    { title: "Rank", key: (c) => `${c.rank}`, show: (c) => `${c.rank}` },
-    { title: "Waited for", key: (c) => c.seconds, show: (c) => roughly(c, c.seconds) },
-    { title: "Saving", key: (c) => c.savingSeconds ?? 0, show: (c) => roughly(c, c.savingSeconds) },
-    {
-      title: "Worst case",
-      key: (c) => c.cause,
-      show: (c) => element("span", { class: "prose" }, c.cause),
-    },
-  ];
-  return panel("culprits", "Culprits", lead, table(columns, culprits, 1));
 }

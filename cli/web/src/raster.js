@@ -15,7 +15,7 @@ import { channels } from "./theme.js";
 export function paintLanes(lanes, time, rows, colours) {
   const width = Math.ceil(time.pixels * devicePixelRatio);
   const palette = new Map([...new Set(colours)].map((name) => [name, channels(name)]));
-  const [ground, outside] = [channels("surface"), channels("outside")];
+  const [ground, outside, unknown] = ["surface", "outside", "unknown"].map(channels);
   const ofSite = colours.map((name) => palette.get(name) ?? outside);
   const image = new ImageData(width, rows);
   // The change in each channel from one pixel to the next, so a block of any length costs the same.
@@ -38,8 +38,12 @@ export function paintLanes(lanes, time, rows, colours) {
     const share = 1 / (end - first);
     changes.fill(0);
     for (const lane of lanes.slice(first, end)) {
-      change(lane.from, ground, outside, share);
-      change(lane.until, ground, outside, -share);
+      for (const stretch of lane.stretches) {
+        change(stretch.from, ground, outside, share);
+        change(stretch.until, ground, outside, -share);
+        change(stretch.from, outside, unknown, share * (stretch.share ?? 0));
+        change(stretch.until, outside, unknown, -share * (stretch.share ?? 0));
+      }
       const { blocks } = lane;
       for (let at = firstBlockFrom(lane, time.from); blocks[at + START] < time.to; at += BLOCK) {
         const weight = (share * blocks[at + PERCENT_IN_MPI]) / 100;

@@ -26,7 +26,9 @@ export function sectionsPanel(page) {
     return panel("sections", "Strided sections", "", absence(why));
   }
   const cards = element("div", { class: "cards" });
-  const all = [...distinct.values()].sort((a, b) => b.section.bytes - a.section.bytes);
+  const all = [...distinct.values()].sort(
+    ({ section: a }, { section: b }) => Number(!a.fault) - Number(!b.fault) || b.bytes - a.bytes,
+  );
   const more = inBatches(cards, all, 4, ({ place, section }) => sectionCard(place, section));
   const lead =
     "Memory runs down each column, then on to the next. Each picture begins at the section's " +
@@ -35,6 +37,7 @@ export function sectionsPanel(page) {
     ["transfer", "In the section"],
     ["outside", "Rest of the array"],
   ]);
+  if (all[0].section.fault) key.append(...legend([["error", "First to go wrong"]]).children);
   const tools = element("div", { class: "tools" }, key);
   return panel("sections", "Strided sections", lead, tools, cards, more);
 }
@@ -51,15 +54,35 @@ function sectionCard(place, section) {
   const shape = `${extents.map(count).join(" × ")} elements of ${bytes(elementBytes)}`;
   const strides = `${byteStrides.map(count).join(" and ")} B apart`;
   const density = `It fills ${percent(held, spanned)} of the ${bytes(spanned)} that it spans.`;
-  const text = `${shape}, ${strides}. ${density} ${bytes(section.bytes)} moved.`;
+  const text = `${shape}, ${strides}. ${density} ${bytes(section.bytes)} sent plus received.`;
   const title = element("h3", {}, element("code", {}, name));
   const caption = element("figcaption", {}, title, element("small", {}, place));
-  const picture = sectionPicture(dimensions, elementBytes || 1, spanned);
-  return element("figure", { class: "card" }, caption, picture, element("p", {}, text));
+  const picture = sectionPicture(dimensions, elementBytes || 1, spanned, wrongOffset(section));
+  const fault = section.fault && [
+    element("p", { class: "remedy" }, "The library fails on this section. Write instead:"),
+    element("pre", { tabindex: "0" }, section.fault.instead),
+  ];
+  return element("figure", { class: "card" }, caption, picture, element("p", {}, text), fault);
 }
 
-/** @param {{extent: number, stride: number}[]} dimensions @param {number} size @param {number} spanned */
-function sectionPicture(dimensions, size, spanned) {
+/** The bytes from the lowest address to the first element that goes wrong. @param {Section} section */
+function wrongOffset({ fault, extents, byteStrides }) {
+  let rest = fault?.element ?? null;
+  if (rest === null) return null;
+  let offset = 0;
+  for (const [at, extent] of extents.entries()) {
+    const [index, stride] = [rest % extent, byteStrides[at]];
+    offset += Math.abs(stride) * (stride < 0 ? extent - 1 - index : index);
+    rest = Math.floor(rest / extent);
+  }
+  return offset;
+}
+
+/**
+ * @param {{extent: number, stride: number}[]} dimensions @param {number} size @param {number} spanned
+ * @param {number | null} wrong
+ */
+function sectionPicture(dimensions, size, spanned, wrong) {
   const [inner = { extent: 1, stride: size }, next, outer] = dimensions;
   const pitch = (next ?? inner).stride;
   /** @param {number} offset */
@@ -71,12 +94,18 @@ function sectionPicture(dimensions, size, spanned) {
     return rest < size;
   };
   const lastRow = next ? ((inner.extent - 1) * inner.stride) / size : 0;
-  const rows = sampleIndices(Math.ceil(pitch / size), 6, [lastRow]);
+  const [wrongRow, wrongColumn] =
+    wrong === null ? [-2, -2] : [Math.floor((wrong % pitch) / size), Math.floor(wrong / pitch)];
+  const rows = sampleIndices(Math.ceil(pitch / size), 6, [lastRow, wrongRow]);
   const planeEdges = outer ? [next.extent - 1, outer.stride / pitch] : [];
-  const columns = sampleIndices(Math.ceil(spanned / pitch), outer ? 6 : 14, planeEdges);
+  const columns = sampleIndices(Math.ceil(spanned / pitch), outer ? 6 : 14, [
+    ...planeEdges,
+    wrongColumn,
+  ]);
   const cells = rows.flatMap((row) =>
     columns.map((column) => {
       if (row === null || column === null) return element("i", { class: "skipped" });
+      if (row === wrongRow && column === wrongColumn) return element("i", { class: "wrong" });
       return element("i", { class: isInSection(column * pitch + row * size) ? "used" : "unused" });
     }),
   );

@@ -2,10 +2,20 @@
 
 /** @import { Column } from "./table.js" */
 /** @import { Highlight } from "./timeline.js" */
-import { absence, bar, button, choice, element, inBatches, panel, swatch } from "./dom.js";
+import {
+  absence,
+  bar,
+  button,
+  choice,
+  element,
+  inBatches,
+  onReveal,
+  panel,
+  swatch,
+} from "./dom.js";
 import { bytes, count, counted, duration, greatest, percent, sum } from "./format.js";
 import { listing, siteName, userFrame } from "./source.js";
-import { table } from "./table.js";
+import { goToRow, TableState, table } from "./table.js";
 
 /** @typedef {ReturnType<typeof groupSites>[number]} Group */
 
@@ -18,8 +28,14 @@ export function sitesPanel(page, highlight) {
   const label = "Filter by routine, file or procedure";
   const filter = element("input", { type: "search", placeholder: label, "aria-label": label });
   let byLine = true;
+  const state = new TableState("Time");
+  /** @type {import("./table.js").Details<Group>} */
+  const details = {
+    name: ({ sites }) => groupKey(sites[0], byLine),
+    show: (group) => siteDetails(page, group, highlight),
+  };
   const update = () => {
-    const wanted = filter.value.toLowerCase();
+    const wanted = filter.value.trim().toLowerCase();
     const matching = page.frames.map((f) =>
       `${f.place} ${f.procedure ?? ""}`.toLowerCase().includes(wanted),
     );
@@ -31,7 +47,7 @@ export function sitesPanel(page, highlight) {
     holder.replaceChildren(
       groups.length === 0
         ? absence("No site matches the filter.")
-        : table(columns, groups, 2, (group) => siteDetails(page, group, highlight)),
+        : table(columns, groups, state, details),
     );
   };
   filter.addEventListener("input", update);
@@ -40,6 +56,14 @@ export function sitesPanel(page, highlight) {
     update();
   });
   update();
+  onReveal("site", (index) => {
+    const site = page.sites.find((it) => it.index === index);
+    if (!site) return;
+    filter.value = "";
+    state.open.add(groupKey(site, byLine));
+    update();
+    goToRow(holder, groupKey(site, byLine));
+  });
   const lead = "Times and bytes are summed over ranks. Open a row for its source and stacks.";
   return panel(
     "sites",
@@ -55,12 +79,16 @@ function frameName({ place, procedure }) {
   return [element("code", {}, place), element("small", {}, procedure === place ? null : procedure)];
 }
 
+/** @param {Site} site @param {boolean} byLine */
+const groupKey = (site, byLine) =>
+  byLine ? `${site.function} ${site.stack[site.userDepth]}` : site.function;
+
 /** @param {Page} page @param {Site[]} all @param {boolean} byLine */
 function groupSites(page, all, byLine) {
   /** @type {Map<string, Site[]>} */
   const groups = new Map();
   for (const site of [...all].sort((a, b) => b.seconds - a.seconds)) {
-    const key = byLine ? `${site.function} ${site.stack[site.userDepth]}` : site.function;
+    const key = groupKey(site, byLine);
     if (!groups.get(key)?.push(site)) groups.set(key, [site]);
   }
   return [...groups.values()].map((sites) => ({

@@ -36,8 +36,18 @@ export function themeSwitch() {
     control.textContent = isDark ? "Light theme" : "Dark theme";
     dispatchEvent(new Event("theme"));
   };
-  const control = button("", () => apply(!document.documentElement.classList.contains("dark")));
-  system.addEventListener("change", () => apply(system.matches));
-  apply(system.matches);
+  // A page that was opened from a file may have no storage, but it keeps its history.
+  const control = button("", () => {
+    const isDark = !document.documentElement.classList.contains("dark");
+    history.replaceState({ isDark }, "");
+    apply(isDark);
+  });
+  const restore = () => apply(history.state?.isDark ?? system.matches);
+  system.addEventListener("change", restore);
+  addEventListener("hashchange", () => {
+    const isDark = document.documentElement.classList.contains("dark");
+    if (isDark !== system.matches) history.replaceState({ isDark }, "");
+  });
+  restore();
   return control;
 }

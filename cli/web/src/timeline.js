@@ -3,7 +3,7 @@
 /** @import { Lane } from "./lanes.js" */
 import { Axis } from "./axis.js";
 import { absence, button, element, legend, panel } from "./dom.js";
-import { counted, duration, timeUnit } from "./format.js";
+import { counted, duration, percent, timeUnit } from "./format.js";
 import {
   BLOCK,
   CALLS,
@@ -26,7 +26,8 @@ import { colour, kindsAmong } from "./theme.js";
 /** @param {Page} page @returns {{panel: HTMLElement, highlight: Highlight | null}} */
 export function timeline(page) {
   const lanes = readLanes(page.timeline.lanes);
-  if (!lanes.some((lane) => lane.blocks.length > 0)) {
+  const hasGaps = lanes.some((lane) => lane.stretches.some(({ share }) => share !== null));
+  if (!lanes.some((lane) => lane.blocks.length > 0 || lane.stretches.some(({ share }) => share))) {
     const why =
       "This run holds no single calls between the start and the end of MPI. With --max-size 0, " +
       "only totals are kept.";
@@ -46,9 +47,14 @@ export function timeline(page) {
   );
   /** @type {string[]} */
   let colours = page.sites.map((site) => site.kind);
-  const clear = button("", () => highlight("", page.sites), { class: "chip", hidden: "" });
+  /** @type {Visit | null} */
+  let visited = null;
+  const clear = button("", () => highlight("", []), { class: "chip", hidden: "" });
   const path = page.job.worldSize > 1 ? unpack(page.timeline.path) : new Float64Array();
   const key = legend([...kindsAmong(page.sites), ["outside", "Outside MPI"], ...culpritKey(page)]);
+  if (hasGaps) key.append(...legend([["unknown", "In MPI, by the totals"]]).children);
+  /** @type {boolean[]} By site. Empty while nothing is highlighted. */
+  let isChosen = [];
   if (path.length > 0) key.append(...legend([["text", "Critical path"]]).children);
   const plot = new Plot(
     {
@@ -58,6 +64,13 @@ export function timeline(page) {
       height: () => Math.min(440, Math.max(64, 34 * lanes.length)),
       draw: (context) => {
         drawLanes(context, page, lanes.slice(y.from, y.to), x, y, colours);
+        drawChosen(
+          context,
+          lanes.slice(y.from, y.to),
+          x,
+          y,
+          (site) => isChosen[site] && colours[site],
+        );
         drawPath(context, path, lanes.slice(y.from, y.to), x, y);
       },
       describe: (time, row) => {
@@ -72,19 +85,85 @@ export function timeline(page) {
   /** @type {Highlight} */
   const highlight = (name, sites) => {
     const chosen = new Set(sites);
-    colours = page.sites.map((site) => (chosen.has(site) ? site.kind : "dimmed"));
+    isChosen = sites.length > 0 ? page.sites.map((site) => chosen.has(site)) : [];
+    colours = page.sites.map((site, at) => (isChosen[at] === false ? "dimmed" : site.kind));
     clear.replaceChildren(name, element("span", { "aria-label": "Clear" }, " ×"));
+    visited = null;
     clear.hidden = name === "";
     plot.draw();
     plot.area.focus();
   };
+  plot.area.addEventListener("keydown", (event) => {
+    const way = { n: 1, p: -1 }[event.key];
+    if (!way || event.ctrlKey || event.metaKey || event.altKey) return;
+    visited =
+      neighbour(lanes, visited ?? [way > 0 ? x.from - 1 : x.to, 0, 0], way, isChosen) ?? visited;
+    if (!visited) return;
+    const [start, row, end] = visited;
+    if (start < x.from || end > x.to) x.show((start + end - x.span) / 2, x.span);
+    if (row < y.from || row >= y.to) y.show(row - y.span / 2, y.span);
+    plot.cursor = [x.pixel((start + end) / 2), y.pixel(row + 0.5)];
+    plot.draw();
+  });
   const lead = [
     "Each row is a thread, from the end of MPI_Init to the start of MPI_Finalize.",
+    "The keys n and p go to the next and the previous call, or highlighted call.",
+    hasGaps && "Between the windows of single calls, the shade is the share of time in MPI.",
     lanes.some((lane) => !lane.isExact) &&
       "Short calls are merged: a page made with --ranks has room for more detail.",
   ];
   const made = panel("timeline", "Timeline", lead.filter(Boolean).join(" "), plot.element);
   return { panel: made, highlight };
+}
+
+/** @typedef {[start: number, row: number, end: number]} Visit */
+
+/**
+ * The chosen block that comes next in time, and then by row, in the direction `way`.
+ * @param {Lane[]} lanes @param {Visit} from @param {number} way @param {boolean[]} isChosen
+ */
+function neighbour(lanes, from, way, isChosen) {
+  /** @param {Visit} one @param {Visit} other */
+  const isBeyond = (one, other) => way * (one[0] - other[0] || one[1] - other[1]) > 0;
+  /** @type {Visit | null} */
+  let best = null;
+  for (const [row, lane] of lanes.entries()) {
+    const { blocks } = lane;
+    const first = Math.min(firstBlockFrom(lane, from[0]), blocks.length - BLOCK);
+    for (let at = first; at >= 0 && at < blocks.length; at += way * BLOCK) {
+      /** @type {Visit} */
+      const visit = [blocks[at + START], row, blocks[at + END]];
+      if (isChosen[blocks[at + SITE]] === false || !isBeyond(visit, from)) continue;
+      if (!best || isBeyond(best, visit)) best = visit;
+      break;
+    }
+  }
+  return best;
+}
+
+/**
+ * Draws the highlighted calls again, wide enough to be seen however short they are.
+ * @param {CanvasRenderingContext2D} context @param {Lane[]} lanes @param {Axis} x @param {Axis} y
+ * @param {(site: number) => string | false} colourOf
+ */
+function drawChosen(context, lanes, x, y, colourOf) {
+  const leastWidth = 3;
+  const height = y.pixels / lanes.length;
+  /** @type {Record<string, string>} */
+  const fills = {};
+  for (const [row, lane] of lanes.entries()) {
+    const { blocks } = lane;
+    let covered = -Infinity;
+    for (let at = firstBlockFrom(lane, x.from); blocks[at + START] < x.to; at += BLOCK) {
+      const [name, left] = [colourOf(blocks[at + SITE]), x.pixel(blocks[at + START])];
+      const width = x.pixel(blocks[at + END]) - left;
+      if (!name || left < covered || (width > leastWidth && blocks[at + CALLS] === 1)) continue;
+      fills[name] ??= colour(name);
+      context.fillStyle = fills[name];
+      context.fillRect(Math.round(left), row * height, leastWidth, Math.max(1, 0.92 * height));
+      covered = left + 1;
+    }
+  }
 }
 
 /** With as many digits as tell neighbours apart. @param {number} nanoseconds @param {number} step */
@@ -121,7 +200,7 @@ function drawLanes(context, page, lanes, x, y, colours) {
       if (text) context.fillText(text, left, (row + 0.5) * height);
     };
     context.fillStyle = colour("muted");
-    write(lane.until, x.to, ["no records"]);
+    write(lane.stretches.at(-1)?.until ?? 0, x.to, ["no records"]);
     for (let at = firstBlockFrom(lane, x.from); blocks[at + START] < x.to; at += BLOCK) {
       const [left, right] = [x.pixel(blocks[at + START]), x.pixel(blocks[at + END])];
       if (right - left < 8) continue;
@@ -168,7 +247,11 @@ function isOnPath(path, rank, time) {
 function describeMoment(page, lane, time, x) {
   const pixel = x.span / x.pixels;
   const where = `Rank ${lane.rank}, thread ${lane.thread}, at ${timeLabel(time, pixel)}`;
-  if (time < lane.from || time > lane.until) return `${where}: no records`;
+  const stretch = lane.stretches.find(({ from, until }) => from <= time && time <= until);
+  if (!stretch) return `${where}: no records`;
+  if (stretch.share !== null) {
+    return `${where}: no records, and ${percent(stretch.share, 1)} in MPI by the totals`;
+  }
   const { blocks } = lane;
   const under = firstBlockFrom(lane, time);
   const at = blocks[under + START] <= time ? under : firstBlockFrom(lane, time - pixel);
@@ -182,7 +265,8 @@ function describeMoment(page, lane, time, x) {
     const calls = `${counted(blocks[at + CALLS], "call")} in ${length}`;
     return `${where}: ${calls}, ${blocks[at + PERCENT_IN_MPI]}% of it in MPI, most in ${name(at)}`;
   }
-  const gap = (blocks[at + START] ?? lane.until) - (blocks[at - BLOCK + END] ?? lane.from);
-  const before = at < blocks.length ? `, before ${name(at)}` : "";
+  const until = Math.min(blocks[at + START] ?? Infinity, stretch.until);
+  const gap = until - Math.max(blocks[at - BLOCK + END] ?? 0, stretch.from);
+  const before = blocks[at + START] <= stretch.until ? `, before ${name(at)}` : "";
   return `${where}: ${lasting(gap)} outside MPI${before}`;
 }

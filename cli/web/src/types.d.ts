@@ -10,6 +10,11 @@ interface Page {
   sources: Record<number, string>[];
   ranks: Rank[];
   culprits: Culprit[];
+  procedures: Procedure[];
+  /** Sampled computation. The frames are innermost first, and none stands for all short stacks. */
+  stacks: [seconds: number, frames: number[]][];
+  threads: Thread[];
+  files: FileUse[];
   regions: Region[];
   sizes: SizeClass[];
   /** Each cell is a square of `group` ranks: sender, receiver, messages, bytes. */
@@ -42,6 +47,7 @@ interface Job {
   waitsCover: number;
   /** The waiting in the rest of the run, judging by the totals. */
   estimatedWaitSeconds: number;
+  areWaitsEstimates: boolean;
   /** A sentence. */
   efficiency: string | null;
 }
@@ -54,11 +60,13 @@ interface Advice {
   remedy: string;
   /** A sentence, or nothing for a fault. */
   saving: string;
-  /** The id of the element that says more. */
+  /** The panel that says more, or its row, such as `site-3`. */
   target: string;
 }
 
 interface Site {
+  /** Its number in the JSON report. */
+  index: number;
   function: string;
   binding: string;
   kind: Kind;
@@ -81,6 +89,8 @@ interface Section {
   elementBytes: number;
   extents: number[];
   byteStrides: number[];
+  /** The index of the first element that goes wrong, and code with a copy. */
+  fault: { element: number | null; instead: string } | null;
   bytes: number;
 }
 
@@ -109,6 +119,48 @@ interface Culprit {
   isEstimate: boolean;
   /** A sentence about the worst of its delays. */
   cause: string;
+  state: "computing" | "runnable" | "sleeping" | null;
+  causes: Cause[];
+}
+
+interface Cause {
+  seconds: number;
+  /** Two that it lies between, one that it lies inside, or none. `site` is into `sites`. */
+  calls: { function: string; site: number | null }[];
+  /** Whether the second call stands before the first in the source. */
+  wraps: boolean;
+  /** What the rank ran there beyond the other ranks. */
+  code: [frame: number, seconds: number][];
+}
+
+interface Procedure {
+  name: string;
+  /** Into `frames`: its longest line. */
+  frame: number;
+  seconds: number;
+  least: number;
+  most: number;
+  rank: number;
+}
+
+type Thread = [
+  rank: number,
+  times: {
+    thread: number | null;
+    calls: number;
+    mpi_seconds: number;
+    running_seconds: number | null;
+    runnable_seconds: number | null;
+    sleeping_seconds: number | null;
+  },
+];
+
+interface FileUse {
+  name: string | null;
+  access: "read" | "written";
+  bytes: number;
+  seconds: number;
+  bytes_per_second: number | null;
 }
 
 interface Efficiency {

@@ -145,3 +145,55 @@ onPage("totals", "wrong data comes first, and sections are drawn as they lie", a
     );
   assert.deepEqual(pictures, ["######......".repeat(4), "####".repeat(3) + "....".repeat(5)]);
 });
+
+onPage("73", "a card opens its row, and a culprit accounts for its time", async (tab) => {
+  await tab.locator("#advice h3 a").first().click();
+  await says(tab, "#culprits .details", /100%: between MPI_Allreduce .* and MPI_Irecv/);
+  assert.equal(await tab.evaluate(() => document.activeElement?.textContent), "41");
+});
+
+onPage("73", "sorting, the filter and open rows survive each other", async (tab) => {
+  const opener = (/** @type {string} */ text) => tab.locator("#sites tbody tr", { hasText: text });
+  await opener("MPI_Waitall").locator(".opener").click();
+  await tab.locator("#sites").getByRole("button", { name: "Sent", exact: true }).click();
+  await tab.getByRole("searchbox").fill("  mpi_ ");
+  await says(tab, "#sites tbody tr", /MPI_Isend/);
+  await says(tab, "#sites tr:has([aria-expanded=true])", /MPI_Waitall/);
+  assert.equal(await tab.locator("#sites .details").count(), 1);
+});
+
+onPage("73", "a drag can be cancelled, and a sideways one keeps all ranks", async (tab) => {
+  const whole = await view(tab, "#timeline");
+  for (const isCancelled of [true, false]) {
+    await pointAt(tab, "#timeline", 0.2, 0.5);
+    await tab.mouse.down();
+    await pointAt(tab, "#timeline", 0.6, 0.55);
+    if (isCancelled) await tab.keyboard.press("Escape");
+    await tab.mouse.up();
+    const { left, top, bottom } = await view(tab, "#timeline");
+    assert.deepEqual([left > 0, top, bottom], [!isCancelled, whole.top, whole.bottom]);
+  }
+});
+
+onPage("73", "keys go from one highlighted call to the next", async (tab) => {
+  await tab.locator("#sites tbody tr", { hasText: "MPI_Isend" }).locator(".opener").first().click();
+  await tab.getByRole("button", { name: "Show on the timeline" }).click();
+  await pressIn(tab, "#timeline", ["n", "n", "n", "p"]);
+  await says(tab, "#timeline .readout", /^Rank 1, /);
+});
+
+onPage("halo", "the theme survives a reload, and only plots are wider than 700 px", async (tab) => {
+  await tab.getByRole("button", { name: "Dark theme" }).click();
+  await tab.locator("nav a", { hasText: "Sites" }).click();
+  await tab.reload();
+  assert.equal(await tab.locator("html.dark").count(), 1);
+  await tab.setViewportSize({ width: 700, height: 900 });
+  await tab.locator("#sites .opener").first().click();
+  const scrolling = await tab.evaluate(() =>
+    [document.documentElement, ...document.querySelectorAll("nav *, main *")]
+      .filter((it) => it === document.documentElement || getComputedStyle(it).overflowX === "auto")
+      .filter((it) => it.scrollWidth > it.clientWidth + 1)
+      .map((it) => `${it.tagName} ${it.closest("section")?.id}`),
+  );
+  assert.deepEqual(scrolling, []);
+});

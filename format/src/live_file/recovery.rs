@@ -91,7 +91,7 @@ fn add_chunks(
     // A stall stops only the chunks that were begun after it.
     let spent = totals.records_end.map(|end| end.cause).filter(|&it| it != RecordsEndCause::Stall);
     let mut budget =
-        Budget { bytes_left: run.header.settings.max_size.saturating_sub(used), spent };
+        Budget { bytes_left: run.header.settings.unbroken_bytes().saturating_sub(used), spent };
     let mut last_end = 0;
     for Chunk { records, saved_bytes } in chunks {
         if !records.is_empty() {
@@ -99,7 +99,9 @@ fn add_chunks(
         }
         let Some(saved_bytes) = *saved_bytes else { continue };
         let mut progress = Progress::after(saved_bytes);
-        if let Some(end) = batch.add_records(records, &mut progress, &mut budget)? {
+        if let Some(end) =
+            batch.add_records(crate::block::Kind::Calls, records, &mut progress, &mut budget)?
+        {
             end.add_to(&mut totals.records_end);
         }
     }

@@ -130,6 +130,7 @@ pub fn batches() -> impl Strategy<Value = Vec<Batch>> {
 impl Batch {
     pub fn site(&self) -> Site {
         Site {
+            script: Vec::new(),
             routine: "MPI_Send".into(),
             binding: Binding::F08ts,
             large_count: false,

@@ -9,7 +9,7 @@ use crate::{
         communicators::{self, Membership, Origin},
         route::Outcome,
     },
-    trace::Record,
+    trace::{Record, files},
 };
 use mpilens_bindings::{
     operation::{Construction, Operation},
@@ -60,6 +60,7 @@ impl Handler for Handles {
             }
             _ => self.freed.map(|(handle, id)| {
                 windows::forget(id);
+                files::closed(id);
                 communicators::forget(handle, id);
             }),
         }
@@ -109,6 +110,9 @@ fn add_made(call: Call, arguments: &Arguments) -> Option<()> {
         _ => Membership::ask(library, c_handle)?,
     };
     let id = communicators::add(library, handle, origin, membership)?.id;
+    if kind == CommunicatorKind::File {
+        files::opened(id, text(arguments, "filename")?);
+    }
     let (_, addresses) = exposed?;
     windows::with(id, |it| it.exposed = addresses)
 }
@@ -137,12 +141,16 @@ fn exposed_memory(arguments: &Arguments) -> Option<(WindowMemory, Range<usize>)>
 /// Threads that make communicators of the same members at once must give different tags. That of
 /// Intercomm_create is no help, since it matters only to the leaders.
 fn tag(arguments: &Arguments) -> Option<u64> {
-    let (route, signature) = (arguments.route, &arguments.route.signature);
-    if route.symbol.routine.name == "MPI_Comm_create_group" {
+    if arguments.route.symbol.routine.name == "MPI_Comm_create_group" {
         return Some(communicators::hash(&arguments.integer(Role::SendTag)?));
     }
-    let position =
-        signature.parameters().iter().position(|parameter| parameter.name == "stringtag")?;
+    Some(communicators::hash(&text(arguments, "stringtag")?))
+}
+
+/// The call's only string, once the library has read it.
+fn text<'a>(arguments: &'a Arguments, name: &str) -> Option<&'a [u8]> {
+    let signature = &arguments.route.signature;
+    let position = signature.parameters().iter().position(|parameter| parameter.name == name)?;
     let start = Some(arguments.word_at(position) as *const u8).filter(|start| !start.is_null())?;
     // SAFETY: the library has just read this string. Fortran passes its length last.
     let text = unsafe {
@@ -154,5 +162,5 @@ fn tag(arguments: &Arguments) -> Option<u64> {
             false => CStr::from_ptr(start.cast()).to_bytes(),
         }
     };
-    Some(communicators::hash(&text.trim_ascii()))
+    Some(text.trim_ascii())
 }

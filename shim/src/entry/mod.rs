@@ -8,6 +8,7 @@ mod in_progress;
 mod inner_callers;
 mod nested;
 mod pipeline;
+mod scripts;
 mod stacks;
 mod thread;
 
@@ -15,7 +16,7 @@ use crate::{
     calls::startup,
     checks,
     mpi::route::{self, Route},
-    sys::{frame::Frame, generation, state},
+    sys::{frame::Frame, generation, python, state},
 };
 use in_progress::Guard;
 use mpilens_bindings::{operation::Operation, symbol::Number};
@@ -77,6 +78,13 @@ fn unknown_stack(thread: &'static Thread, frame: Frame, symbol: Number) -> usize
             startup::start_if_missed();
         }
         let stack = thread.stacks.find(thread, frame, route);
+        // Its stacks get no generation, so that each call comes here.
+        if let Some(python) = python::interpreter() {
+            let owner = (thread.recorder(), thread.stack());
+            let site = thread.scripts.site(python, owner, (frame, route), stack.site);
+            checks::thread_level::check(thread.recorder(), route, site.id);
+            return Some((dispatch::general(route), site, route));
+        }
         if stack.generation.get() == generation {
             return Some((stack.dispatch.get(), stack.site, stack.route));
         }

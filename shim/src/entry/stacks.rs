@@ -147,7 +147,8 @@ impl Stacks {
             unwind::walk(&caller, settings::get().depth as usize, &thread.stack());
         let frame_pointer =
             uses_frame_pointer.then(|| (frame.frame_pointer_place(), caller.frame_pointer));
-        let numbered = sites::number((route.number, &route.symbol), recorder.region(), &frames);
+        let numbered =
+            sites::number((route.number, &route.symbol), recorder.region(), &frames, Vec::new());
         let all = &mut *self.all.borrow_mut();
         all.push(Box::new(Stack {
             origin,

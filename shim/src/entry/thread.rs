@@ -3,7 +3,9 @@
 //! It is never freed, since a thread may call MPI from any destructor. Once there are many, the
 //! state of a thread that has ended goes to the next new one.
 
-use super::{in_progress::InProgress, inner_callers::InnerCallers, stacks::Stacks};
+use super::{
+    in_progress::InProgress, inner_callers::InnerCallers, scripts::Scripts, stacks::Stacks,
+};
 use crate::{
     calls::Context,
     sys::{self, Errno, arch, lock, settings, state, unwind},
@@ -31,6 +33,7 @@ pub struct Thread {
     pub calls: InProgress,
     pub context: Context,
     pub stacks: Stacks,
+    pub scripts: Scripts,
     pub inner_callers: InnerCallers,
 }
 
@@ -81,7 +84,7 @@ impl Thread {
             settings::get();
             // SAFETY: the state is never freed, and no other thread has it.
             let thread = unsafe { &*(Self::claim()? as *const Self) };
-            threads::note_current();
+            threads::note_current(Some(thread.recorder().number));
             thread.calls.take_over(thread.recorder().slot, &thread.stack());
             thread.recorder().set_region(None);
             thread.recorder().regions.clear();
@@ -113,6 +116,7 @@ impl Thread {
             calls: InProgress::default(),
             context: Context::new(number),
             stacks: Stacks::default(),
+            scripts: Scripts::default(),
             inner_callers: InnerCallers::default(),
         }));
         all.push((address as usize, id));

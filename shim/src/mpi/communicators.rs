@@ -31,6 +31,9 @@ static KNOWN: Registry<Communicator> = Registry::new();
 /// For each set of members and tag, how many communicators they have made without a common parent.
 static MADE_FROM_GROUPS: Mutex<FxHashMap<u64, u64>> =
     Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+/// The neighbours of later communicators are not saved, since a program may make any number.
+const MAX_WITH_NEIGHBOURS: CommunicatorId = 1 << 12;
+
 static NEXT_ID: AtomicU32 = AtomicU32::new(0);
 
 pub struct Communicator {
@@ -151,9 +154,16 @@ impl Communicator {
     /// Only during a call that was given this communicator. `None` without a topology.
     pub fn neighbours(&self, library: &Library) -> Option<&Neighbours> {
         let handle = self.handle.to_c(HandleKind::Communicator);
-        self.neighbours
-            .get_or_init(|| Neighbours::ask(library, handle, self.membership.rank))
-            .as_ref()
+        let ask = || {
+            let found = Neighbours::ask(library, handle, self.membership.rank)?;
+            if self.id < MAX_WITH_NEIGHBOURS {
+                let ranks = found.ranks.iter().filter_map(|&it| self.partner_at(it).rank());
+                let ranks = std::collections::BTreeSet::from_iter(ranks).into_iter().map(Some);
+                definitions::add(format::Definition::Neighbours(self.id, ranks.collect()));
+            }
+            Some(found)
+        };
+        self.neighbours.get_or_init(ask).as_ref()
     }
 
     /// Likewise. `None` without a Cartesian topology.

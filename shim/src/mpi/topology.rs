@@ -8,6 +8,8 @@ use crate::sys::memory;
 pub struct Neighbours {
     pub sources: Vec<bool>,
     pub destinations: Vec<bool>,
+    /// The ranks of both, with repeats and `MPI_PROC_NULL`.
+    pub ranks: Vec<i32>,
 }
 
 impl Neighbours {
@@ -15,8 +17,12 @@ impl Neighbours {
     pub(super) fn ask(library: &Library, communicator: usize, rank: u32) -> Option<Self> {
         let constants = library.constants;
         let [mut topology, mut first, mut second, mut weighted] = [0i32; 4];
-        let both_ways = |blocks: Vec<bool>| Self { sources: blocks.clone(), destinations: blocks };
-        let all = |count: i32| memory::filled(count.max(0) as usize, true);
+        let real =
+            |ranks: &[i32]| Vec::from_iter(ranks.iter().map(|&it| it != constants.proc_null));
+        let both_ways =
+            |ranks: Vec<i32>| Self { sources: real(&ranks), destinations: real(&ranks), ranks };
+        // Never empty, since libraries give small addresses a meaning.
+        let list = |count: i32| memory::filled(count.max(1) as usize, 0i32);
         // SAFETY: the communicator is valid, and each question suits its topology.
         unsafe {
             pmpi!(ok Topo_test(communicator, &raw mut topology))?;
@@ -25,30 +31,26 @@ impl Neighbours {
                 pmpi!(ok Cartdim_get(communicator, &raw mut dimensions))?;
                 for dimension in 0..dimensions {
                     pmpi!(ok Cart_shift(communicator, dimension, 1, &raw mut first, &raw mut second))?;
-                    blocks.extend([first, second].map(|partner| partner != constants.proc_null));
+                    blocks.extend([first, second]);
                 }
                 Some(both_ways(blocks))
             } else if topology == constants.graph {
                 pmpi!(ok Graph_neighbors_count(communicator, rank, &raw mut first))?;
-                Some(Self { sources: all(first)?, destinations: all(first)? })
+                let mut ranks = list(first)?;
+                pmpi!(ok Graph_neighbors(communicator, rank, first, ranks.as_mut_ptr()))?;
+                ranks.truncate(first as usize);
+                Some(both_ways(ranks))
             } else if topology == constants.distributed_graph {
                 let (sources, destinations) = (&raw mut first, &raw mut second);
                 pmpi!(ok Dist_graph_neighbors_count(communicator, sources, destinations, &raw mut weighted))?;
-                // Never empty, since libraries give small addresses a meaning.
-                let list = |count: i32| memory::filled(count.max(1) as usize, 0i32);
                 let mut lists = [list(first)?, list(first)?, list(second)?, list(second)?];
                 let [from, from_weights, to, to_weights] = lists.each_mut().map(Vec::as_mut_ptr);
                 pmpi!(ok Dist_graph_neighbors(communicator, first, from, from_weights, second, to, to_weights))?;
-                let real = |partners: &[i32], count: i32| {
-                    partners
-                        .iter()
-                        .take(count as usize)
-                        .map(|&it| it != constants.proc_null)
-                        .collect()
-                };
+                let (from, to) = (&lists[0][..first as usize], &lists[2][..second as usize]);
                 Some(Self {
-                    sources: real(&lists[0], first),
-                    destinations: real(&lists[2], second),
+                    sources: real(from),
+                    destinations: real(to),
+                    ranks: [from, to].concat(),
                 })
             } else {
                 None

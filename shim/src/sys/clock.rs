@@ -33,6 +33,14 @@ pub fn now() -> u64 {
     if COUNTS_CYCLES.load(Relaxed) { arch::cycles() } else { nanoseconds(libc::CLOCK_MONOTONIC) }
 }
 
+pub fn monotonic_ns() -> u64 {
+    nanoseconds(libc::CLOCK_MONOTONIC)
+}
+
+pub fn wall_ns() -> u64 {
+    nanoseconds(libc::CLOCK_REALTIME)
+}
+
 /// The tightest of a few tries, since the thread may be interrupted between two clocks.
 pub fn reading() -> ClockReading {
     let tries = [(); 3].map(|()| {

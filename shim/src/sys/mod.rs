@@ -9,9 +9,12 @@ pub mod loader;
 pub mod lock;
 pub mod memory;
 pub mod outputs;
+pub mod perf;
+pub mod python;
 pub mod settings;
 pub mod signals;
 pub mod state;
+pub mod tasks;
 pub mod unwind;
 mod warnings;
 

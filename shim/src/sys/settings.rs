@@ -37,6 +37,7 @@ pub static STARTUP: LazyLock<Startup> = LazyLock::new(|| {
             false,
             &mut complaints,
         ),
+        samples: read(settings::SAMPLES, settings::parse_switch, true, &mut complaints),
         check_uninitialized: read(
             settings::CHECK_UNINITIALIZED,
             settings::parse_switch,

@@ -197,6 +197,13 @@ impl<'a> Record<'a> {
             recents
                 .peer(tally, site.region_key, direction, peer, one_sided, movement.family)
                 .add(sign, amount);
+        } else if site.is_file {
+            super::files::count(
+                self.recorder,
+                *movement,
+                direction,
+                [amount, self.time.end - self.time.start],
+            );
         }
     }
 }

@@ -32,7 +32,7 @@ impl Recorder {
             stream: Stream::new(number),
             number,
             recents: Recents::default(),
-            tally: Tally::default(),
+            tally: Tally::new(number),
             polls: Polls::default(),
             regions: OpenRegions::default(),
             sites: RefCell::default(),

@@ -8,6 +8,7 @@ use super::{
     stream::TemplateCell,
     tally::{Counter, Key, Tally},
 };
+use mpilens_bindings::operation::Operation;
 use mpilens_format::{
     BufferId, RegionId, SiteId,
     live::{self, Phase},
@@ -55,6 +56,8 @@ pub struct Site {
     pub accesses: Accesses,
     /// The live area's word for a call that has left the library, and for one inside.
     positions: [u64; 2],
+    /// Whether it reads or writes a file.
+    pub(super) is_file: bool,
     pub(super) region_key: RegionKey,
     pub(super) flows: Flows,
     pub(super) bare: TemplateCell,
@@ -96,6 +99,8 @@ impl Site {
             hints: Hints::default(),
             accesses: Accesses::default(),
             positions: [Phase::Left, Phase::Inside].map(|phase| live::position(id, phase)),
+            is_file: super::sites::routine(id)
+                .is_some_and(|it| matches!(it.operation(), Operation::File { .. })),
             region_key: RegionKey::new(region),
             flows: Flows::default(),
             bare: TemplateCell::default(),

@@ -2,8 +2,11 @@
 
 use super::definitions;
 use crate::sys::{loader, save_warning};
-use mpilens_bindings::symbol::{Number, Symbol};
-use mpilens_format::{self as format, Definition, Module, RegionId, SiteId};
+use mpilens_bindings::{
+    symbol::{Number, Symbol},
+    table::Routine,
+};
+use mpilens_format::{self as format, Definition, Module, ModuleId, RegionId, ScriptFrame, SiteId};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::sync::{
@@ -35,6 +38,7 @@ struct Identity {
     region: Option<RegionId>,
     /// Each an address, with its module's number plus 1 above it.
     frames: Box<[u64]>,
+    script: Vec<ScriptFrame>,
 }
 
 /// Whether there are few enough sites for each new stack and region to have its own.
@@ -47,8 +51,10 @@ pub fn number(
     symbol: (Number, &'static Symbol),
     region: Option<RegionId>,
     return_addresses: &[usize],
+    script: Vec<ScriptFrame>,
 ) -> (SiteId, Option<RegionId>) {
-    let mut identity = Identity { symbol: symbol.0, region, frames: frames(return_addresses) };
+    let mut identity =
+        Identity { symbol: symbol.0, region, frames: frames(return_addresses), script };
     let known = &mut *KNOWN.lock();
     if known.sites.len() >= MAX_DEEP_SITES && !known.sites.contains_key(&identity) {
         HAVE_ROOM.store(false, Relaxed);
@@ -56,9 +62,10 @@ pub fn number(
             "the process has too many distinct stacks, so later ones keep only their first frame: lower --depth",
         );
         identity.frames = identity.frames[..1].into();
+        identity.script.truncate(1);
         if known.sites.len() >= MAX_SITES_IN_REGIONS && !known.sites.contains_key(&identity) {
             save_warning("the process has too many sites in regions, so later ones count in none");
-            identity.region = None;
+            (identity.region, identity.script) = (None, Vec::new());
         }
     }
     let (next, region) = (known.sites.len() as SiteId, identity.region);
@@ -103,9 +110,17 @@ fn frame(address: usize) -> u64 {
     frame
 }
 
+pub fn module_number(module: &Module) -> ModuleId {
+    KNOWN.lock().module_number(module) as ModuleId - 1
+}
+
+pub fn routine(site: SiteId) -> Option<&'static Routine> {
+    KNOWN.lock().symbols.get(site as usize).map(|symbol| symbol.routine)
+}
+
 /// The C name of the site's routine.
 pub fn routine_name(site: SiteId) -> &'static str {
-    KNOWN.lock().symbols.get(site as usize).map_or("", |symbol| symbol.routine.name)
+    routine(site).map_or("", |routine| routine.name)
 }
 
 /// All modules and sites again, so that damage to one block cannot lose their names.
@@ -155,6 +170,7 @@ impl Identity {
             large_count: symbol.large_count,
             region: self.region,
             stack: stack.collect(),
+            script: self.script.clone(),
         };
         Definition::Site(id, site)
     }

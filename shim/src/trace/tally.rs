@@ -18,8 +18,20 @@ pub use counters::Key;
 const GROUP: usize = 16;
 
 /// Only grows.
-static ALL: Mutex<Vec<(Key, &'static Counter)>> = Mutex::new(Vec::new());
+static ALL: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
 static POOL: Mutex<Pool<{ GROUP * COUNTER_WORDS }>> = Mutex::new(Pool::new(PartKind::Counters));
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub key: Key,
+    pub thread: u32,
+    pub counter: &'static Counter,
+}
+
+/// Those that were made after the first `known`.
+pub fn entries_after(known: usize) -> Vec<Entry> {
+    ALL.lock()[known..].to_vec()
+}
 
 /// Numbers wrap, so that one thread can take back what another has added.
 #[derive(Default)]
@@ -46,12 +58,17 @@ impl Counter {
 /// One thread's counters.
 #[derive(Default)]
 pub struct Tally {
+    thread: u32,
     counters: RefCell<FxHashMap<Key, &'static Counter>>,
     /// The words of the counters that it has taken and not used yet.
     unused: Cell<&'static [AtomicU64]>,
 }
 
 impl Tally {
+    pub fn new(thread: u32) -> Self {
+        Self { thread, ..Self::default() }
+    }
+
     #[inline]
     pub fn counter(&self, key: Key) -> &'static Counter {
         self.counters.borrow_mut().entry(key).or_insert_with(|| self.new_counter(key))
@@ -71,7 +88,7 @@ impl Tally {
             .for_each(|(word, value)| word.store(value, Release));
         // SAFETY: a counter is two such words.
         let counter = unsafe { &*numbers.as_ptr().cast::<Counter>() };
-        ALL.lock().push((key, counter));
+        ALL.lock().push(Entry { key, thread: self.thread, counter });
         counter
     }
 }
@@ -87,7 +104,7 @@ impl Sums {
     /// Each key once and in order, with its count and amount.
     pub fn read(&mut self) -> impl Iterator<Item = (Key, u64, u64)> {
         let known = self.counters.len();
-        self.counters.extend_from_slice(&ALL.lock()[known..]);
+        self.counters.extend(entries_after(known).iter().map(|it| (it.key, it.counter)));
         if self.counters.len() > known {
             self.counters.sort_by_key(|&(key, _)| key);
         }

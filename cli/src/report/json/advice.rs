@@ -25,6 +25,7 @@ pub fn fixes(analysis: &Analysis) -> impl Iterator<Item = FixEntry> {
             Subject::Culprit(index) => {
                 ("culprit", None, Some(analysis.waits.culprits[index].rank), Vec::new())
             }
+            Subject::Placement(_) => ("placement", None, None, Vec::new()),
             Subject::Imbalance => ("imbalance", None, None, Vec::new()),
             Subject::Line(line) => ("line", None, None, line.sites),
         };

@@ -2,6 +2,7 @@
 
 mod advice;
 mod calls;
+pub mod computation;
 mod ranks;
 mod sites;
 mod stream;
@@ -38,6 +39,9 @@ pub fn write(analysis: &Analysis, level: Level, out: &mut dyn Write) -> anyhow::
         report.list("peers", profile.pairs().into_iter().map(ranks::PeerEntry::from))?;
         report.list("regions", sites::regions(analysis))?;
         report.list("sizes", sites::sizes(&profile.sizes()))?;
+        report.list("procedures", computation::procedures(profile))?;
+        report.list("threads", ranks::threads(profile))?;
+        report.list("files", computation::files(profile))?;
         report.list("culprits", ranks::culprits(analysis))?;
         report.list("fix_first", advice::fixes(analysis))?;
         if level >= Level::Sites {

@@ -1,10 +1,11 @@
 //! The JSON entries of the job, its ranks, their peers and the culprits among them.
 
-use super::{Cost, listed};
+use super::{Cost, computation::CodeEntry, listed};
 use mpilens_analysis::{
     Analysis,
     efficiency::Efficiency,
-    profile::{InCall, Pair, Profile, SiteIndex},
+    profile::{InCall, Pair, Profile, SiteIndex, ThreadRow},
+    reasons::{Excess, State},
     waits::{Activity, Cause},
 };
 use serde::Serialize;
@@ -28,6 +29,8 @@ pub struct JobEntry<'a> {
     mpi_share: f64,
     /// The part of the run that single records cover.
     recorded_share: f64,
+    /// Whether waits were scaled up from that part.
+    waits_estimated: bool,
     efficiency: Option<Efficiency>,
 }
 
@@ -51,6 +54,7 @@ impl<'a> JobEntry<'a> {
             mpi_seconds: time.in_mpi,
             mpi_share: time.share,
             recorded_share: analysis.waits.covered_share,
+            waits_estimated: analysis.waits.covered_share > analysis.waits.unbroken_share,
             efficiency: analysis.efficiencies.job,
         }
     }
@@ -64,6 +68,8 @@ pub struct RankEntry<'a> {
     in_call: Option<&'a str>,
     last_seen: bool,
     threads: Vec<ThreadEntry<'a>>,
+    /// Those that it may run on.
+    cores: Option<String>,
     elapsed_seconds: f64,
     mpi_seconds: f64,
     mpi_share: f64,
@@ -104,11 +110,25 @@ pub fn ranks(analysis: &Analysis) -> impl Iterator<Item = RankEntry<'_>> {
             in_call: site(rank.in_call()).map(|site| &*site.function),
             last_seen: rank.last_seen && !rank.complete,
             threads: threads.collect(),
+            cores: listed(&rank.allowed_cores().collect()),
             elapsed_seconds: rank.elapsed_seconds,
             mpi_seconds: rank.mpi_seconds,
             mpi_share: rank.mpi_share(),
             cost: Cost::new(analysis, rank.figures, split),
         }
+    })
+}
+
+#[derive(Serialize)]
+pub struct ThreadRowEntry {
+    rank: u32,
+    #[serde(flatten)]
+    row: ThreadRow,
+}
+
+pub fn threads(profile: &Profile) -> impl Iterator<Item = ThreadRowEntry> {
+    profile.selected_ranks().flat_map(|rank| {
+        rank.thread_rows().into_iter().map(|row| ThreadRowEntry { rank: rank.rank(), row })
     })
 }
 
@@ -134,6 +154,7 @@ pub struct CulpritEntry<'a> {
     saving_seconds: Option<f64>,
     /// Whether totals stood in for single records in any of the three.
     estimated: bool,
+    state: Option<State>,
     waiting_ranks: Option<String>,
     causes: Vec<CauseEntry<'a>>,
 }
@@ -143,6 +164,7 @@ struct CauseEntry<'a> {
     seconds: f64,
     between: Option<[Mention<'a>; 2]>,
     inside: Option<Mention<'a>>,
+    code: Vec<CodeEntry<'a>>,
     waiting: Vec<WaitingEntry<'a>>,
 }
 
@@ -164,18 +186,24 @@ struct Mention<'a> {
 
 pub fn culprits(analysis: &Analysis) -> impl Iterator<Item = CulpritEntry<'_>> {
     let with_savings = analysis.waits.culprits.iter().zip(&analysis.predictions.culprits);
-    with_savings.map(|(culprit, saving)| CulpritEntry {
+    with_savings.zip(&analysis.reasons).map(|((culprit, saving), reasons)| CulpritEntry {
         rank: culprit.rank,
         seconds: culprit.seconds,
         late_seconds: culprit.late_seconds,
         saving_seconds: saving.map(|saving| saving.seconds),
         estimated: saving.is_some_and(|saving| saving.is_estimate),
+        state: reasons.state,
         waiting_ranks: listed(&culprit.victims),
-        causes: culprit.causes.iter().map(|it| cause(&analysis.profile, it)).collect(),
+        causes: culprit
+            .causes
+            .iter()
+            .zip(&reasons.code)
+            .map(|(it, code)| cause(&analysis.profile, it, code))
+            .collect(),
     })
 }
 
-fn cause<'a>(profile: &'a Profile, cause: &Cause) -> CauseEntry<'a> {
+fn cause<'a>(profile: &'a Profile, cause: &Cause, code: &[Excess]) -> CauseEntry<'a> {
     let mention = |site: SiteIndex| {
         let (function, frame) = (&profile.sites[site].function, profile.sites[site].user_frame());
         Mention { site, function, file: frame.file.as_deref(), line: frame.line }
@@ -187,5 +215,9 @@ fn cause<'a>(profile: &'a Profile, cause: &Cause) -> CauseEntry<'a> {
     };
     let waiting = |&(site, seconds)| WaitingEntry { at: mention(site), seconds };
     let waiting = cause.waiting.iter().map(waiting).collect();
-    CauseEntry { seconds: cause.seconds, between, inside, waiting }
+    let code = code
+        .iter()
+        .map(|it| CodeEntry::new(&profile.computation.frames[it.frame], it.seconds))
+        .collect();
+    CauseEntry { seconds: cause.seconds, between, inside, code, waiting }
 }

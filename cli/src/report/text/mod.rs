@@ -4,6 +4,7 @@
 //! user's own names, and styles are written as escapes that the caller strips off a terminal.
 
 mod buffers;
+mod computation;
 mod costs;
 mod overview;
 mod ranks;
@@ -11,6 +12,8 @@ pub mod table;
 mod transfers;
 mod verdict;
 mod waiting;
+
+pub use computation::{procedure_and_line, procedure_name};
 
 use super::{Level, View};
 use crate::terminal::FAINT;
@@ -103,6 +106,7 @@ impl<'a> Page<'a> {
             self.top_lines(most.lines),
             self.regions(most.other_rows, "--by region"),
             self.strided(most.other_rows),
+            self.files(most.other_rows),
         ];
         tables.iter().try_for_each(|table| table.write(self.width, out))?;
         self.write_sizes(out)?;
@@ -119,6 +123,8 @@ impl<'a> Page<'a> {
             self.sites(),
             self.regions(all, "--level 2"),
             self.strided(all),
+            self.procedures(VIEW_ROWS),
+            self.files(all),
             self.sizes(),
         ];
         tables.iter().try_for_each(|table| table.write(self.width, out))
@@ -132,6 +138,9 @@ impl<'a> Page<'a> {
             View::Rank => (self.ranks(rows), no_call),
             View::Variable => (self.variables(rows), "No buffer was sent or received."),
             View::Peer => (self.peers(rows), "No point-to-point or one-sided message was sent."),
+            View::Procedure => (self.procedures(rows), "This run has no samples outside MPI."),
+            View::Thread => (self.threads(rows), "This run has no figures by thread."),
+            View::File => (self.files(rows), "No file was read or written through MPI."),
             View::Region => (
                 self.regions(rows, "--level 2"),
                 "The program marks no region. MPI_Pcontrol(n), with n of 3 or more, opens one \
@@ -154,7 +163,7 @@ impl<'a> Page<'a> {
             self.write_sentence("", &format!("Left out: {}.", listed(&self.left_out)), out)?;
         }
         if offers_more {
-            let more = "More: mpilens report --by site|function|variable|peer|rank|region, \
+            let more = "More: mpilens report --by site|function|procedure|variable|peer|rank|thread|region|file, \
                         --level 2|3, --format html";
             self.write_sentence("", more, out)?;
         }

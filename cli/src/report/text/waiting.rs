@@ -4,7 +4,7 @@ use super::{Page, short_place};
 use crate::{report::advice::roughly, terminal::HEADING};
 use mpilens_analysis::{
     profile::SiteIndex,
-    units::{percent, plural, seconds},
+    units::{plural, seconds},
     waits::{Activity, Culprit},
 };
 use std::{
@@ -37,6 +37,9 @@ impl Page<'_> {
             true if waits.unreturned > waits.total.waiting() / 2.0 => {
                 "; `mpilens status` shows on whom".to_owned()
             }
+            true if !self.analysis.placement.is_empty() => {
+                "; ranks were kept from their cores".to_owned()
+            }
             true => "; no rank stands out as the cause".to_owned(),
             false => format!("; {}", named.iter().map(blame).collect::<Vec<_>>().join(", ")),
         };
@@ -51,9 +54,9 @@ impl Page<'_> {
 
     fn total_waiting(&self) -> String {
         let waits = &self.analysis.waits;
-        let (recorded, estimated) = (waits.total.waiting(), roughly(waits.estimated, true));
-        if !self.analysis.knows_waits() {
-            return format!("{estimated} over all ranks, judging by the totals");
+        let recorded = waits.total.waiting();
+        if waits.scaled + waits.estimated > 0.0 {
+            return format!("{} over all ranks", roughly(recorded + waits.estimated, true));
         }
         let mut total = format!("{} over all ranks", seconds(recorded));
         let sites = self.profile.sites.iter().zip(&waits.sites);
@@ -63,15 +66,9 @@ impl Page<'_> {
         if at_the_end > 0.05 * recorded {
             total += &format!(" ({} of it in MPI_Finalize)", seconds(at_the_end));
         }
-        if waits.covered_share < 0.995 {
-            total += &format!(" in the recorded {} of the run", percent(waits.covered_share));
-        }
         if waits.unreturned > 0.05 * recorded {
             total +=
                 &format!(", {} of it in calls that had not returned", seconds(waits.unreturned));
-        }
-        if waits.estimated > 0.0 {
-            total += &format!(", and {estimated} in the rest");
         }
         total
     }
@@ -95,7 +92,7 @@ impl Page<'_> {
             };
             let delay = delays.entry(activity).or_default();
             delay.seconds += cause.seconds;
-            delay.is_estimate = cause.activity == Activity::Unrecorded;
+            delay.is_estimate |= cause.is_estimate;
             for &(site, seconds) in &cause.waiting {
                 *delay.waiting.entry(self.call(site)).or_default() += seconds;
             }

@@ -57,6 +57,30 @@ fn holds_mpi_code(image: &Image) -> bool {
         && (image.is_named(&COMPONENTS) || ROUTINE_NAMES.iter().any(|name| dynamic.defines(name)))
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Owner {
+    Program,
+    /// The shim, an MPI library or a transport.
+    Mpi,
+    /// An OpenMP runtime, where threads spin while they have no work.
+    OpenMp,
+    /// The kernel's page for reading clocks, which no file holds.
+    Kernel,
+}
+
+pub fn owner_of(address: usize) -> Option<Owner> {
+    const TRANSPORTS: [&str; 8] =
+        ["libucp", "libuct", "libucs", "libfabric", "libpsm", "libibverbs", "libmlx", "libpmix"];
+    with_image_at(address, |image| {
+        Some(match () {
+            () if image.is_named(&["linux-vdso"]) => Owner::Kernel,
+            () if image.is_named(&["libgomp", "libomp", "libiomp", "libnvomp"]) => Owner::OpenMp,
+            () if image.is_named(&TRANSPORTS) || holds_mpi_code(image) => Owner::Mpi,
+            () => Owner::Program,
+        })
+    })
+}
+
 /// Whether the shim, an MPI library, one of its components or a chained tool has called `name`.
 pub fn is_call_by_mpi(return_address: usize, name: &CStr) -> bool {
     let imports = |image: &Image| {

@@ -4,6 +4,8 @@ use gimli::{AArch64, Register, Vendor};
 
 pub const STACK_POINTER: Register = AArch64::SP;
 pub const FRAME_POINTER: Register = AArch64::X29;
+/// The frame pointer, the stack pointer and the instruction pointer, as perf numbers them.
+pub const SAMPLED_REGISTERS: [u32; 3] = [29, 31, 32];
 pub const VENDOR: Vendor = Vendor::AArch64;
 
 /// The code address in a saved return address, which may carry an authentication code.

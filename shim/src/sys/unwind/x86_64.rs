@@ -4,6 +4,8 @@ use gimli::{Register, Vendor, X86_64};
 
 pub const STACK_POINTER: Register = X86_64::RSP;
 pub const FRAME_POINTER: Register = X86_64::RBP;
+/// The frame pointer, the stack pointer and the instruction pointer, as perf numbers them.
+pub const SAMPLED_REGISTERS: [u32; 3] = [6, 7, 8];
 pub const VENDOR: Vendor = Vendor::Default;
 
 /// The code address in a saved return address.

@@ -7,6 +7,7 @@ use super::{
 use mpilens_format::{
     RecordsEndCause,
     batch::{Batch, Budget, Progress},
+    block::Kind,
 };
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -48,7 +49,8 @@ impl Calls {
 
     fn add(&mut self, chunk: &Arc<Chunk>, progress: &mut Progress) {
         let before = progress.bytes();
-        let lost = self.batch.add_records(chunk.published(), progress, &mut self.budget);
+        let lost =
+            self.batch.add_records(Kind::Calls, chunk.published(), progress, &mut self.budget);
         if let Some(end) = lost.expect("a thread's own records are well formed") {
             chunks::end_records(end.ticks, end.cause);
         }

@@ -16,9 +16,10 @@ use mpilens_format::{
 };
 use parking_lot::Mutex;
 use std::{
+    collections::BTreeMap,
     ops::Range,
     sync::{
-        Arc, LazyLock,
+        Arc, LazyLock, Weak,
         atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::*},
     },
     time::Instant,
@@ -35,6 +36,21 @@ static BEGUN: AtomicU64 = AtomicU64::new(0);
 static WAITING: AtomicUsize = AtomicUsize::new(0);
 static RECORDS_END: Mutex<Option<RecordsEnd>> = Mutex::new(None);
 
+static FOR_WINDOWS: Mutex<ForWindows> =
+    Mutex::new(ForWindows { latest: BTreeMap::new(), window: Vec::new(), room: None, cut: None });
+
+/// What windows need to know of the chunks.
+struct ForWindows {
+    /// By thread.
+    latest: BTreeMap<u32, Weak<Chunk>>,
+    /// Those of the open window that the writer has not taken.
+    window: Vec<Arc<Chunk>>,
+    /// How many more bytes of full chunks the open window may hold.
+    room: Option<u64>,
+    /// The tick from which it lacks a chunk.
+    cut: Option<u64>,
+}
+
 pub enum Message {
     Begun { thread: u32, chunk: Arc<Chunk> },
     Wake,
@@ -43,15 +59,21 @@ pub enum Message {
 /// One thread writes past its published end, and the writer reads only before it.
 pub struct Chunk {
     part: Part,
-    /// A private chunk is never saved: it only gives a thread somewhere to write.
+    pub(super) thread: u32,
+    /// A private chunk is saved only if it lies in a window.
     is_private: bool,
+    is_in_window: AtomicBool,
     is_sealed: AtomicBool,
     /// Its thread looks at the chunk before its next call if this is 0.
     limit: &'static AtomicUsize,
 }
 
 impl Chunk {
-    fn new(bytes: usize, is_private: bool, limit: &'static AtomicUsize) -> Arc<Self> {
+    fn new(
+        bytes: usize,
+        is_private: bool,
+        (thread, limit): (u32, &'static AtomicUsize),
+    ) -> Arc<Self> {
         let bytes = CHUNK_BYTES.max(HEAD_BYTES + bytes);
         let part = Part::reuse(&mut SPARE.lock(), PartKind::Chunk, bytes);
         let start = part.body().start as u64;
@@ -61,7 +83,14 @@ impl Chunk {
         part.set(word::SAVED_BEFORE, 0);
         part.set(word::SAVED_AFTER, 0);
         part.set(word::ORDER, BEGUN.fetch_add(1, Relaxed) + 1);
-        Arc::new(Self { part, is_private, is_sealed: AtomicBool::new(false), limit })
+        Arc::new(Self {
+            part,
+            thread,
+            is_private,
+            is_in_window: AtomicBool::new(false),
+            is_sealed: AtomicBool::new(false),
+            limit,
+        })
     }
 
     pub fn room(&self) -> Range<usize> {
@@ -81,7 +110,13 @@ impl Chunk {
     /// Asks its thread to go on in a new chunk, which defines only the templates that it uses. A
     /// further part of this one would have to define them all again.
     pub(super) fn seal(&self) {
-        if !self.published().is_empty() && !self.is_sealed.swap(true, Relaxed) {
+        if !self.published().is_empty() {
+            self.end();
+        }
+    }
+
+    fn end(&self) {
+        if !self.is_sealed.swap(true, Relaxed) {
             self.limit.store(0, Release);
         }
     }
@@ -136,15 +171,55 @@ pub fn next_chunk(
         if let Some(end) = records_end() {
             end_records(ticks.saturating_sub(1), end.cause);
         }
-        drop(full);
-        return Chunk::new(bytes, true, limit);
+        let filled =
+            full.filter(|it| it.is_in_window.load(Relaxed)).map_or(0, |it| it.published().len());
+        let chunk = Chunk::new(bytes, true, (thread, limit));
+        FOR_WINDOWS.lock().add(&chunk, filled as u64, ticks);
+        return chunk;
     }
     if full.is_some_and(|chunk| !chunk.is_private) {
         WAITING.fetch_add(1, AcqRel);
     }
-    let chunk = Chunk::new(bytes, false, limit);
+    let chunk = Chunk::new(bytes, false, (thread, limit));
+    FOR_WINDOWS.lock().latest.insert(thread, Arc::downgrade(&chunk));
     send(Message::Begun { thread, chunk: chunk.clone() });
     chunk
+}
+
+impl ForWindows {
+    /// Its thread has `filled` so many bytes of the window, and has a record that ends at `ticks`.
+    fn add(&mut self, chunk: &Arc<Chunk>, filled: u64, ticks: u64) {
+        self.latest.insert(chunk.thread, Arc::downgrade(chunk));
+        let Some(room) = self.room else { return };
+        self.room = room.checked_sub(filled);
+        if self.room.is_some() {
+            chunk.is_in_window.store(true, Relaxed);
+            self.window.push(chunk.clone());
+        } else {
+            self.cut = Some(ticks.saturating_sub(1));
+        }
+    }
+}
+
+/// Has every thread begin a new chunk at its next call, and keeps about `bytes` of them.
+pub(super) fn open_window(bytes: u64) {
+    let shared = &mut *FOR_WINDOWS.lock();
+    (shared.room, shared.cut, shared.window) = (Some(bytes), None, Vec::new());
+    for chunk in shared.latest.values().filter_map(Weak::upgrade) {
+        chunk.is_in_window.store(false, Relaxed);
+        chunk.end();
+    }
+}
+
+pub(super) fn close_window() {
+    let shared = &mut *FOR_WINDOWS.lock();
+    (shared.room, shared.window) = (None, Vec::new());
+}
+
+/// The window's new chunks, and the tick from which it lacks one.
+pub(super) fn take_window_chunks() -> (Vec<Arc<Chunk>>, Option<u64>) {
+    let shared = &mut *FOR_WINDOWS.lock();
+    (std::mem::take(&mut shared.window), shared.cut)
 }
 
 /// One full chunk less waits for the writer.

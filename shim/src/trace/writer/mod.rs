@@ -7,6 +7,7 @@
 mod calls;
 mod chunks;
 mod file;
+mod history;
 mod leftovers;
 pub mod live_file;
 mod saver;
@@ -15,11 +16,13 @@ mod static_tls;
 mod status;
 pub mod threads;
 mod totals;
+mod windows;
 
 pub use chunks::{Chunk, next_chunk};
+pub(super) use spawn::spawn;
 
 use crate::sys::{memory, save_warning, signals, warn};
-use crate::trace::live;
+use crate::trace::{live, sampler};
 use chunks::Message;
 use mpilens_format::{
     Header, RecordsEndCause,
@@ -39,6 +42,8 @@ use std::{
 /// process loses less than a second.
 const FIRST_INTERVAL: Duration = Duration::from_millis(10);
 const LAST_INTERVAL: Duration = Duration::from_millis(400);
+/// Between the saves of a short run, the history is read so many times in the time that has passed.
+const READINGS_SO_FAR: u32 = 32;
 /// How long a caller waits for the writer in the middle of the run, and at its end.
 const SHORT_WAIT: Duration = Duration::from_secs(1);
 const FINAL_WAIT: Duration = Duration::from_secs(5);
@@ -74,9 +79,11 @@ pub fn start(mut header: Header) {
     // SAFETY: no other thread has a slot, so none has anything else in the live file.
     let share = |name: &String| live::while_alone(|| unsafe { live_file::share(name, &origin) });
     header.live_file = new_name(header.started.wall_ns).filter(|name| share(name) == Some(true));
+    let started = header.started;
     *SAVER.lock() = Some(Saver::new(header));
     CONTROL.lock().is_wanted = true;
     save_and_wait(SHORT_WAIT);
+    sampler::start(started);
 }
 
 /// Has everything saved, unless the writer is still behind with an earlier request.
@@ -93,6 +100,7 @@ pub fn nudge() {
 
 /// `None` where MPI has been started again.
 pub fn set_finalized(ticks: Option<u64>) {
+    sampler::stop();
     CONTROL.lock().ending.finalized = ticks;
     save_at_end();
     if ticks.is_some() {
@@ -101,6 +109,7 @@ pub fn set_finalized(ticks: Option<u64>) {
 }
 
 pub fn save_at_exit() {
+    sampler::stop();
     CONTROL.lock().ending.exited = true;
     save_at_end();
     live_file::remove();
@@ -173,10 +182,22 @@ fn wake() -> bool {
 fn serve() {
     let mut interval = FIRST_INTERVAL;
     let mut next_save = Instant::now() + interval;
+    let (began, mut next_reading) = (Instant::now(), next_save);
     loop {
-        let message = chunks::receive(next_save);
-        let is_due = Instant::now() >= next_save;
-        work(message, is_due);
+        let window = SAVER.lock().as_ref().and_then(|saver| saver.windows.wait());
+        let next_window = window.map_or(next_save, |wait| Instant::now() + wait);
+        let message = chunks::receive(next_save.min(next_reading).min(next_window));
+        let now = Instant::now();
+        let is_due = now >= next_save;
+        if is_due || now >= next_reading {
+            next_reading = now + FIRST_INTERVAL.max((now - began) / READINGS_SO_FAR);
+            if let Some(saver) = SAVER.lock().as_mut().filter(|_| !is_due) {
+                let _ = catch_unwind(AssertUnwindSafe(|| saver.history.read()));
+            }
+        }
+        if message.is_some() || is_due || now >= next_window {
+            work(message, is_due);
+        }
         if is_due {
             interval = LAST_INTERVAL.min(2 * interval);
             next_save = Instant::now() + interval;

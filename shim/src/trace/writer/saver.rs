@@ -1,10 +1,12 @@
 //! One round of the writer's work. New definitions and calls are appended in one write, and then
 //! the totals are rewritten, so that each part of the file refers only to what is already there.
 
-use super::{Ending, calls::Calls, chunks::Message, file::Output, totals};
+use super::{
+    Ending, calls::Calls, chunks::Message, file::Output, history::History, totals, windows::Windows,
+};
 use crate::trace::{
     definitions::{self, Unsaved},
-    sites,
+    sampler, sites,
     tally::Sums,
 };
 use mpilens_format::{CommunicatorId, Definition, Header};
@@ -17,6 +19,8 @@ pub struct Saver {
     output: Option<Output>,
     calls: Calls,
     sums: Sums,
+    pub history: History,
+    pub windows: Windows,
     /// Definitions that a full disk has held up.
     delayed: Unsaved,
     /// From this number on, communicators are saved with the totals while they are in use.
@@ -27,7 +31,9 @@ pub struct Saver {
 impl Saver {
     pub fn new(header: Header) -> Self {
         Self {
-            calls: Calls::new(header.settings.max_size),
+            calls: Calls::new(header.settings.unbroken_bytes()),
+            history: History::default(),
+            windows: Windows::new(header.settings.window_bytes(), header.initialized.wall_ns),
             header,
             output: None,
             sums: Sums::default(),
@@ -74,9 +80,18 @@ impl Saver {
         if has_room {
             budget.take(batch.add_definitions(&communicators));
         }
+        let samples = if budget.has_room() { sampler::take_samples() } else { Vec::new() };
+        if !samples.is_empty() {
+            budget.take(batch.add_samples(&samples));
+        }
+        let whole_windows = self.windows.saved.clone();
+        self.windows.work(batch);
         self.delayed.take_new();
         batch.add_definitions(&self.delayed.lasting);
         let is_written = self.calls.write(output);
+        if !is_written {
+            self.windows.give_up(&whole_windows);
+        }
         if !(has_room && is_written) {
             left_out = first.or(left_out);
         }
@@ -90,8 +105,12 @@ impl Saver {
 
     fn save_everything(&mut self, ending: Ending) {
         self.calls.add_published();
+        self.history.read();
         let mut totals = totals::collect(&mut self.sums, ending);
         self.append();
+        (totals.history, totals.thread_totals) =
+            (self.history.readings(), self.history.threads.clone());
+        totals.windows.clone_from(&self.windows.saved);
         totals::add_losses(&mut totals, self.first_unsaved_communicator);
         let Some(output) = &mut self.output else { return };
         output.write(|file| {

@@ -30,7 +30,7 @@ static STARTED: Mutex<Vec<(libc::pthread_t, Range<usize>)>> = Mutex::new(Vec::ne
 /// The thread receives no signal. `body` must not unwind.
 pub fn spawn(name: &'static CStr, body: fn()) -> io::Result<()> {
     let body = move || {
-        threads::note_current();
+        threads::note_current(None);
         // SAFETY: the name is short enough.
         unsafe { libc::pthread_setname_np(libc::pthread_self(), name.as_ptr()) };
         body()

@@ -1,20 +1,22 @@
 //! The process's thread level, and how many of its threads could still make a first MPI call.
 
 use super::status::Status;
+use crate::sys::tasks::{self, list};
 use libc::pid_t;
 use mpilens_format::ThreadLevel;
 use parking_lot::Mutex;
-use std::{collections::BTreeSet, fs, io};
-
-const TASKS: &str = "/proc/self/task";
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+};
 
 static STATE: Mutex<State> =
-    Mutex::new(State { level: None, known: BTreeSet::new(), before_init: None });
+    Mutex::new(State { level: None, known: BTreeMap::new(), before_init: None });
 
 struct State {
     level: Option<ThreadLevel>,
-    /// Those that have called MPI, the library's and ours.
-    known: BTreeSet<pid_t>,
+    /// Those that have called MPI, each with its number, and the library's and ours.
+    known: BTreeMap<pid_t, Option<u32>>,
     before_init: Option<BTreeSet<pid_t>>,
 }
 
@@ -26,10 +28,14 @@ pub fn level() -> Option<ThreadLevel> {
     STATE.lock().level
 }
 
-/// The calling thread has called MPI, or is ours.
-pub fn note_current() {
-    // SAFETY: always safe.
-    STATE.lock().known.insert(unsafe { libc::syscall(libc::SYS_gettid) } as pid_t);
+/// The calling thread has called MPI and got `number`, or is ours.
+pub fn note_current(number: Option<u32>) {
+    STATE.lock().known.insert(tasks::current(), number);
+}
+
+/// `Some(None)` for a thread of the library's or ours, and `None` for one that has not called MPI.
+pub fn number_of(thread: pid_t) -> Option<Option<u32>> {
+    STATE.lock().known.get(&thread).copied()
 }
 
 pub fn before_init() {
@@ -40,7 +46,7 @@ pub fn before_init() {
 pub fn after_init() {
     let state = &mut *STATE.lock();
     if let Some((before, after)) = state.before_init.take().zip(list()) {
-        state.known.extend(after.difference(&before));
+        after.difference(&before).for_each(|&new| _ = state.known.entry(new).or_default());
     }
 }
 
@@ -49,9 +55,13 @@ pub fn after_init() {
 pub(super) fn count_others() -> Option<u32> {
     let known = STATE.lock().known.clone();
     // The folder has a link for each thread, and two more.
-    let all = Status::of_path(TASKS.as_ref()).ok()?.links.checked_sub(2).filter(|&all| all > 0)?;
-    let (ended, live): (Vec<_>, Vec<_>) = known.into_iter().partition(|&id| has_ended(id));
-    STATE.lock().known.retain(|id| ended.binary_search(id).is_err());
+    let all = Status::of_path(tasks::FOLDER.as_ref())
+        .ok()?
+        .links
+        .checked_sub(2)
+        .filter(|&all| all > 0)?;
+    let (ended, live): (Vec<_>, Vec<_>) = known.into_keys().partition(|&id| has_ended(id));
+    STATE.lock().known.retain(|id, _| ended.binary_search(id).is_err());
     all.checked_sub(live.len() as u64)?.try_into().ok()
 }
 
@@ -59,8 +69,4 @@ pub fn has_ended(thread: pid_t) -> bool {
     // SAFETY: signal 0 only asks whether the thread exists.
     let result = unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), thread, 0) };
     result != 0 && io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH)
-}
-
-fn list() -> Option<BTreeSet<pid_t>> {
-    fs::read_dir(TASKS).ok()?.map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect()
 }

@@ -3,7 +3,7 @@
 use super::{Ending, chunks, threads};
 use crate::{
     sys::{clock, saved_warnings},
-    trace::{definitions, findings, live, regions, tally::Sums},
+    trace::{definitions, findings, live, regions, sampler, tally::Sums},
 };
 use mpilens_format::{CommunicatorId, Totals};
 
@@ -20,6 +20,7 @@ pub fn collect(sums: &mut Sums, ending: Ending) -> Totals {
     totals.threads = live::thread_states();
     totals.thread_level = threads::level();
     totals.other_threads = threads::count_others();
+    sampler::add_to(&mut totals);
     totals.saved = clock::reading();
     totals
 }

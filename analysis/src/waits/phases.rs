@@ -1,0 +1,60 @@
+//! Divides the time after the unbroken records where the latest rank changes, from the totals over time.
+
+use crate::{
+    clocks::{Clocks, Time, seconds},
+    profile::{Profile, Rank},
+};
+use std::ops::Range;
+
+const STEPS: Time = 32;
+
+/// For each phase, the seconds that each rank spent in calls that can wait. `None` if a rank has no history.
+pub fn idle_by_phase(
+    profile: &Profile,
+    clocks: &Clocks,
+    rest: &Range<Time>,
+) -> Option<Vec<Vec<f64>>> {
+    let has_history = profile.ranks.iter().all(|rank| rank.history.len() > 1);
+    (has_history && profile.selection.region.is_none()).then_some(())?;
+    let curves =
+        Vec::from_iter(profile.ranks.iter().enumerate().map(|(at, rank)| curve(rank, clocks, at)));
+    let at_step = |step| {
+        let time = rest.start + (rest.end - rest.start) / STEPS * step;
+        Vec::from_iter(curves.iter().map(|curve| idle_until(curve, time)))
+    };
+    let (mut phases, mut before) = (Vec::<(usize, Vec<f64>)>::new(), at_step(0));
+    for after in (1..=STEPS).map(at_step) {
+        let idle = Vec::from_iter(after.iter().zip(&before).map(|(after, before)| after - before));
+        let latest = (0..idle.len()).min_by(|&a, &b| idle[a].total_cmp(&idle[b]))?;
+        match phases.last_mut().filter(|(known, _)| *known == latest) {
+            Some((_, sums)) => sums.iter_mut().zip(idle).for_each(|(sum, more)| *sum += more),
+            None => phases.push((latest, idle)),
+        }
+        before = after;
+    }
+    Some(phases.into_iter().map(|(_, idle)| idle).collect())
+}
+
+/// Times, each with the idle seconds of one thread so far. The last is the rank's end.
+fn curve(rank: &Rank, clocks: &Clocks, position: usize) -> Vec<(Time, f64)> {
+    let start = clocks.of(position).nanoseconds(rank.header.initialized.ticks);
+    let end = start + (rank.elapsed_seconds * 1e9) as Time;
+    let readings = rank.history.iter().map(|it| {
+        let time = clocks.of(position).nanoseconds(it.ticks).clamp(start, end);
+        (time, rank.seconds(it.communicating) / rank.communicating_threads as f64)
+    });
+    [(start, 0.0)].into_iter().chain(readings).collect()
+}
+
+/// A rank that has ended waits for the others.
+fn idle_until(curve: &[(Time, f64)], time: Time) -> f64 {
+    let later = curve.partition_point(|&(at, _)| at <= time);
+    let (from, idle) = curve[later.saturating_sub(1)];
+    match curve.get(later) {
+        Some(&(to, more)) if to > from => {
+            idle + (more - idle) * (time - from).max(0) as f64 / (to - from) as f64
+        }
+        Some(_) => idle,
+        None => idle + seconds(time - from),
+    }
+}

@@ -1,0 +1,123 @@
+//! The program's threads, each with its ring of samples and its times.
+
+use super::{Seen, stacks::Stacks};
+use crate::{
+    sys::{
+        clock,
+        perf::{PERIOD_NS, Ring},
+        state, tasks,
+    },
+    trace::writer::threads,
+};
+use libc::pid_t;
+use mpilens_format::{ClockReading, Sample, Sampling, Task};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Further threads share the last row, and are not sampled while so many others live.
+const MAX_TASKS: usize = 512;
+/// One round in so many looks for new threads and reads the times.
+const ROUNDS_A_SURVEY: u32 = 4;
+
+pub struct Watched {
+    main: pid_t,
+    started: ClockReading,
+    rounds: u32,
+    live: BTreeMap<pid_t, Thread>,
+    tasks: Vec<Task>,
+    cores: BTreeSet<u32>,
+    /// `None` if samples are turned off.
+    stacks: Option<Stacks>,
+    refusal: Option<i32>,
+}
+
+struct Thread {
+    ring: Option<Ring>,
+    row: usize,
+    /// The time, and its running and runnable time, at the last survey.
+    read: Option<[u64; 3]>,
+}
+
+impl Watched {
+    pub fn new(main: pid_t, started: ClockReading, samples: bool) -> Self {
+        let (rounds, live, tasks, cores, refusal) = Default::default();
+        Self {
+            main,
+            started,
+            rounds,
+            live,
+            tasks,
+            cores,
+            stacks: samples.then(Stacks::default),
+            refusal,
+        }
+    }
+
+    /// Returns the new samples.
+    pub fn round(&mut self, must_survey: bool) -> Vec<Sample> {
+        let mut samples = Vec::new();
+        let rings = self.live.values_mut().filter_map(|thread| thread.ring.as_mut());
+        if let Some(stacks) = &mut self.stacks {
+            for ring in rings {
+                ring.drain(|sample| {
+                    let microseconds =
+                        sample.monotonic_ns.saturating_sub(self.started.monotonic_ns) / 1000;
+                    let stack = (!state::is_paused()).then(|| stacks.count(&sample)).flatten();
+                    samples.extend(stack.map(|stack| Sample { microseconds, stack }));
+                });
+            }
+        }
+        self.rounds = self.rounds.wrapping_add(1);
+        if must_survey || self.rounds.is_multiple_of(ROUNDS_A_SURVEY) {
+            self.survey();
+        }
+        samples
+    }
+
+    pub fn describe(&self, seen: &mut Seen) {
+        seen.tasks.clone_from(&self.tasks);
+        seen.cores = self.cores.iter().copied().map(Some).collect();
+        seen.sampling = self.stacks.as_ref().map(|stacks| Sampling {
+            period_ns: PERIOD_NS,
+            counts: stacks.counts.clone(),
+            refusal: self.refusal,
+        });
+    }
+
+    fn survey(&mut self) {
+        let Some(all) = tasks::list() else { return };
+        let is_the_programs =
+            |id: &pid_t| all.contains(id) && threads::number_of(*id) != Some(None);
+        self.live.retain(|id, _| is_the_programs(id));
+        for id in [self.main].iter().chain(&all).copied().filter(is_the_programs) {
+            if !self.live.contains_key(&id) && self.live.len() < MAX_TASKS {
+                self.watch(id);
+            }
+        }
+        self.cores.clear();
+        for (&id, thread) in &mut self.live {
+            self.cores.extend(tasks::cores(id));
+            let task = &mut self.tasks[thread.row];
+            task.thread = task.thread.or(threads::number_of(id).flatten());
+            let Some([running, runnable]) = tasks::times(id) else { continue };
+            let now = [clock::monotonic_ns(), running, runnable];
+            let before = thread.read.replace(now).unwrap_or(now);
+            let sums = [&mut task.watched_ns, &mut task.running_ns, &mut task.runnable_ns];
+            (0..).zip(sums).for_each(|(at, sum)| *sum += now[at].saturating_sub(before[at]));
+        }
+    }
+
+    fn watch(&mut self, id: pid_t) {
+        let ring = self.stacks.as_ref().and_then(|_| {
+            // A thread may have ended meanwhile.
+            let note = |error: std::io::Error| {
+                self.refusal =
+                    self.refusal.or(error.raw_os_error().filter(|&it| it != libc::ESRCH));
+            };
+            Ring::open(id).map_err(note).ok()
+        });
+        if self.tasks.len() < MAX_TASKS {
+            self.tasks.push(Task::default());
+        }
+        self.live.insert(id, Thread { ring, row: self.tasks.len() - 1, read: None });
+    }
+}
