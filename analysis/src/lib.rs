@@ -12,6 +12,8 @@ pub mod findings;
 pub mod job;
 pub mod matching;
 mod one_sided;
+pub mod pack;
+pub mod packing;
 pub mod placement;
 pub mod profile;
 pub mod progress;

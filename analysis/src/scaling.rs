@@ -1,6 +1,12 @@
 //! How one program fares on more and more ranks. The smallest run is the base.
 
-use crate::{Analysis, efficiency::Efficiency, profile::Site, views};
+use crate::{
+    Analysis,
+    efficiency::Efficiency,
+    profile::{Profile, Site},
+    symbols::Frame,
+    views,
+};
 use std::collections::BTreeMap;
 
 /// A line that loses less than this share of the largest run is not listed.
@@ -21,7 +27,8 @@ pub struct Scaling<'a> {
     /// The smallest first.
     pub sizes: Vec<Size<'a>>,
     /// The worst first.
-    pub lines: Vec<Line<'a>>,
+    pub lines: Vec<Loss<&'a Site>>,
+    pub procedures: Vec<Loss<&'a Frame>>,
     /// Sentences on why the runs may not be comparable.
     pub caveats: Vec<String>,
 }
@@ -42,10 +49,10 @@ pub struct Size<'a> {
     pub efficiency: Option<Efficiency>,
 }
 
-/// A routine at one of the user's lines.
+/// What a routine at one of the user's lines, or a procedure, loses.
 #[derive(Debug)]
-pub struct Line<'a> {
-    pub site: &'a Site,
+pub struct Loss<T> {
+    pub place: T,
     /// For each size, the mean rank's time.
     pub seconds: Vec<f64>,
     /// That time in the largest run, beyond what perfect scaling from the base would leave.
@@ -72,7 +79,22 @@ impl<'a> Scaling<'a> {
             return Err(NotComparable::NoTime(ranks(run)));
         }
         let sizes = Vec::from_iter(runs.iter().map(|run| Size::of(run, runs[0], mode)));
-        Ok(Self { mode, lines: lines(&sizes, mode), caveats: caveats(&sizes), sizes })
+        let lines = losses(&sizes, mode, |profile| {
+            let all = views::lines(profile).into_iter().filter(|it| !it.site.starts_or_ends_mpi());
+            all.map(|it| {
+                ((&it.site.function, it.site.user_frame().label()), it.site, it.figures.seconds)
+            })
+            .collect()
+        });
+        // A run without samples would seem to have no computation.
+        let is_sampled = |it: &Size| !it.analysis.profile.computation.stacks.is_empty();
+        let procedures =
+            losses(if sizes.iter().all(is_sampled) { &sizes } else { &[] }, mode, |profile| {
+                let all = profile.procedures().into_iter();
+                all.map(|it| (&profile.computation.procedures[it.procedure], it.frame, it.seconds))
+                    .collect()
+            });
+        Ok(Self { mode, lines, procedures, caveats: caveats(&sizes), sizes })
     }
 }
 
@@ -105,26 +127,30 @@ impl<'a> Size<'a> {
     }
 }
 
-fn lines<'a>(sizes: &[Size<'a>], mode: Mode) -> Vec<Line<'a>> {
+/// `times` gives each place of a run, with what matches it in the others and its seconds over all ranks.
+fn losses<'a, K: Ord, T>(
+    sizes: &[Size<'a>],
+    mode: Mode,
+    times: impl Fn(&'a Profile) -> Vec<(K, T, f64)>,
+) -> Vec<Loss<T>> {
     let Some(largest) = sizes.last() else { return Vec::new() };
-    let mut lines = BTreeMap::new();
+    let mut losses = BTreeMap::new();
     for (index, size) in sizes.iter().enumerate() {
         let profile = &size.analysis.profile;
-        for views::Group { site, figures, .. } in views::lines(profile) {
-            let new = || Line { site, seconds: vec![0.0; sizes.len()], lost_seconds: 0.0 };
-            let line = lines.entry((&site.function, site.user_frame().label())).or_insert_with(new);
-            line.seconds[index] = figures.seconds / profile.ranks.len() as f64;
+        for (key, place, seconds) in times(profile) {
+            let new = || Loss { place, seconds: vec![0.0; sizes.len()], lost_seconds: 0.0 };
+            losses.entry(key).or_insert_with(new).seconds[index] =
+                seconds / profile.ranks.len() as f64;
         }
     }
-    let mut lines = Vec::from_iter(lines.into_values());
-    for line in &mut lines {
-        let ideal = line.seconds[0] / mode.ideal_gain(largest.ideal_speedup);
-        line.lost_seconds = line.seconds[sizes.len() - 1] - ideal;
+    let mut losses = Vec::from_iter(losses.into_values());
+    for loss in &mut losses {
+        let ideal = loss.seconds[0] / mode.ideal_gain(largest.ideal_speedup);
+        loss.lost_seconds = loss.seconds[sizes.len() - 1] - ideal;
     }
-    let least = NOTABLE_SHARE * largest.elapsed_seconds;
-    lines.retain(|line| line.lost_seconds > least && !line.site.starts_or_ends_mpi());
-    lines.sort_by(|a, b| b.lost_seconds.total_cmp(&a.lost_seconds));
-    lines
+    losses.retain(|loss| loss.lost_seconds > NOTABLE_SHARE * largest.elapsed_seconds);
+    losses.sort_by(|a, b| b.lost_seconds.total_cmp(&a.lost_seconds));
+    losses
 }
 
 fn caveats(sizes: &[Size]) -> Vec<String> {

@@ -33,6 +33,10 @@ pub struct Reading {
     #[arg(long = "source-dir", value_name = "DIR")]
     pub source_dirs: Vec<PathBuf>,
 
+    /// Look here for programs and libraries that have moved (may be repeated)
+    #[arg(long = "binary-dir", value_name = "DIR")]
+    pub binary_dirs: Vec<PathBuf>,
+
     /// Treat matching procedures and files as MPI wrappers, and lead with their callers' lines
     /// (wildcards * and ?; may be repeated; by default wrappers are found automatically)
     #[arg(long, value_name = "PATTERN")]
@@ -78,6 +82,16 @@ impl Input {
         Ok(analysis)
     }
 
+    /// Of the whole job, with its names as they are.
+    pub fn for_packing(&self) -> anyhow::Result<Analysis> {
+        let analyse = |job, options: &Options, progress: Progress| {
+            Analysis::of(job, &Options { packs: true, ..options.clone() }, progress)
+        };
+        let mut analysis = self.load(&Filters::default(), analyse)?;
+        analysis.profile.warnings.retain(|warning| !warning.kind.is_about_speed());
+        Ok(analysis)
+    }
+
     fn load<T>(
         &self,
         filters: &Filters,
@@ -103,11 +117,17 @@ impl Input {
 
 impl Reading {
     fn options(&self, filters: &Filters) -> anyhow::Result<Options> {
-        if let Some(folder) = self.source_dirs.iter().find(|folder| !folder.is_dir()) {
-            bail!("--source-dir {} is not a folder", folder.display());
+        for (flag, folders) in
+            [("--source-dir", &self.source_dirs), ("--binary-dir", &self.binary_dirs)]
+        {
+            if let Some(folder) = folders.iter().find(|folder| !folder.is_dir()) {
+                bail!("{flag} {} is not a folder", folder.display());
+            }
         }
         Ok(Options {
             source_dirs: self.source_dirs.clone(),
+            binary_dirs: self.binary_dirs.clone(),
+            packs: false,
             skip: self.skip.clone(),
             selection: Selection { ranks: filters.ranks.clone(), region: filters.region.clone() },
         })

@@ -102,3 +102,10 @@ impl Typemap {
         later.saturating_mul(self.extent.max(0)).saturating_add(self.end)
     }
 }
+
+impl Operand {
+    /// Tells the few operands of one site apart, in every release.
+    pub fn checksum(&self) -> u32 {
+        crc32fast::hash(&minicbor::to_vec(self).expect("a Vec takes any value"))
+    }
+}

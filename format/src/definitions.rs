@@ -94,6 +94,13 @@ pub struct ScriptFrame {
     pub line: u32,
 }
 
+impl ScriptFrame {
+    /// Whether it is the importer's or mpi4py's, and so no line of the user's.
+    pub fn is_plumbing(&self) -> bool {
+        self.file.starts_with("<frozen ") || self.file.contains("/mpi4py/")
+    }
+}
+
 /// Where a sample found a thread.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
 pub struct Stack {

@@ -14,6 +14,7 @@ mod activity;
 pub mod batch;
 pub mod block;
 pub mod calls;
+mod copy;
 pub mod counters;
 mod definitions;
 mod digest;

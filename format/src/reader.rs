@@ -53,7 +53,7 @@ pub struct RunFile {
     pub call_blocks: Vec<CallBlock>,
     /// Those of the [windows](Totals::windows), likewise. No check across ranks may rely on them.
     pub window_blocks: Vec<CallBlock>,
-    sample_blocks: Vec<CallBlock>,
+    pub(crate) sample_blocks: Vec<CallBlock>,
     /// Stretches of the file that could not be read. Blocks of calls are checked only when loaded.
     pub damage: Vec<Range<u64>>,
     /// Whether the live area or a room for totals is damaged, which costs no record or definition.

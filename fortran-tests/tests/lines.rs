@@ -73,7 +73,8 @@ impl Ring {
         let folder = scratch();
         let built = Mpi::Mpich4.build().file(RING).flags(["-O2"]).flags(flags).program();
         fs::copy(built.path, folder.path().join("ring")).unwrap();
-        let run = Job::new(Mpi::Mpich4, 1, folder.path().join("ring")).run();
+        // `run` would save the names.
+        let run = Job::new(Mpi::Mpich4, 1, folder.path().join("ring")).preloaded().run();
         Self { folder, run }
     }
 
@@ -212,7 +213,7 @@ fn a_moved_source_tree_is_found_with_source_dir() {
     fs::copy(source("reference/halo.f90"), path("old/halo.f90")).unwrap();
     let compiler = Mpi::Mpich4.command(Mpi::Mpich4.tool("mpif90")).current_dir(path("old"));
     compiler.args(["-g", "halo.f90", "-o", "../halo"]).run();
-    let run = Job::new(Mpi::Mpich4, 1, path("halo")).run();
+    let run = Job::new(Mpi::Mpich4, 1, path("halo")).preloaded().run();
     fs::rename(path("old"), path("new")).unwrap();
 
     let row = |options: &[&Path]| {

@@ -36,7 +36,8 @@ impl<'a> Evidence<'a> {
 }
 
 /// Becomes the fields of the same names in a [`Finding`](super::Finding).
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Description {
     pub wrong_element: Option<u64>,
     pub message: String,

@@ -1,9 +1,13 @@
 //! The lines of source that a finding shows.
 
-use crate::{profile::Site, source::Sources};
+use crate::{
+    pack::Shelf,
+    profile::{Profile, Site},
+    source::Sources,
+};
 use std::{ops::Range, path::PathBuf};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Excerpt {
     /// Where the file was read.
     pub path: PathBuf,
@@ -18,7 +22,12 @@ pub struct Excerpt {
 
 impl Excerpt {
     /// `None` unless the line holds a call of the site's routine.
-    pub(super) fn of(site: &Site, argument: Option<&str>, sources: &Sources) -> Option<Self> {
+    pub(super) fn of(site: &Site, argument: Option<&str>, profile: &Profile) -> Option<Self> {
+        let question = format_args!("excerpt {}", argument.unwrap_or_default());
+        profile.ask(site, Shelf::Text, question, || Self::read(site, argument, &profile.sources))
+    }
+
+    fn read(site: &Site, argument: Option<&str>, sources: &Sources) -> Option<Self> {
         let frame = site.call_frame();
         let file = sources.file(frame)?;
         let line = file.line_span(frame.line?)?;

@@ -90,7 +90,6 @@ pub(crate) fn find(
     clocks: &Clocks,
     matched: Vec<Finding>,
 ) -> Vec<Finding> {
-    let sources = &*profile.sources;
     let mut findings = recorded::merge(profile);
     findings.extend(variables::find(profile, &findings));
     let copies = copies::find(profile);
@@ -107,9 +106,9 @@ pub(crate) fn find(
 
     for finding in &mut findings {
         let site = &profile.sites[finding.site];
-        finding.excerpt = Excerpt::of(site, finding.argument.as_deref(), sources);
+        finding.excerpt = Excerpt::of(site, finding.argument.as_deref(), profile);
         for related in &mut finding.related {
-            related.excerpt = Excerpt::of(&profile.sites[related.site], None, sources);
+            related.excerpt = Excerpt::of(&profile.sites[related.site], None, profile);
         }
     }
     findings.sort_by_key(|finding| {

@@ -71,9 +71,7 @@ fn overlaps(profile: &Profile, rank: &Rank) -> BTreeMap<SiteIndex, (SiteIndex, u
         // The times of a poll may be estimates, or cover the gaps in a run of them.
         let is_poll = profile.sites[share.site].operation.polls();
         let start = if is_poll { call.end } else { call.start };
-        has_nested_calls |= inside.is_some_and(|(other, _)| {
-            other.thread == call.thread && !is_poll && call.end.saturating_add(jitter) < other.end
-        });
+        has_nested_calls |= !is_poll && call.start.saturating_add(jitter) < call.order;
         if let Some((other, its_site)) = inside
             && other.thread != call.thread
             && start.saturating_add(jitter) < other.end

@@ -3,9 +3,9 @@
 use super::{Name, endings};
 use crate::{
     RankSet,
-    profile::{Profile, Rank, Recording},
+    pack::Shelf,
+    profile::{Profile, Rank, Recording, Site},
     status::{self, Life, Status},
-    symbols::Frame,
 };
 
 const NEED_DESCRIPTORS: &[Name] =
@@ -97,20 +97,25 @@ pub fn unchecked(
         "some calls passed no array descriptor, and only the others were checked",
         &|_, rank| passes(rank, true) && passes(rank, false),
     );
-    let lacks = |rank: &Rank, is_lacking: &dyn Fn(&Frame) -> bool| {
+    let lacks = |rank: &Rank, is_lacking: &dyn Fn(&Site) -> bool| {
         let mut sites = profile.sites_of(rank).filter(|it| !it.binding.has_descriptors());
-        sites.any(|it| !it.buffers.is_empty() && is_lacking(it.call_frame()))
+        sites.any(|it| !it.buffers.is_empty() && is_lacking(it))
     };
     add(
         &[Name::CountExceedsBuffer, Name::TypeMismatch],
         "some calls have no debug information to say what their buffers are: compile with -g",
-        &|_, rank| lacks(rank, &|frame| frame.line.is_none()),
+        &|_, rank| lacks(rank, &|site| site.call_frame().line.is_none()),
     );
     add(
         &[Name::TypeMismatch],
         "the source of some calls is missing, or newer than the program",
         &|_, rank| {
-            lacks(rank, &|frame| frame.line.is_some() && !profile.sources.is_unchanged(frame))
+            let is_unchanged = |it: &Site| {
+                profile.ask(it, Shelf::Facts, "unchanged", || {
+                    profile.sources.is_unchanged(it.call_frame())
+                })
+            };
+            lacks(rank, &|site| site.call_frame().line.is_some() && !is_unchanged(site))
         },
     );
     add(&[Name::UninitializedSend], "the job was run without --check-uninitialized", &|_, rank| {

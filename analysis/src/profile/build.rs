@@ -7,6 +7,7 @@ use super::{
 use crate::{
     Progress, RankSet,
     job::{Chosen, Unreadable},
+    pack::Pack,
     progress::Counter,
     source::Sources,
 };
@@ -76,6 +77,17 @@ impl Profile {
             site.buffers
                 .sort_by(|a, b| summarize::order(&a.buffer).cmp(&summarize::order(&b.buffer)));
         }
+        let path = Pack::path_of(&job);
+        match Pack::read(&path, options.packs, !options.source_dirs.is_empty()) {
+            Ok(pack) => profile.pack = pack.into(),
+            Err(error) => {
+                let text = format!(
+                    "cannot read the saved names in {} ({error}): `mpilens pack` saves them anew",
+                    path.display()
+                );
+                profile.warn(WarningKind::UnreadableFile, None, text);
+            }
+        }
         locate::fill_in(&mut profile, options, progress);
         profile.warn_of_ended_records();
         profile.warn_of_job(&job, &unreadable);
@@ -98,6 +110,7 @@ impl Builder {
             sites: Vec::new(),
             modules: Vec::new(),
             regions: Vec::new(),
+            pack: Pack::empty(options.packs).into(),
             computation: Default::default(),
             files: Default::default(),
             sources: Sources::new(&options.source_dirs).into(),
@@ -211,6 +224,7 @@ impl Builder {
             operation: table::routine(&key.routine).map_or(Operation::Plain, |r| r.operation()),
             addresses: key.stack.clone(),
             script: key.script.clone(),
+            key: String::new(),
             stack: Vec::new(),
             user_depth: 0,
             ranks: RankSet::default(),

@@ -1,33 +1,11 @@
 //! What the ranks ran outside MPI, as their samples show it.
 
 use super::{Address, LocalMap, ModuleIndex, Profile, Rank};
-use crate::symbols::{Frame, Symbols};
+use crate::symbols::{self, Frame, Symbols};
 use mpilens_format::{Definitions, Sampling};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub type ProcedureIndex = usize;
-
-/// Time in these counts to the procedure that called them.
-const RUNTIMES: [&str; 18] = [
-    "libc.so",
-    "libc-2.",
-    "libm.so",
-    "libm-2.",
-    "libmvec",
-    "libpthread",
-    "librt",
-    "ld-linux",
-    "libgcc_s",
-    "libstdc++",
-    "libc++",
-    "libgfortran",
-    "libquadmath",
-    "libflang",
-    "libifcore",
-    "libimf",
-    "libsvml",
-    "libintlc",
-];
 
 #[derive(Clone, Debug, Default)]
 pub struct Computation {
@@ -187,9 +165,8 @@ impl Profile {
 }
 
 fn is_runtime(frame: &Frame) -> bool {
-    let is_library = |name: &str| RUNTIMES.iter().any(|it| name.starts_with(it));
     let is_standard = |name: &str| name.starts_with("std::") || name.starts_with("__gnu_cxx::");
-    frame.binary.as_deref().is_some_and(is_library)
+    frame.binary.as_deref().is_some_and(symbols::is_runtime_library)
         || frame.procedure.as_deref().is_some_and(is_standard)
 }
 

@@ -4,6 +4,7 @@
 //! records: [`Rank::open`] gives those. Numbers in a run file (`u32`) are local to its process,
 //! and indices here (`usize`) hold for the whole job. Sums saturate.
 
+mod answers;
 mod build;
 mod computation;
 mod correction;
@@ -23,6 +24,7 @@ mod thread_rows;
 mod threads;
 mod warning;
 
+pub use answers::Listing;
 pub use computation::{Computation, ProcedureIndex, ProcedureTime};
 pub(crate) use correction::Correction;
 pub use figures::{Figures, Sizes, Traffic};
@@ -30,12 +32,13 @@ pub use files::{FileTraffic, Files};
 pub use rank::{InCall, LocalMap, PeerTraffic, Rank, RecordedFinding, SiteShare, Thread};
 pub use recording::Recording;
 pub use redact::Redactor;
+pub(crate) use redact::is_numbered;
 pub use selection::Selection;
 pub use site::{Address, BufferUse, Site};
 pub use thread_rows::ThreadRow;
 pub use warning::{Warning, WarningKind};
 
-use crate::{RankSet, source::Sources, units};
+use crate::{RankSet, pack::Pack, source::Sources, units};
 use mpilens_format::{Direction, Module, Settings};
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
@@ -52,6 +55,10 @@ pub type ModuleIndex = usize;
 pub struct Options {
     /// Where to look for sources that have moved.
     pub source_dirs: Vec<PathBuf>,
+    /// Where to look for binaries that have moved.
+    pub binary_dirs: Vec<PathBuf>,
+    /// Whether to keep what the binaries and sources say, for a [`Pack`].
+    pub packs: bool,
     /// Patterns for the procedures and files that are wrappers. Empty to find them automatically.
     pub skip: Vec<String>,
     pub selection: Selection,
@@ -70,6 +77,7 @@ pub struct Profile {
     pub computation: Computation,
     pub files: Files,
     pub sources: Arc<Sources>,
+    pub pack: Arc<Pack>,
     pub selection: Selection,
     pub warnings: Vec<Warning>,
     /// Whether the program's names were replaced. No source may be shown then.

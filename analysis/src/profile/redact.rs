@@ -4,7 +4,7 @@
 //! Nothing is derived from a name: a hash of a short one could be guessed.
 
 use super::{Profile, Warning, WarningKind};
-use crate::symbols::Frame;
+use crate::symbols::{self, Frame};
 use mpilens_bindings::library::Release;
 use mpilens_format::{Fact, Header};
 use rustc_hash::FxHashMap;
@@ -19,6 +19,7 @@ impl Redactor {
     pub fn redact(&mut self, profile: &mut Profile) {
         profile.redacted = true;
         profile.sources = Default::default();
+        profile.pack = crate::pack::Pack::empty(false).into();
         profile.job.program = self.of("program", &profile.job.program);
         profile.job.library = release(&profile.job.library);
         for name in [&mut profile.job.name].into_iter().chain(&mut profile.job.others) {
@@ -32,7 +33,8 @@ impl Redactor {
         }
         for site in &mut profile.sites {
             site.stack = site.stack.iter().map(|frame| self.frame(frame)).collect();
-            site.script.clear();
+            site.script.iter_mut().for_each(|it| (it.file, it.function) = Default::default());
+            site.key.clear();
             site.buffers.iter_mut().for_each(|used| used.expression = None);
         }
         let computation = &mut profile.computation;
@@ -59,18 +61,22 @@ impl Redactor {
         profile.warnings.dedup();
     }
 
-    fn of(&mut self, kind: &'static str, name: &str) -> String {
+    pub(crate) fn of(&mut self, kind: &'static str, name: &str) -> String {
         let known = self.0.entry(kind).or_default();
         let number = known.len() + 1;
         known.entry(name.to_owned()).or_insert_with(|| format!("{kind}{number}")).clone()
     }
 
-    fn frame(&mut self, frame: &Frame) -> Frame {
+    pub(crate) fn frame(&mut self, frame: &Frame) -> Frame {
         let mut replace = |kind, name: &Option<String>| Some(self.of(kind, name.as_ref()?));
         Frame {
             procedure: replace("procedure", &frame.procedure),
             file: replace("file", &frame.file),
-            binary: replace("binary", &frame.binary),
+            binary: frame
+                .binary
+                .clone()
+                .filter(|it| symbols::is_runtime_library(it))
+                .or_else(|| replace("binary", &frame.binary)),
             line: frame.line,
             column: frame.column,
             inlined: frame.inlined,
@@ -79,7 +85,7 @@ impl Redactor {
         }
     }
 
-    fn header(&mut self, header: &mut Header) {
+    pub(crate) fn header(&mut self, header: &mut Header) {
         header.host = self.of("host", &header.host);
         header.boot = self.of("boot", &header.boot);
         header.program = self.of("program", &header.program);
@@ -94,7 +100,7 @@ fn release(library: &str) -> String {
 }
 
 /// Whether `MPI_Pcontrol` named the region, and not the user.
-fn is_numbered(region: &str) -> bool {
+pub(crate) fn is_numbered(region: &str) -> bool {
     region.strip_prefix("pcontrol-").is_some_and(|level| level.parse::<u32>().is_ok())
 }
 

@@ -18,6 +18,8 @@ pub struct Site {
     pub operation: Operation,
     /// The stack as recorded, innermost first.
     pub addresses: Vec<Address>,
+    /// Names it in the pack. Empty if none is used.
+    pub(crate) key: String,
     /// The Python frames that follow those.
     pub(super) script: Vec<mpilens_format::ScriptFrame>,
     /// Innermost first, with inlined frames, and never empty.
@@ -40,6 +42,14 @@ pub struct Site {
 }
 
 impl Site {
+    pub fn script_lines(&self) -> impl Iterator<Item = u32> {
+        self.script.iter().map(|frame| frame.line)
+    }
+
+    pub(crate) fn is_from_script(&self) -> bool {
+        !self.script.is_empty()
+    }
+
     /// Whether its calls can never wait.
     pub fn is_local(&self) -> bool {
         self.operation.is_local(&self.function)

@@ -80,7 +80,7 @@ impl Profile {
 
     /// Covers the source files that have been read so far.
     pub fn warn_of_sources(&mut self) {
-        for text in self.sources.warnings() {
+        for text in self.sources.warnings().into_iter().chain(self.pack.warnings()) {
             self.warn(WarningKind::StaleSource, None, text);
         }
     }

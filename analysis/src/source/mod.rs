@@ -123,13 +123,17 @@ impl Sources {
         Some(calls.first()?.name_span.start..calls.last()?.name_span.end)
     }
 
+    pub(crate) fn is_found(&self, frame: &Frame) -> bool {
+        frame.path.as_deref().is_some_and(|path| self.read(path).is_some())
+    }
+
     /// About the files that have been asked for so far.
     pub fn warnings(&self) -> Vec<String> {
         lock(&self.warnings).iter().cloned().collect()
     }
 
     /// The file of a frame, if it is no newer than the binary. Only then does it prove anything.
-    pub fn unchanged(&self, frame: &Frame) -> Option<Arc<SourceFile>> {
+    pub(crate) fn unchanged(&self, frame: &Frame) -> Option<Arc<SourceFile>> {
         self.file(frame).filter(|file| !file.is_newer_than(frame))
     }
 

@@ -17,7 +17,7 @@ pub enum Problem {
     Unreadable(PathBuf, io::Error),
     #[error(
         "{} has been rebuilt or replaced since the run, so its calls have no source lines; \
-         put back the file that ran, or run again",
+         name the folder of the file that ran with --binary-dir, or run again",
         .0.display()
     )]
     Replaced(PathBuf),
@@ -48,7 +48,7 @@ impl Elf {
         self.object().is_some_and(|object| object.build_id() == Ok(Some(id)))
     }
 
-    fn is(&self, module: &Module) -> bool {
+    pub fn is(&self, module: &Module) -> bool {
         if !module.build_id.is_empty() {
             return self.has_build_id(&module.build_id);
         }

@@ -3,13 +3,26 @@
 use mpilens_format::{Module, ScriptFrame};
 use std::path::PathBuf;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+)]
+#[serde(default)]
 pub struct Frame {
     /// Readable, such as `message_passing::mp_sum_d`.
     pub procedure: Option<String>,
     /// As the debug information names it: relative to the compiler's folder, if it lies there.
     pub file: Option<String>,
     /// Where the file was when it was compiled.
+    #[serde(serialize_with = "lossy")]
     pub path: Option<PathBuf>,
     pub line: Option<u32>,
     pub column: Option<u32>,
@@ -24,6 +37,10 @@ pub struct Frame {
     pub offset: u64,
     /// When the binary was written, in seconds since 1970.
     pub built: Option<u64>,
+}
+
+fn lossy<S: serde::Serializer>(path: &Option<PathBuf>, out: S) -> Result<S::Ok, S::Error> {
+    serde::Serialize::serialize(&path.as_deref().map(std::path::Path::to_string_lossy), out)
 }
 
 impl Frame {

@@ -35,7 +35,11 @@ use mpilens_format::Module;
 use object::Object;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
+use std::{
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
 
 /// The frames of each return address: several where calls were inlined, innermost first.
 type Resolved = FxHashMap<u64, Vec<Frame>>;
@@ -88,9 +92,35 @@ impl Symbols {
         stack
     }
 
+    /// The frames of an address, if its binary was read.
+    pub(crate) fn frames(&self, module: &Module, address: u64) -> Option<&Vec<Frame>> {
+        self.modules.get(module)?.get(&address)
+    }
+
+    pub(crate) fn add(&mut self, module: &Module, address: u64, frames: Vec<Frame>) {
+        match self.modules.get_mut(module) {
+            Some(known) => drop(known.insert(address, frames)),
+            None => {
+                drop(self.modules.insert(module.clone(), Resolved::from_iter([(address, frames)])))
+            }
+        }
+    }
+
     /// A sentence on why the binary could not be used.
     pub fn problem(&self, module: &Module) -> Option<&str> {
         self.problems.get(module).map(String::as_str)
+    }
+}
+
+/// Gives `module` the path of its file in one of `folders`, if one has the binary that ran.
+pub(crate) fn relocate(module: &mut Module, folders: &[PathBuf]) {
+    let own = path(module).strip_prefix("/").unwrap_or(path(module));
+    let endings = Vec::from_iter(std::iter::successors(Some(own), |it| {
+        it.strip_prefix(it.iter().next()?).ok()
+    }));
+    let places = folders.iter().flat_map(|folder| endings.iter().map(|ending| folder.join(ending)));
+    if let Some(found) = places.filter_map(|it| Elf::open(&it).ok()).find(|elf| elf.is(module)) {
+        module.path = found.path.as_os_str().as_bytes().to_vec();
     }
 }
 
@@ -112,6 +142,13 @@ fn without_start_up(stack: &[Frame]) -> usize {
     last_own.map_or(stack.len(), |at| at + 1)
 }
 
+/// The libraries of the languages themselves. Time in them counts to the procedure that called them.
+pub(crate) fn is_runtime_library(binary: &str) -> bool {
+    const OTHERS: &str = "libm.so libm-2. libmvec librt libgcc_s libstdc++ libc++ libgfortran libquadmath \
+                          libflang libifcore libimf libsvml libintlc";
+    is_c_runtime(binary) || OTHERS.split(' ').any(|name| binary.starts_with(name))
+}
+
 /// Nearly every stack ends in these, and nobody looks for their own line there.
 fn is_c_runtime(binary: &str) -> bool {
     ["libc.so", "libc-2.", "libpthread", "ld-linux"].iter().any(|name| binary.starts_with(name))
@@ -121,6 +158,6 @@ fn path(module: &Module) -> &Path {
     Path::new(OsStr::from_bytes(&module.path))
 }
 
-fn file_name(module: &Module) -> String {
+pub(crate) fn file_name(module: &Module) -> String {
     path(module).file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

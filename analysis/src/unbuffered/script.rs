@@ -180,7 +180,9 @@ impl Listener for Script<'_> {
         group: Option<&Group>,
         outcome: Option<&Transfer>,
     ) {
-        if step.follows_damage {
+        // The others would take its calls on a communicator that it has not defined for missing.
+        self.has_ended |= transfer.communicator.is_some() && group.is_none();
+        if step.follows_damage || self.has_ended {
             return;
         }
         let Some(site) = self.site(transfer.site) else {
@@ -231,8 +233,9 @@ impl Listener for Script<'_> {
     }
 
     fn read(&mut self, step: &Step) {
-        let Some(site) =
-            self.site(step.site).filter(|_| step.polls.is_none() && !step.follows_damage)
+        let Some(site) = self
+            .site(step.site)
+            .filter(|_| step.polls.is_none() && !step.follows_damage && !self.has_ended)
         else {
             return;
         };

@@ -156,7 +156,8 @@ impl<'a> Ledger<'a> {
 
     /// `run_seconds` is how long a stretch of the run the charges cover, and `lost_seconds`
     /// how much of it the mean rank was seen to lose to the scheduler.
-    pub fn culprits(self, run_seconds: f64, lost_seconds: f64) -> Vec<Culprit> {
+    /// `leads` are those of [`leads`](super::phases::leads).
+    pub fn culprits(self, run_seconds: f64, lost_seconds: f64, leads: &[f64]) -> Vec<Culprit> {
         let least = (LOST_TIME_WEIGHT * lost_seconds)
             .clamp(LEAST_SHARE.0 * run_seconds, LEAST_SHARE.1 * run_seconds);
         let count = self.accounts.len();
@@ -168,8 +169,8 @@ impl<'a> Ledger<'a> {
             gaps.into_iter().map(|(gap, all)| (gap, median(all, count))).collect();
 
         let mut culprits = Vec::new();
-        for ((account, gaps), rank) in
-            self.accounts.into_iter().zip(by_gap).zip(&self.profile.ranks)
+        for (((account, gaps), rank), &lead) in
+            self.accounts.into_iter().zip(by_gap).zip(&self.profile.ranks).zip(leads)
         {
             let chance = LEAST_DEVIATIONS * (account.variance + account.last_variance()).sqrt();
             let stands_out = |late: f64, typical: f64| {
@@ -177,6 +178,7 @@ impl<'a> Ledger<'a> {
             };
             // Ranks that are each slow in a place of their own must not excuse each other.
             if stands_out(account.late_seconds, typical)
+                || stands_out(lead.min(account.late_seconds), LEAST_SHARE.0 * run_seconds)
                 || gaps.iter().any(|(gap, &late)| stands_out(late, typical_in[gap]))
             {
                 culprits.push(account.into_culprit(rank.rank()));

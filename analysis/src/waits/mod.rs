@@ -21,6 +21,7 @@ pub use crate::matching::Reason;
 pub use culprits::{Activity, Cause, Culprit};
 pub(crate) use polls::Polls;
 pub use split::Split;
+pub use timeline::CallWait;
 
 use crate::{
     Progress, RankSet,
@@ -89,11 +90,21 @@ impl Waits {
         let share = |seconds: f64| if elapsed > 0.0 { (seconds / elapsed).min(1.0) } else { 0.0 };
         let lost: f64 = timelines.iter().map(|timeline| seconds(timeline.lost)).sum();
         let ranks = profile.ranks.len().max(1) as f64;
-        let mut culprits = chains.into_ledger().culprits(covered / ranks, lost / ranks);
+        let rest = unbroken_end(profile, clocks, &replay);
+        let starts = profile
+            .ranks
+            .iter()
+            .enumerate()
+            .map(|(at, it)| clocks.of(at).nanoseconds(it.header.initialized.ticks));
+        let unbroken = starts.max().unwrap_or(0).min(rest.start)..rest.start;
+        let leads = phases::leads(
+            &phases::within(profile, clocks, &unbroken).unwrap_or_default(),
+            profile.ranks.len(),
+        );
+        let mut culprits = chains.into_ledger().culprits(covered / ranks, lost / ranks, &leads);
         let (mut in_windows, mut scaled, mut proven) = (0.0, 0.0, 0.0);
         if share(covered) < 1.0 - NOTABLE && profile.has_whole_totals() {
-            let rest = unbroken_end(profile, clocks, &replay);
-            let phases = phases::idle_by_phase(profile, clocks, &rest);
+            let phases = phases::within(profile, clocks, &rest);
             let estimate = windows::Estimate::of(profile, clocks, rest);
             proven =
                 unrecorded::amend(&mut culprits, (profile, &timelines), phases, &estimate.causes);
@@ -162,6 +173,26 @@ fn add_unreturned(profile: &Profile, status: &Status, timelines: &mut [Timeline]
         }
     }
     waiting
+}
+
+/// Gives `visit` the calls of the unbroken records that waited, some at a time, with their rank's position.
+pub fn of_calls<E>(
+    profile: &Profile,
+    clocks: &Clocks,
+    progress: Progress,
+    mut visit: impl FnMut(usize, &[CallWait]) -> Result<(), E>,
+) -> Result<(), E> {
+    let (mut replay, mut timelines) =
+        (Replay::new(profile, clocks, STAGE, progress), Timeline::all(profile));
+    timelines.iter_mut().for_each(|timeline| timeline.calls = Some(Vec::new()));
+    while replay.round(&mut timelines) {
+        for (position, timeline) in timelines.iter_mut().enumerate() {
+            visit(position, &timeline.calls.replace(Vec::new()).unwrap_or_default())?;
+            timeline.stalls.clear();
+            timeline.forget_details();
+        }
+    }
+    Ok(())
 }
 
 /// The seconds that single records cover and those that elapsed, summed over ranks.

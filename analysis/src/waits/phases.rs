@@ -1,4 +1,4 @@
-//! Divides the time after the unbroken records where the latest rank changes, from the totals over time.
+//! Divides a run where its latest rank changes, from the totals over time.
 
 use crate::{
     clocks::{Clocks, Time, seconds},
@@ -8,31 +8,53 @@ use std::ops::Range;
 
 const STEPS: Time = 32;
 
-/// For each phase, the seconds that each rank spent in calls that can wait. `None` if a rank has no history.
-pub fn idle_by_phase(
-    profile: &Profile,
-    clocks: &Clocks,
-    rest: &Range<Time>,
-) -> Option<Vec<Vec<f64>>> {
+/// A rank leads a phase if it is later than the typical rank by this share of it.
+const LEADING_SHARE: f64 = 0.25;
+
+pub struct Phase {
+    seconds: f64,
+    latest: usize,
+    /// By position: the seconds in calls that can wait.
+    pub idle: Vec<f64>,
+}
+
+/// By position: how late each rank was in the phases that it clearly led. Ranks that are late one
+/// after the other then do not excuse each other.
+pub fn leads(phases: &[Phase], ranks: usize) -> Vec<f64> {
+    let mut leads = vec![0.0; ranks];
+    for Phase { seconds, latest, idle } in phases {
+        let typical = *idle.clone().select_nth_unstable_by(ranks / 2, f64::total_cmp).1;
+        let late = typical - idle[*latest];
+        leads[*latest] += if late > LEADING_SHARE * seconds { late } else { 0.0 };
+    }
+    leads
+}
+
+/// `None` if a rank has no history.
+pub fn within(profile: &Profile, clocks: &Clocks, span: &Range<Time>) -> Option<Vec<Phase>> {
     let has_history = profile.ranks.iter().all(|rank| rank.history.len() > 1);
     (has_history && profile.selection.region.is_none()).then_some(())?;
     let curves =
         Vec::from_iter(profile.ranks.iter().enumerate().map(|(at, rank)| curve(rank, clocks, at)));
     let at_step = |step| {
-        let time = rest.start + (rest.end - rest.start) / STEPS * step;
+        let time = span.start + (span.end - span.start) / STEPS * step;
         Vec::from_iter(curves.iter().map(|curve| idle_until(curve, time)))
     };
-    let (mut phases, mut before) = (Vec::<(usize, Vec<f64>)>::new(), at_step(0));
+    let (mut phases, mut before) = (Vec::<Phase>::new(), at_step(0));
     for after in (1..=STEPS).map(at_step) {
         let idle = Vec::from_iter(after.iter().zip(&before).map(|(after, before)| after - before));
         let latest = (0..idle.len()).min_by(|&a, &b| idle[a].total_cmp(&idle[b]))?;
-        match phases.last_mut().filter(|(known, _)| *known == latest) {
-            Some((_, sums)) => sums.iter_mut().zip(idle).for_each(|(sum, more)| *sum += more),
-            None => phases.push((latest, idle)),
+        let seconds = seconds((span.end - span.start) / STEPS);
+        match phases.last_mut().filter(|known| known.latest == latest) {
+            Some(known) => {
+                known.seconds += seconds;
+                known.idle.iter_mut().zip(idle).for_each(|(sum, more)| *sum += more);
+            }
+            None => phases.push(Phase { seconds, latest, idle }),
         }
         before = after;
     }
-    Some(phases.into_iter().map(|(_, idle)| idle).collect())
+    Some(phases)
 }
 
 /// Times, each with the idle seconds of one thread so far. The last is the rank's end.

@@ -66,10 +66,13 @@ impl Polls {
     }
 
     /// Splits the time inside the polls, which is taken to be spread evenly over each run.
-    pub(super) fn drain(&mut self, arrivals: Arrivals) -> impl Iterator<Item = (SiteId, Split)> {
+    pub(super) fn drain(
+        &mut self,
+        arrivals: Arrivals,
+    ) -> impl Iterator<Item = (SiteId, Time, Split)> {
         self.runs.drain(..).map(move |run| {
             let inside_share = run.inside as f64 / (run.end - run.start).max(1) as f64;
-            (run.site, arrivals.split(run.start..run.end).scaled(inside_share))
+            (run.site, run.start, arrivals.split(run.start..run.end).scaled(inside_share))
         })
     }
 }

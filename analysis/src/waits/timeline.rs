@@ -57,6 +57,23 @@ pub struct Stall {
     pub level_at: Time,
 }
 
+/// How long one call waited, or one loop of polls from a site.
+#[derive(Clone, Copy, Debug)]
+pub struct CallWait {
+    pub thread: u32,
+    pub start: Time,
+    pub split: Split,
+}
+
+impl CallWait {
+    #[inline]
+    fn note(wanted: &mut Option<Vec<Self>>, thread: u32, start: Time, split: Split) {
+        if let Some(calls) = wanted.as_mut().filter(|_| split.waiting() > 0.0) {
+            calls.push(Self { thread, start, split });
+        }
+    }
+}
+
 pub struct Timeline<'a> {
     profile: &'a Profile,
     rank: &'a Rank,
@@ -68,6 +85,8 @@ pub struct Timeline<'a> {
     /// The call that started MPI, and when it ended.
     origin: Option<(SiteIndex, Time)>,
     pub stalls: Vec<Stall>,
+    /// The calls that have waited, if somebody wants them.
+    pub calls: Option<Vec<CallWait>>,
     /// The time that was [`Doing::Lagging`] for longer than any network explains.
     pub lost: Time,
 }
@@ -101,6 +120,7 @@ impl<'a> Timeline<'a> {
                 threads: Vec::new(),
                 origin: None,
                 stalls: Vec::new(),
+                calls: None,
                 lost: 0,
             }
         };
@@ -135,7 +155,8 @@ impl<'a> Timeline<'a> {
     }
 
     fn settle_polls(&mut self, thread: u32, arrivals: Arrivals) {
-        for (site, split) in self.threads[thread as usize].polls.drain(arrivals) {
+        for (site, start, split) in self.threads[thread as usize].polls.drain(arrivals) {
+            CallWait::note(&mut self.calls, thread, start, split);
             if let Some(sum) = self.splits.get_mut(site as usize) {
                 *sum += split;
             }
@@ -215,7 +236,9 @@ impl Listener for Timeline<'_> {
         let arrivals = Arrivals::of(links, step.end);
         let own_start = step.start.max(thread.last_end).min(step.end);
         if let Some(sum) = self.splits.get_mut(step.site as usize).filter(|_| !is_start) {
-            *sum += arrivals.split(own_start..step.end);
+            let split = arrivals.split(own_start..step.end);
+            *sum += split;
+            CallWait::note(&mut self.calls, step.thread, step.start, split);
         }
         if thread.keeps_polling(step) {
             return;

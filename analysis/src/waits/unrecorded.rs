@@ -6,6 +6,7 @@
 use super::{
     Activity, Cause, Culprit,
     culprits::{LEAST_DEVIATIONS, LEAST_SHARE, TIME_SLICE},
+    phases::Phase,
     polls::SPINNING_SHARE,
     timeline::Timeline,
 };
@@ -34,12 +35,12 @@ struct Lateness {
 }
 
 /// Adds to `culprits` what the totals show, and drops those that matter only in the recorded part.
-/// `phases` are those of [`idle_by_phase`](super::phases::idle_by_phase), and `shown` the causes in the windows.
+/// `phases` are those after the unbroken records, and `shown` has the causes in the windows.
 /// Returns the least waiting that the totals prove beyond the records, in the selection.
 pub fn amend(
     culprits: &mut Vec<Culprit>,
     (profile, timelines): (&Profile, &[Timeline]),
-    phases: Option<Vec<Vec<f64>>>,
+    phases: Option<Vec<Phase>>,
     shown: &FxHashMap<usize, Vec<Cause>>,
 ) -> f64 {
     let elapsed = profile.ranks.iter().map(|rank| rank.elapsed_seconds).fold(0.0, f64::max);
@@ -49,7 +50,9 @@ pub fn amend(
     // With a region selected, ranks that call nothing in it have no part in its waits.
     let mut order = Vec::from_iter((0..count).filter(|&at| profile.ranks[at].figures.calls > 0));
     let (mut all, mut waited) = (vec![Lateness::default(); count], vec![0.0; count]);
-    for idle in phases.unwrap_or_else(|| vec![whole()]) {
+    for idle in
+        phases.map_or_else(|| vec![whole()], |all| all.into_iter().map(|it| it.idle).collect())
+    {
         order.sort_by(|&a, &b| idle[a].total_cmp(&idle[b]));
         let [first, second, ..] = order[..] else { return 0.0 };
         let (least, typical) = (idle[first], idle[order[order.len() / 2]]);

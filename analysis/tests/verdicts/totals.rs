@@ -30,7 +30,7 @@ fn a_rank_that_is_late_only_after_the_budget_leads_the_culprits() {
 fn a_rank_that_is_late_only_in_a_short_recorded_start_is_not_named() {
     assert_eq!(culprits(&analyse(in_steps(2, 2000, 100, late_imbalance))), [1]);
     let start_only = |step, rank| if step < 20 && rank == 0 { 0.03 } else { 0.01 };
-    assert_eq!(culprits(&analyse(in_steps(4, 2000, 20, start_only))), []);
+    assert_eq!(culprits(&analyse(in_steps(4, 2000, 20, start_only))), [0; 0]);
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_steady_delay_costs_the_same_whatever_the_budget() {
 #[test]
 fn totals_name_nobody_where_ranks_take_turns() {
     let by_turns = |step, rank| if step % 4 == rank { 0.03 } else { 0.01 };
-    assert_eq!(culprits(&analyse(in_steps(4, 100, 0, by_turns))), []);
+    assert_eq!(culprits(&analyse(in_steps(4, 100, 0, by_turns))), [0; 0]);
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn no_effect_comes_before_its_cause() {
             } else {
                 let unaligned = worst_early_exit(&outcome, &Clocks::read(&outcome.profile));
                 assert!(unaligned > 0 || offset != 0.3, "{stencil:?} needs no aligning");
-                assert_eq!(outcome.culprits(), [], "{stencil:?}");
+                assert_eq!(outcome.culprits(), [0; 0], "{stencil:?}");
             }
         }
     }

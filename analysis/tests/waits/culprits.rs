@@ -48,7 +48,7 @@ fn a_selection_keeps_its_own_waits_and_any_culprit() {
 fn nobody_is_blamed_in_a_balanced_program() {
     for ranks in [1, 2, 4, 73] {
         let balanced = Stencil { ranks, steps: 50, ..Stencil::default() };
-        assert_eq!(stencil(&balanced, &Options::default()).culprits(), []);
+        assert_eq!(stencil(&balanced, &Options::default()).culprits(), [0; 0]);
     }
 }
 
@@ -61,7 +61,7 @@ fn nobody_is_blamed_where_ranks_are_late_by_turns_or_once_for_a_time_slice() {
             run.compute(step % 4, delay);
             run.collective(barrier, WORLD, 0);
         }
-        assert_eq!(Outcome::of(run).culprits(), []);
+        assert_eq!(Outcome::of(run).culprits(), [0; 0]);
     }
 }
 

@@ -38,7 +38,7 @@ fn no_other_rank_is_blamed_for_one_whose_file_is_missing() {
     let run = Stencil { ranks: 6, steps: 50, slow: Some((2, 0.02)), ..Stencil::default() }.play();
     let remove = |folder: &std::path::Path| fs::remove_file(folder.join("2.mpilens")).unwrap();
     let outcome = Outcome::of_files(run, &Options::default(), remove);
-    assert_eq!(outcome.culprits(), []);
+    assert_eq!(outcome.culprits(), [0; 0]);
     assert!(outcome.says("not in the records"));
     assert_eq!(outcome.messages().len(), 50 * (12 - 4));
 }

@@ -7,6 +7,7 @@ mod doctor;
 mod dump;
 mod explain;
 mod export;
+mod pack;
 mod report;
 mod run;
 mod scaling;
@@ -32,6 +33,8 @@ pub enum Command {
     Doctor(doctor::Arguments),
     /// Convert a recorded run for another tool
     Export(export::Arguments),
+    /// Save a run's names and source lines with it, or make a copy without them
+    Pack(pack::Arguments),
     /// Show what changed between two recorded runs
     Diff(diff::Arguments),
     /// Compare runs of one program on different numbers of ranks
@@ -55,6 +58,7 @@ impl Command {
             Self::Explain(arguments) => explain::execute(arguments),
             Self::Doctor(arguments) => doctor::execute(arguments),
             Self::Export(arguments) => export::execute(arguments),
+            Self::Pack(arguments) => pack::execute(arguments),
             Self::Diff(arguments) => diff::execute(arguments),
             Self::Scaling(arguments) => scaling::execute(arguments),
             Self::Config(arguments) => config::execute(arguments),

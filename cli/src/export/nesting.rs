@@ -46,7 +46,7 @@ impl Activity {
 pub struct Span {
     pub activity: Activity,
     start: u64,
-    end: u64,
+    pub end: u64,
     pub calls: u64,
     pub transfers: Vec<Transfer>,
 }

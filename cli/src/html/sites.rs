@@ -4,8 +4,7 @@ use crate::report::text::short_place;
 use mpilens_analysis::{
     Analysis,
     findings::{Finding, Name},
-    profile::{BufferUse, Profile, Site, SiteIndex},
-    source::SourceFile,
+    profile::{BufferUse, Listing, Profile, Site, SiteIndex},
     symbols::Frame,
 };
 use mpilens_bindings::{
@@ -14,13 +13,9 @@ use mpilens_bindings::{
 };
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::path::Path;
 
-/// gfortran names a statement's last line, so more come before it.
-const LINES_BEFORE: u32 = 4;
-const LINES_AFTER: u32 = 2;
 const SECTION_FAULTS: [Name; 2] = [Name::SectionMistransfer, Name::SectionUnsupported];
-const LONGEST_LINE: usize = 240;
 
 /// The sites that the page shows. Starting and ending MPI would dwarf a short run's own calls.
 pub struct Shown(Vec<SiteIndex>);
@@ -40,10 +35,10 @@ impl Shown {
 pub struct Tables<'a> {
     pub sites: Vec<Value>,
     pub frames: Vec<Value>,
-    pub sources: Vec<BTreeMap<u32, String>>,
+    pub sources: Vec<Listing>,
     /// Calls on one line, or in one procedure without lines, share a frame.
     frame_numbers: FxHashMap<(String, &'a Option<String>), usize>,
-    source_numbers: FxHashMap<PathBuf, usize>,
+    source_numbers: FxHashMap<&'a Path, usize>,
 }
 
 impl<'a> Tables<'a> {
@@ -54,14 +49,7 @@ impl<'a> Tables<'a> {
         for &index in &shown.0 {
             let site = &analysis.profile.sites[index];
             let stack: Vec<_> = site.stack.iter().map(|frame| tables.frame(frame)).collect();
-            let Site { user_depth, function, binding, .. } = site;
-            let file = analysis.profile.sources.file_with_call(
-                &site.stack,
-                *user_depth,
-                function,
-                *binding,
-            );
-            tables.add_source(site.user_frame(), file);
+            tables.add_source(site.user_frame(), analysis.profile.listing(site, site.user_depth));
             tables.sites.push(json!({
                 "index": index,
                 "function": site.function,
@@ -84,7 +72,7 @@ impl<'a> Tables<'a> {
 
     /// A frame of a sample, with its source.
     pub fn code(&mut self, profile: &Profile, frame: &'a Frame) -> usize {
-        self.add_source(frame, profile.sources.unchanged(frame));
+        self.add_source(frame, profile.listing_of_code(frame));
         self.frame(frame)
     }
 
@@ -99,15 +87,13 @@ impl<'a> Tables<'a> {
     }
 
     /// Adds the lines around the frame's.
-    fn add_source(&mut self, frame: &'a Frame, file: Option<Arc<SourceFile>>) -> Option<()> {
-        let (file, line) = (file?, frame.line?);
-        let number = *self.source_numbers.entry(file.path().to_owned()).or_insert_with(|| {
-            self.sources.push(BTreeMap::new());
+    fn add_source(&mut self, frame: &'a Frame, lines: Option<Listing>) -> Option<()> {
+        let lines = lines?;
+        let number = *self.source_numbers.entry(frame.path.as_deref()?).or_insert_with(|| {
+            self.sources.push(Listing::new());
             self.sources.len() - 1
         });
-        let near = line.saturating_sub(LINES_BEFORE).max(1)..=line.saturating_add(LINES_AFTER);
-        let text = |line| Some((line, file.line(line)?.chars().take(LONGEST_LINE).collect()));
-        self.sources[number].extend(near.filter_map(text));
+        self.sources[number].extend(lines);
         let frame = self.frame(frame);
         self.frames[frame]["source"] = json!(number);
         Some(())

@@ -8,10 +8,14 @@ pub mod dump;
 pub mod json;
 pub mod text;
 
-use crate::terminal::{self, ProgressLine};
+use crate::{
+    notice::notice,
+    terminal::{self, ProgressLine},
+};
 use mpilens_analysis::{
     Analysis,
     job::{self, Catalog},
+    packing,
     profile::Options,
 };
 use std::{io::Write, path::Path};
@@ -52,18 +56,23 @@ pub enum Level {
     Transfers,
 }
 
-/// Prints on standard error the summary of the last launch that had `job` as its `MPILENS_JOB`.
+/// Packs, and prints on standard error the summary of, the last launch that had `job` as its `MPILENS_JOB`.
 /// Returns false, and prints nothing, if no process of that job recorded a call.
 pub fn summary(folder: &Path, job: &str) -> anyhow::Result<bool> {
     let analysed = ProgressLine::during(|progress| {
         let chosen = Catalog::scan(&[folder.to_owned()], progress)?.choose(Some(job))?;
-        Ok(Analysis::of(chosen, &Options::default(), progress))
+        Ok(Analysis::of(chosen, &Options { packs: true, ..Options::default() }, progress))
     });
     let analysis = match analysed {
         Ok(analysis) => analysis,
         Err(error @ (job::Error::Unlistable(..) | job::Error::Unreadable(_))) => Err(error)?,
         Err(_) => return Ok(false),
     };
+    if let Err(error) = packing::save(&analysis) {
+        notice(format_args!(
+            "the names were not saved ({error}), so this run needs its binaries and sources"
+        ));
+    }
     let page = text::Page::new(&analysis, terminal::width(std::io::stderr()));
     let mut out = anstream::stderr().lock();
     writeln!(out)?;

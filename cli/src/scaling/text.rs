@@ -1,15 +1,15 @@
-//! The scaling as two tables.
+//! The scaling as tables.
 
 use super::FACTORS;
 use crate::report::text::{
-    short_place,
+    procedure_name, short_place,
     table::{
         Column::{Name, Number},
         Table,
     },
 };
 use mpilens_analysis::{
-    scaling::{Mode, Scaling},
+    scaling::{Loss, Mode, Scaling},
     units::{count, percent, plural, seconds},
 };
 use std::io::{self, Write};
@@ -36,21 +36,71 @@ pub fn write(scaling: &Scaling, width: Option<usize>, out: &mut dyn Write) -> io
     }
     table.write(width, out)?;
 
+    let sizes = format!("by the mean rank's time on {from} and on {to}");
     if scaling.lines.is_empty() {
-        return writeln!(out, "\nNo line of MPI scales notably worse than the ideal.");
+        writeln!(
+            out,
+            "
+No line of MPI scales notably worse than the ideal."
+        )?;
     }
-    writeln!(out, "\nThe lines that scale worst, by the mean rank's time on {from} and on {to}:")?;
-    let numbers = ["Smallest", "Largest", "Lost", "Of the run"].map(Number);
-    let mut table = Table::new([Name("Line"), Name("Function")].into_iter().chain(numbers));
-    for line in scaling.lines.iter().take(LISTED_LINES) {
-        let times = [line.seconds[0], line.seconds[line.seconds.len() - 1], line.lost_seconds];
-        let names = [short_place(line.site.user_frame()), line.site.function.clone()];
-        let share = percent(line.lost_seconds / largest.elapsed_seconds);
-        table.row(names.into_iter().chain(times.map(seconds)).chain([share]));
+    let lines = Losses {
+        noun: "line",
+        titles: ["Line", "Function"],
+        sizes: &sizes,
+        elapsed: largest.elapsed_seconds,
+    };
+    lines.write(
+        &scaling.lines,
+        |it| [short_place(it.user_frame()), it.function.clone()],
+        width,
+        out,
+    )?;
+    let procedures = Losses { noun: "procedure", titles: ["Procedure", "Longest line"], ..lines };
+    procedures.write(
+        &scaling.procedures,
+        |it| [procedure_name(it), it.line.map(|_| short_place(it)).unwrap_or_default()],
+        width,
+        out,
+    )
+}
+
+struct Losses<'a> {
+    noun: &'static str,
+    titles: [&'static str; 2],
+    sizes: &'a str,
+    /// Of the largest run.
+    elapsed: f64,
+}
+
+impl Losses<'_> {
+    fn write<T>(
+        &self,
+        all: &[Loss<T>],
+        names: impl Fn(&T) -> [String; 2],
+        width: Option<usize>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        if all.is_empty() {
+            return Ok(());
+        }
+        writeln!(
+            out,
+            "
+The {}s that scale worst, {}:",
+            self.noun, self.sizes
+        )?;
+        let numbers = ["Smallest", "Largest", "Lost", "Of the run"].map(Number);
+        let mut table = Table::new(self.titles.map(Name).into_iter().chain(numbers));
+        for loss in all.iter().take(LISTED_LINES) {
+            let times = [loss.seconds[0], loss.seconds[loss.seconds.len() - 1], loss.lost_seconds];
+            let share = percent(loss.lost_seconds / self.elapsed);
+            table.row(names(&loss.place).into_iter().chain(times.map(seconds)).chain([share]));
+        }
+        table.write(width, out)?;
+        if let more @ 1.. = all.len().saturating_sub(LISTED_LINES) {
+            writeln!(out, "Left out: {} (--format json).", plural(more as u64, self.noun))?;
+        }
+        Ok(())
     }
-    table.write(width, out)?;
-    if let more @ 1.. = scaling.lines.len().saturating_sub(LISTED_LINES) {
-        writeln!(out, "Left out: {} (--format json).", plural(more as u64, "line"))?;
-    }
-    Ok(())
 }

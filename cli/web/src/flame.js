@@ -34,7 +34,7 @@ export function flamePanel(page) {
   const show = (branch, zoomed, share) => {
     const { name, colour, seconds, calls } = branch;
     const ofAll = `${percent(seconds, root.seconds)} of ${page.stacks.length > 0 ? "the" : "MPI"} time`;
-    const text = `${name}: ${duration(seconds)}, ${ofAll}, ${counted(calls, "MPI call")}`;
+    const text = `${name}: ${duration(seconds)}, ${ofAll}${calls > 0 ? `, ${counted(calls, "call")}` : ""}`;
     const box = button(name, () => zoom(branch).focus(), {
       "aria-label": text,
       tabindex: branch === zoomed ? "0" : "-1",

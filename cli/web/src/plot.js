@@ -17,8 +17,8 @@ import { button, element } from "./dom.js";
 
 const MARGIN = { left: 84, top: 10, right: 8, bottom: 24 };
 const LEAST_DRAG = 6;
-/** A drag with a gentler slope keeps all rows. */
-const SIDEWAYS = 0.2;
+/** A sideways drag that rises or falls by fewer pixels keeps all rows. */
+const WOBBLE = 32;
 const HINT = "Drag to zoom. Keys: arrows move, + and − zoom, 0 resets.";
 /** @type {Record<string, [number, number]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -156,7 +156,8 @@ export class Plot {
       const [across, down] = [0, 1].map((axis) => Math.abs(end[axis] - start[axis]));
       if (across >= LEAST_DRAG) x.showBetween(start[0], end[0]);
       // No hand drags quite level.
-      if (down >= Math.max(LEAST_DRAG, SIDEWAYS * across)) y.showBetween(start[1], end[1]);
+      if (down >= Math.max(LEAST_DRAG, Math.min(WOBBLE, across / 4)))
+        y.showBetween(start[1], end[1]);
       this.draw();
     });
     this.area.addEventListener("dblclick", () => this.reset());

@@ -8,7 +8,7 @@ export const userFrame = (page, site) => page.frames[site.stack[site.userDepth]]
 /** @param {Page} page @param {Site} site */
 export const siteName = (page, site) => `${site.function} at ${userFrame(page, site).place}`;
 
-/** As many as cli/src/html/sites.rs provides. */
+/** As many as analysis/src/profile/answers.rs provides. */
 const [LINES_BEFORE, LINES_AFTER] = [4, 2];
 
 /** The lines around a frame's own, or why there are none. @param {Page} page @param {Frame} frame */

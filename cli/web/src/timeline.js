@@ -27,7 +27,7 @@ import { colour, kindsAmong } from "./theme.js";
 export function timeline(page) {
   const lanes = readLanes(page.timeline.lanes);
   const hasGaps = lanes.some((lane) => lane.stretches.some(({ share }) => share !== null));
-  if (!lanes.some((lane) => lane.blocks.length > 0 || lane.stretches.some(({ share }) => share))) {
+  if (!lanes.some((lane) => lane.blocks.length > 0) && !(hasGaps && page.job.worldSize > 1)) {
     const why =
       "This run holds no single calls between the start and the end of MPI. With --max-size 0, " +
       "only totals are kept.";

@@ -19,7 +19,7 @@ after(() => browser.close());
 export function onPage(name, claim, check) {
   test(`${name}: ${claim}`, async () => {
     const tab = await browser.newPage({ viewport: { width: 1280, height: 900 }, offline: true });
-    tab.setDefaultTimeout(120_000);
+    tab.setDefaultTimeout(60_000);
     const address = pathToFileURL(`${PAGES}/${name}.html`).href;
     /** @type {string[]} */
     const troubles = [];

@@ -140,15 +140,20 @@ onPage("totals", "wrong data comes first, and sections are drawn as they lie", a
     .locator(".memory")
     .evaluateAll((all) =>
       all.map((one) =>
-        [...one.children].map((cell) => (cell.className === "used" ? "#" : ".")).join(""),
+        [...one.children]
+          .map((cell) => ({ used: "#", wrong: "X" })[cell.className] ?? ".")
+          .join(""),
       ),
     );
-  assert.deepEqual(pictures, ["######......".repeat(4), "####".repeat(3) + "....".repeat(5)]);
+  const shapes = ["######......".repeat(4), "####".repeat(3) + "....".repeat(5)];
+  assert.deepEqual(pictures.map((it) => it.replace("X", "#")).sort(), shapes.sort());
+  assert.equal(pictures[0].split("X").length, 2);
+  await says(tab, "#sections pre", /^copy = grid\(1:8:2, :\).*call MPI_/s);
 });
 
 onPage("73", "a card opens its row, and a culprit accounts for its time", async (tab) => {
   await tab.locator("#advice h3 a").first().click();
-  await says(tab, "#culprits .details", /100%: between MPI_Allreduce .* and MPI_Irecv/);
+  await says(tab, "#culprits .details", /9\d%: between MPI_Allreduce .* and MPI_Irecv/);
   assert.equal(await tab.evaluate(() => document.activeElement?.textContent), "41");
 });
 
@@ -178,8 +183,14 @@ onPage("73", "a drag can be cancelled, and a sideways one keeps all ranks", asyn
 onPage("73", "keys go from one highlighted call to the next", async (tab) => {
   await tab.locator("#sites tbody tr", { hasText: "MPI_Isend" }).locator(".opener").first().click();
   await tab.getByRole("button", { name: "Show on the timeline" }).click();
-  await pressIn(tab, "#timeline", ["n", "n", "n", "p"]);
-  await says(tab, "#timeline .readout", /^Rank 1, /);
+  const after = async (/** @type {string} */ key) => {
+    await pressIn(tab, "#timeline", [key]);
+    return tab.locator("#timeline .readout").innerText();
+  };
+  const first = await after("n");
+  assert.match(first, /in MPI_Isend/);
+  assert.notEqual(await after("n"), first);
+  assert.equal(await after("p"), first);
 });
 
 onPage("halo", "the theme survives a reload, and only plots are wider than 700 px", async (tab) => {

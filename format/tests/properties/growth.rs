@@ -9,9 +9,12 @@ use mpilens_format::{
 
 /// `value`, a struct of few fields, with an unknown one after a gap for those that it left out.
 fn with_later_field(value: &impl Encode<()>) -> Vec<u8> {
-    const FIELDS: u8 = 23;
-    let mut bytes = minicbor::to_vec(value).unwrap();
-    let known = std::mem::replace(&mut bytes[0], 0x80 + FIELDS) - 0x80;
+    const FIELDS: u64 = 99;
+    let original = minicbor::to_vec(value).unwrap();
+    let mut decoder = minicbor::Decoder::new(&original);
+    let known = decoder.array().unwrap().unwrap();
+    let mut bytes = vec![0x98, FIELDS as u8];
+    bytes.extend(&original[decoder.position()..]);
     bytes.extend((known + 1..FIELDS).map(|_| 0xf6));
     minicbor::encode(("later", [1.5, 2.5]), &mut bytes).unwrap();
     bytes

@@ -192,7 +192,6 @@ static void (*const scenes[])(void) = {
     tags_out_of_order,
     send_across_a_barrier,
     root_leaves_early,
-    wildcard_takes_what_another_needs,
     source_follows_from_the_status,
     source_follows_from_the_data,
     probes_race,
@@ -203,6 +202,8 @@ static void (*const scenes[])(void) = {
     with_wildcard,
     nonblocking_collective_spans_a_message,
     cancelled_requests,
+    /* Last, since a later wildcard could take the message that is left over. */
+    wildcard_takes_what_another_needs,
 };
 
 int main(void) {

@@ -16,7 +16,9 @@ fn a_late_disagreement_is_noticed_and_agreement_is_silent() {
     for mpi in Mpi::chosen_for_c() {
         let program = mpi.compile(PROGRAM);
         for (fault, expected) in &cases {
-            let checked = check(&program.job(3).options(["--max-size", "8K"]).arg(fault).run());
+            let run = program.job(3).options(["--max-size", "8K"]).arg(fault).run();
+            let checked =
+                run.mpilens("check").args(["--format=json", "-Wno-type-mismatch"]).output().json();
             assert_eq!(&verdict(&checked), expected, "{mpi} {fault}");
             let share = |kind: &str| checked["coverage"][kind].as_f64().unwrap();
             assert!(share("across_ranks") < 1.0 && share("one_rank") == 1.0, "{mpi} {checked}");

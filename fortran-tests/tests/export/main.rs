@@ -1,5 +1,6 @@
 //! `mpilens export`, with each format read back by its own reader.
 
+mod dask;
 mod destinations;
 mod tables;
 mod traces;

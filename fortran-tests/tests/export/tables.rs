@@ -57,7 +57,10 @@ fn hosts_that_export_alone_give_the_same_tables() {
     }
     let [whole, pieces] = ["whole", "pieces"].map(|folder| {
         let tables = ["calls", "transfers", "sites"];
-        let queries = tables.map(|it| format!("FROM '{folder}/{it}/*.parquet' ORDER BY ALL"));
+        // Only the export of a whole job has waits.
+        let queries = tables.map(|it| {
+            format!("SELECT * NOT LIKE 'late%' FROM '{folder}/{it}/*.parquet' ORDER BY ALL")
+        });
         in_python(run.folder(), "query.py", &queries)
     });
     assert_eq!(whole, pieces);

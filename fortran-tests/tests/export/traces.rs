@@ -16,9 +16,10 @@ fn otf2_holds_regions_messages_collectives_and_communicators() {
         let run = traffic(mpi);
         export(run.folder(), "otf2", "otf2").run();
         let lines = otf2_print(run.folder());
-        let expected: [(_, &[_], _); 18] = [
+        let expected: [(_, &[_], _); _] = [
             ("ENTER", &["\"pcontrol-4\""], 3),
-            ("REGION", &["\"MPI_Sendrecv\"", "POINT2POINT", "traffic.c"], 1),
+            ("REGION", &["\"MPI_Sendrecv\"", "POINT2POINT", "File: \"MPI\""], 1),
+            ("MPI_COLLECTIVE_END", &["CREATE_HANDLE"], 0),
             ("LOCATION", &["CPU_THREAD"], 6),
             ("MPI_SEND", &["MPI_COMM_WORLD", "Tag: 1, Length: 16"], 3),
             ("MPI_SEND", &[], 5),
@@ -41,6 +42,9 @@ fn otf2_holds_regions_messages_collectives_and_communicators() {
             let found = count(&lines, event, parts);
             assert_eq!(found, times, "{mpi}: {event} {parts:?} in\n{}", lines.join("\n"));
         }
+        let of_mpi = count(&lines, "REGION", &["Paradigm: \"MPI\""]);
+        assert!(of_mpi > 10 && of_mpi == count(&lines, "REGION", &["File: \"MPI\""]), "{mpi}");
+        assert!(count(&lines, "ENTER", &["\"traffic.c:"]) > 10, "{mpi}");
         assert_eq!(count(&lines, "ENTER", &[]), count(&lines, "LEAVE", &[]));
     }
 }

@@ -81,7 +81,7 @@ fn an_edited_source_proves_no_type_and_check_says_so() {
     let folder = scratch();
     let source = folder.path().join("edited.c");
     fs::write(&source, text).unwrap();
-    let run = Mpi::Mpich4.build().file(&source).program().job(1).run();
+    let run = Mpi::Mpich4.build().file(&source).program().job(1).preloaded().run();
     assert_eq!(names(&check(&run)), ["count-exceeds-buffer", "type-mismatch"]);
 
     fs::write(&source, text.replace("&whole, 1, MPI_INT", "&real, 1, MPI_INT")).unwrap();

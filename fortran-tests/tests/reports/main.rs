@@ -1,6 +1,7 @@
 //! What `report`, `dump` and `diff` say of real programs.
 
 mod diff;
+mod pack;
 mod redact;
 mod views;
 

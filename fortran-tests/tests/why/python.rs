@@ -14,7 +14,7 @@ fn assert_has_lines(report: &Report) {
     let reductions = report.function("MPI_Allreduce").0;
     let found = reductions
         .iter()
-        .map(|it| json!([it["procedure"], it["line"], it["calls"], it["bytes_sent"]]));
+        .map(|it| json!([it["stack"][0]["procedure"], it["line"], it["calls"], it["bytes_sent"]]));
     let mut found = Vec::from_iter(found);
     found.sort_by_key(|it| it[1].as_u64());
     let expected = json!([

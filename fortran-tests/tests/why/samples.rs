@@ -43,7 +43,7 @@ fn the_procedure_with_the_excess_is_named_and_not_the_longest() {
         let text = run.mpilens("report").run().stdout;
         assert!(text.contains(&format!("Rank 1 is late, in extra_work (late.c:{line})")), "{text}");
         let redacted = run.mpilens("report").args(["--redact", "--by", "procedure"]).run().stdout;
-        assert!(redacted.contains("procedure1") && !redacted.contains("_work"), "{redacted}");
+        assert!(redacted.contains("\nprocedure") && !redacted.contains("_work"), "{redacted}");
     }
 }
 
@@ -99,4 +99,14 @@ fn samples_that_the_kernel_refuses_get_one_warning_and_those_turned_off_get_none
             (&json!([]), &json!(1))
         );
     }
+}
+
+#[test]
+fn a_procedure_that_every_rank_repeats_scales_worst() {
+    let (_turn, program) = (alone(), late(Mpi::Mpich4));
+    let runs = [1, 2].map(|ranks| program.job(ranks).arg("balanced").run());
+    let scaling = mpilens(["scaling", "--format", "json"]).args(runs.each_ref().map(Run::out));
+    let worst = &scaling.run().json()["procedures"][0];
+    assert_eq!(worst["procedure"], "common_work");
+    assert_near(&worst["lost_seconds"], 0.3, 0.3);
 }

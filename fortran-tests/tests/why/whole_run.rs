@@ -35,6 +35,7 @@ fn each_late_rank_is_named_with_its_time_whatever_the_budget() {
         assert_eq!(culprits[0]["causes"][0]["between"][1]["function"], "MPI_Sendrecv");
         assert!(report.alarms().is_empty(), "{:?}", report.alarms());
         // Definitions and two copies of the totals come on top.
-        assert!(run_files(&run.out()).iter().all(|it| fs::metadata(it).unwrap().len() < 100 << 10));
+        let mut files = fs::read_dir(run.out()).unwrap().flatten();
+        assert!(files.all(|it| it.metadata().unwrap().len() < 100 << 10));
     }
 }

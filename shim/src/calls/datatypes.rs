@@ -5,7 +5,7 @@ use crate::{
     checks::leaks,
     decode::form::Form,
     mpi::{
-        datatypes,
+        Unseen, datatypes,
         history::{self, Event},
         route::Outcome,
     },
@@ -22,6 +22,11 @@ impl<F: Form> Handler<F> for Datatypes {
         // Afterwards another thread may already have the handle.
         if arguments.operation() == Operation::FreeDatatype {
             let handle = arguments.datatype(Role::SendType, Some(0))?;
+            let known = datatypes::find(arguments.dialect.library, handle, Unseen::Leave);
+            // The library refuses to free a predefined one, which stays as it is.
+            if known.is_some_and(|it| it.name.is_some()) {
+                return F::IS_GENERAL.then(|| Counted::before(call)).flatten().map(|_| Self);
+            }
             let is_uncommitted = || history::latest(handle).is_some_and(|it| it.0 == Event::Made);
             if !datatypes::forget(handle) && !F::IS_GENERAL && !is_uncommitted() {
                 return None;

@@ -78,10 +78,10 @@ fn unknown_stack(thread: &'static Thread, frame: Frame, symbol: Number) -> usize
             startup::start_if_missed();
         }
         let stack = thread.stacks.find(thread, frame, route);
-        // Its stacks get no generation, so that each call comes here.
-        if let Some(python) = python::interpreter() {
-            let owner = (thread.recorder(), thread.stack());
-            let site = thread.scripts.site(python, owner, (frame, route), stack.site);
+        // A stack under a script gets no generation, so that each of its calls comes here.
+        let owner = (thread.recorder(), thread.stack());
+        let of_script = |python| thread.scripts.site(python, owner, (frame, route), stack.site);
+        if let Some(site) = python::interpreter().and_then(of_script) {
             checks::thread_level::check(thread.recorder(), route, site.id);
             return Some((dispatch::general(route), site, route));
         }

@@ -22,24 +22,23 @@ const MAX_KNOWN: usize = 1 << 15;
 pub struct Scripts(RefCell<FxHashMap<(SiteId, Vec<Position>), &'static Site>>);
 
 impl Scripts {
-    /// `native` is the site of the call's native stack, and stands if no script is running.
+    /// `native` is the site of the call's native stack. `None` if no script is running, as in a
+    /// program that only links the interpreter.
     pub fn site(
         &self,
         python: &Interpreter,
         (recorder, stack): (&Recorder, Range<usize>),
         (frame, route): (Frame, &'static Route),
         native: &'static Site,
-    ) -> &'static Site {
+    ) -> Option<&'static Site> {
         let depth = settings::get().depth as usize;
         let positions = Vec::from_iter(python.positions().take(depth));
-        if positions.is_empty() {
-            return native;
-        }
+        positions.first()?;
         let known = &mut *self.0.borrow_mut();
         if known.len() >= MAX_KNOWN {
             known.clear();
         }
-        known.entry((native.id, positions)).or_insert_with_key(|(_, positions)| {
+        let site = known.entry((native.id, positions)).or_insert_with_key(|(_, positions)| {
             let mut frames = unwind::walk(&frame.caller(), depth, &stack).frames;
             // The interpreter's frames change as it specialises the script's code.
             let is_interpreter = |&address: &usize| {
@@ -52,6 +51,7 @@ impl Scripts {
             let numbered =
                 sites::number((route.number, &route.symbol), native.region, &frames, script);
             recorder.site(numbered, route.operation.polls())
-        })
+        });
+        Some(site)
     }
 }

@@ -91,6 +91,9 @@ impl Interpreter {
             let version = transmute::<usize, Version>(loader::first_definition(c"Py_GetVersion")?);
             let version = CStr::from_ptr(version()).to_string_lossy();
             let Some(layout) = layout_of(&version) else {
+                let is_running = loader::first_definition(c"Py_IsInitialized")?;
+                (transmute::<usize, unsafe extern "C" fn() -> i32>(is_running)() != 0)
+                    .then_some(())?;
                 save_warning(
                     "Python lines are missing: mpilens reads the frames of CPython 3.10 to 3.14, with the GIL",
                 );

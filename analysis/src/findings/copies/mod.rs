@@ -10,6 +10,7 @@ mod section;
 
 use crate::{
     RankSet,
+    pack::Shelf,
     profile::{Profile, Site, SiteIndex},
     source::{Actual, Part},
     symbols::{self, Scope, Scopes},
@@ -25,7 +26,7 @@ const INTRINSICS: &str = "abs aimag cmplx conjg count cshift dble dot_product eo
                           maxval merge min minval pack product real reshape spread sqrt sum \
                           transfer transpose";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Reason {
     /// A section with gaps, such as `u(i, :)`.
     Gaps,
@@ -45,6 +46,25 @@ pub struct Copied {
     pub ranks: RankSet,
 }
 
+const QUESTION: &str = "copies";
+/// A copy on all ranks, as a pack holds it.
+type Saved = (String, Reason, usize, String);
+
+impl Copied {
+    fn restored(
+        index: SiteIndex,
+        site: &Site,
+        (argument, reason, depth, ranks): Saved,
+    ) -> Option<Self> {
+        let argument =
+            table::routine(&site.function)?.parameters.iter().find(|it| it.name == argument)?.name;
+        let ranks = RankSet::from_iter(
+            ranks.parse::<RankSet>().ok()?.iter().filter(|&it| site.ranks.contains(it)),
+        );
+        (!ranks.is_empty()).then_some(Self { site: index, argument, reason, depth, ranks })
+    }
+}
+
 /// A buffer argument whose text could be read.
 struct Argument<'a> {
     index: SiteIndex,
@@ -57,27 +77,51 @@ struct Argument<'a> {
 
 /// In the order of sites and arguments.
 pub fn find(profile: &Profile) -> Vec<Copied> {
-    let mut by_module: FxHashMap<_, Vec<Argument>> = FxHashMap::default();
-    for argument in arguments(profile) {
-        if let Some(&(Some(module), _)) = argument.site.addresses.first() {
-            by_module.entry(module).or_default().push(argument);
+    let (mut copies, mut unread) = (Vec::new(), FxHashMap::<_, Vec<SiteIndex>>::default());
+    for (index, site) in profile.sites.iter().enumerate().filter(|it| it.1.binding.is_fortran()) {
+        match site.recall::<Vec<Saved>>(&profile.pack, Shelf::Facts, QUESTION) {
+            Some(saved) => {
+                copies.extend(saved.into_iter().filter_map(|it| Copied::restored(index, site, it)))
+            }
+            None => unread.entry(site.addresses[0].0).or_default().push(index),
         }
     }
-    let mut copies = Vec::new();
-    for (module, arguments) in by_module {
-        symbols::with_scopes(&profile.modules[module], |scopes| {
+    let mut places = place::recorded(profile);
+    for (module, sites) in unread {
+        let Some(module) = module else { continue };
+        let arguments = arguments(profile, &sites, &mut places);
+        let find = |scopes: &Scopes| {
             let read: Vec<_> = arguments.iter().filter_map(|it| Reading::of(it, scopes)).collect();
-            copies.extend(read.iter().filter_map(|it| it.copied(&read, scopes, profile)));
-        });
+            Vec::from_iter(read.iter().filter_map(|it| it.copied(&read, scopes, profile)))
+        };
+        let found = if arguments.is_empty() {
+            Some(Vec::new())
+        } else {
+            symbols::with_scopes(&profile.modules[module], find)
+        };
+        let Some(found) = found else { continue };
+        for (index, site) in sites.into_iter().map(|it| (it, &profile.sites[it])) {
+            if profile.pack.is_used() && profile.sources.is_found(site.call_frame()) {
+                let own = &found[found.partition_point(|it| it.site < index)
+                    ..found.partition_point(|it| it.site <= index)];
+                let saved =
+                    own.iter().map(|it| (it.argument, it.reason, it.depth, it.ranks.to_string()));
+                site.remember(&profile.pack, Shelf::Facts, QUESTION, &Vec::from_iter(saved));
+            }
+        }
+        copies.extend(found);
     }
     copies.sort_by_key(|copy| copy.site);
     copies
 }
 
-fn arguments(profile: &Profile) -> Vec<Argument<'_>> {
-    let mut places = place::recorded(profile);
+fn arguments<'a>(
+    profile: &'a Profile,
+    sites: &[SiteIndex],
+    places: &mut place::Places<'a>,
+) -> Vec<Argument<'a>> {
     let mut arguments = Vec::new();
-    for (index, site) in profile.sites.iter().enumerate().filter(|it| it.1.binding.is_fortran()) {
+    for (index, site) in sites.iter().map(|&index| (index, &profile.sites[index])) {
         let Some(routine) = table::routine(&site.function) else { continue };
         let outlives_call = routine.outlives_call();
         for name in routine.parameters.iter().filter(|it| it.kind == Kind::Buffer).map(|it| it.name)

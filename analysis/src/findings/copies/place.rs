@@ -19,7 +19,7 @@ pub enum Place {
 }
 
 /// For each site and argument, the selected ranks and what they saw.
-pub fn recorded(profile: &Profile) -> FxHashMap<(SiteIndex, &str), Vec<(u32, Place)>> {
+pub fn recorded(profile: &Profile) -> Places<'_> {
     let mut places: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for rank in profile.selected_ranks() {
         let records = rank.findings.iter().filter(|it| it.name == RecordedName::BufferPlaces);
@@ -65,3 +65,6 @@ impl Place {
         }
     }
 }
+
+/// By site and argument.
+pub type Places<'a> = FxHashMap<(SiteIndex, &'a str), Vec<(u32, Place)>>;

@@ -1,6 +1,7 @@
 //! Puts a cycle of the unbuffered replay into words.
 
 use super::{Description, Finding, Name, Related};
+use crate::findings::Severity;
 use crate::{
     RankSet,
     profile::{Profile, SiteIndex},
@@ -52,6 +53,12 @@ pub fn finding(profile: &Profile, cycle: &Found<Vec<Station>>) -> Finding {
     let ranks = cycle.ranks.clone();
     let mut finding =
         Finding::new(Name::PotentialDeadlock, first.call.site, ranks, cycle.count, words);
+    // An empty message does not grow with the problem, and no known library makes its send wait.
+    let is_empty = |it: &Station| matches!(it.wait, Wait::StandardSend(_, 0));
+    let has_data = |it: &Station| matches!(it.wait, Wait::StandardSend(_, 1..));
+    if is_empty(first) && !stations.iter().any(has_data) {
+        finding.severity = Severity::Remark;
+    }
     finding.related = related(profile, stations);
     finding
 }

@@ -2,6 +2,7 @@
 
 use super::{Description, Finding, Name, related};
 use crate::{
+    pack::Shelf,
     profile::{Profile, Site},
     unbuffered::{Found, Race},
 };
@@ -56,6 +57,14 @@ fn finding(name: Name, race: &Found<Race>, words: Description) -> Finding {
 /// Whether the source shows that the program does not ask who sent the wildcard's message. One
 /// that asks may choose its later receives by the answer, and then does not hang.
 pub fn is_blind_to_sender(profile: &Profile, race: &Race) -> bool {
+    let starved = race.starved.map_or("", |site| &profile.sites[site].key);
+    let question = format_args!("blind {} {starved}", race.wildcard.any_tag);
+    profile.ask(&profile.sites[race.wildcard.site], Shelf::Facts, question, || {
+        reads_as_blind(profile, race)
+    })
+}
+
+fn reads_as_blind(profile: &Profile, race: &Race) -> bool {
     let (sources, wildcard) = (&profile.sources, &profile.sites[race.wildcard.site]);
     let (frame, function) = (wildcard.call_frame(), &wildcard.function);
     let Some(starved) = race.starved.map(|site| &profile.sites[site]) else { return false };

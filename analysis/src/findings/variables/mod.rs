@@ -11,6 +11,7 @@ pub mod words;
 use super::{Description, Finding, Name};
 use crate::{
     RankSet,
+    pack::Shelf,
     profile::{Profile, Site, SiteIndex},
     source::Sources,
     symbols::{self, Scope, Scopes},
@@ -35,11 +36,14 @@ struct Use<'p> {
 }
 
 type Fault = (RankSet, Description);
+/// A fault of all ranks, as a pack holds it.
+type Saved = (String, Description);
 
 /// What the shim has found from descriptors, and so is in `known`, is not repeated.
 pub fn find(profile: &Profile, known: &[Finding]) -> Vec<Finding> {
     let known: FxHashSet<_> = known.iter().map(|it| (it.site, it.name)).collect();
     let mut by_module: FxHashMap<_, Vec<(Name, Use)>> = FxHashMap::default();
+    let mut faults = Vec::new();
     for (index, site) in profile.sites.iter().enumerate() {
         for (operand, items) in &site.operands {
             let used = Use { index, site, operand, items, sources: &profile.sources };
@@ -49,17 +53,28 @@ pub fn find(profile: &Profile, known: &[Finding]) -> Vec<Finding> {
                     && (site.call_frame().line.is_some() || operand.place != Place::Elsewhere)
                     && !known.contains(&(index, name))
                 {
-                    by_module.entry(module).or_default().push((name, used));
+                    match site.recall::<Option<Saved>>(
+                        &profile.pack,
+                        Shelf::Facts,
+                        used.question(name),
+                    ) {
+                        Some(saved) => faults.extend(
+                            saved.and_then(|it| used.selected(it)).map(|it| (name, used, it)),
+                        ),
+                        None => by_module.entry(module).or_default().push((name, used)),
+                    }
                 }
             }
         }
     }
-    let mut faults = Vec::new();
     for (module, uses) in by_module {
         symbols::with_scopes(&profile.modules[module], |scopes| {
             faults.extend(uses.into_iter().filter_map(|(name, used)| {
                 let check = if name == Name::TypeMismatch { types::mismatch } else { size::excess };
-                Some((name, used, check(used, scopes)?))
+                let fault = check(used, scopes);
+                let saved = fault.as_ref().map(|(ranks, words)| (ranks.to_string(), words));
+                used.site.remember(&profile.pack, Shelf::Facts, used.question(name), &saved);
+                Some((name, used, fault?))
             }));
         });
     }
@@ -99,6 +114,17 @@ fn merge(mut faults: Vec<(Name, Use, Fault)>) -> Vec<Finding> {
 }
 
 impl<'p> Use<'p> {
+    fn question(self, name: Name) -> String {
+        format!("{name} {:08x}", self.operand.checksum())
+    }
+
+    fn selected(self, (ranks, words): Saved) -> Option<Fault> {
+        let ranks: RankSet = ranks.parse().ok()?;
+        let selected =
+            RankSet::from_iter(self.items.iter().map(|it| it.0).filter(|&it| ranks.contains(it)));
+        (!selected.is_empty()).then_some((selected, words))
+    }
+
     fn scope<'u, 'a>(self, scopes: &'u Scopes<'_, 'a>) -> Option<Scope<'u, 'a>> {
         scopes.at(self.site.call_frame().offset, 0)
     }

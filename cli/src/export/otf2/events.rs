@@ -3,6 +3,7 @@
 use super::{
     communicators::{Communicators, Numbers, rank_within},
     library::Events,
+    regions::Ids,
 };
 use crate::export::{nesting::Edge, trace::Process};
 use anyhow::Result;
@@ -54,11 +55,11 @@ impl<'a> Translator<'a> {
         events: &mut Events,
         edge: Edge,
         time: u64,
-        region: u32,
+        (line, region): Ids,
         transfers: &[Transfer],
     ) -> Result<()> {
         if edge == Edge::Enter {
-            events.enter(time, region)?;
+            line.into_iter().chain([region]).try_for_each(|it| events.enter(time, it))?;
         }
         for transfer in transfers {
             let Some(known) = self.look_up(transfer) else { continue };
@@ -69,7 +70,8 @@ impl<'a> Translator<'a> {
                 _ => {}
             }
         }
-        if edge == Edge::Leave { events.leave(time, region) } else { Ok(()) }
+        let mut left = [region].into_iter().chain(line).filter(|_| edge == Edge::Leave);
+        left.try_for_each(|it| events.leave(time, it))
     }
 
     fn look_up<'t>(&self, transfer: &'t Transfer) -> Option<Known<'t>>
@@ -179,9 +181,9 @@ fn message(events: &mut Events, edge: Edge, time: u64, known: &Known) -> Result<
     }
 }
 
-/// OTF2's number for a collective. It has none for fences and collective file calls.
+/// OTF2's number for a collective. It has none for fences and collective file calls, and Scalasca
+/// refuses that for making a communicator.
 fn collective_op(site: &Site) -> Option<u8> {
-    const CREATE_HANDLE: u8 = 17;
     let name = site.function.trim_end_matches("_init");
     // The v and w forms follow the plain one.
     let form = u8::from(name.ends_with('v')) + 2 * u8::from(name.ends_with('w'));
@@ -198,7 +200,6 @@ fn collective_op(site: &Site) -> Option<u8> {
         Operation::Collective(Collective::ReduceScatter) => 13,
         Operation::Collective(Collective::Scan) => 14,
         Operation::Collective(Collective::Exscan) => 15,
-        Operation::NewCommunicator(_) => CREATE_HANDLE,
         _ => return None,
     })
 }

@@ -61,8 +61,12 @@ fn write_events(trace: &Trace, archive: &Archive) -> Result<Contents> {
                 thread.walk(process, |edge, ticks, span| {
                     let time = clock.nanoseconds(ticks) as u64;
                     *last_ns = time.max(*last_ns);
-                    let region = regions.id(trace.profile, span.activity);
-                    translator.write(writer, edge, time, region, &span.transfers)
+                    let regions = regions.ids(trace.profile, span.activity);
+                    // A window has halves of messages and requests, which readers cannot pair.
+                    let is_unbroken =
+                        process.rank.records_end.is_none_or(|it| span.end <= it.ticks);
+                    let transfers = if is_unbroken { &span.transfers[..] } else { &[] };
+                    translator.write(writer, edge, time, regions, transfers)
                 })
             })?;
             events.insert((rank, number), count);

@@ -1,4 +1,6 @@
-//! OTF2's regions: the program's own, and one for each MPI routine at each of the user's lines.
+//! OTF2's regions: the program's own, one for each MPI routine, and one for each line that calls MPI.
+//!
+//! Scalasca knows a routine as MPI's only by its file. So the user's line is a region around the call.
 
 use super::{MPI, UNDEFINED, definitions::Strings, library::Definitions};
 use crate::export::nesting::Activity;
@@ -33,26 +35,38 @@ struct Region {
     line: u32,
 }
 
+/// The region of the user's line, for a call, and that of the activity itself.
+pub type Ids = (Option<u32>, u32);
+
 #[derive(Default)]
 pub struct Regions {
-    of_activity: FxHashMap<Activity, u32>,
+    of_activity: FxHashMap<Activity, Ids>,
     distinct: FxHashMap<Region, u32>,
 }
 
 impl Regions {
-    pub fn id(&mut self, profile: &Profile, activity: Activity) -> u32 {
+    pub fn ids(&mut self, profile: &Profile, activity: Activity) -> Ids {
         *self.of_activity.entry(activity).or_insert_with(|| {
+            let mut number = |region| {
+                let next = self.distinct.len() as u32;
+                *self.distinct.entry(region).or_insert(next)
+            };
             let site = activity.site().map(|site| &profile.sites[site]);
-            let frame = site.map(|site| site.user_frame().clone()).unwrap_or_default();
-            let region = Region {
+            let line = site.map(|site| site.user_frame()).map(|frame| Region {
+                name: frame.short_label(),
+                role: Role::Code,
+                description: frame.procedure.clone().unwrap_or_default(),
+                file: frame.file.clone(),
+                line: frame.line.unwrap_or(0),
+            });
+            let own = Region {
                 name: activity.name(profile),
                 role: site.map_or(Role::Code, |site| role(site.operation)),
-                description: frame.procedure.unwrap_or_default(),
-                file: frame.file,
-                line: frame.line.unwrap_or(0),
+                description: String::new(),
+                file: site.map(|_| "MPI".to_owned()),
+                line: 0,
             };
-            let next = self.distinct.len() as u32;
-            *self.distinct.entry(region).or_insert(next)
+            (line.map(&mut number), number(own))
         })
     }
 

@@ -3,6 +3,7 @@
 use super::{
     Cell, Row,
     rows::{self, CallRow},
+    waits::Waits,
 };
 use crate::{
     export::{Trace, destination},
@@ -11,17 +12,21 @@ use crate::{
 use anyhow::Result;
 use std::{fmt::Write, io, path::Path};
 
+/// Every release's table begins with these, so they tell an earlier export from another file.
+const LASTING_COLUMNS: usize = 19;
+
 pub fn write(trace: &Trace, path: &Path) -> Result<()> {
     let columns: Vec<_> = CallRow::default().cells().into_iter().map(|(name, _)| name).collect();
-    destination::write_file(path, columns.join(",").as_bytes(), |out| {
+    destination::write_file(path, columns[..LASTING_COLUMNS].join(",").as_bytes(), |out| {
         let (places, clocks) = (rows::places(trace.profile), trace.clocks());
+        let waits = Waits::find(trace)?;
         let mut table = csv::Writer::from_writer(out);
         table.write_record(&columns).map_err(plain)?;
         let mut field = String::new();
         trace.each_process(|process| {
             let clock = clocks.of(process.position);
             let nanoseconds = |ticks| clock.nanoseconds(ticks);
-            rows::each_call(process, &places, nanoseconds, |row, _| {
+            rows::each_call(process, (&places, waits.as_ref()), nanoseconds, |row, _| {
                 for (_, cell) in row.cells() {
                     field.clear();
                     format(cell, &mut field)?;
@@ -44,9 +49,9 @@ fn plain(error: csv::Error) -> anyhow::Error {
 
 fn format(cell: Cell, field: &mut String) -> std::fmt::Result {
     match cell {
-        Cell::Integer(None) | Cell::Text(None) => Ok(()),
+        Cell::Integer(None) | Cell::Real(None) | Cell::Text(None) => Ok(()),
         Cell::Integer(Some(number)) => write!(field, "{number}"),
-        Cell::Real(number) => write!(field, "{number:.9}"),
+        Cell::Real(Some(number)) => write!(field, "{number:.9}"),
         Cell::Text(Some(text)) => {
             defuse(&printable(text), field);
             Ok(())

@@ -3,12 +3,13 @@
 pub mod csv;
 pub mod parquet;
 mod rows;
+mod waits;
 
 /// `None` is a value that is unknown, or that does not apply.
 #[derive(Clone, Copy, Debug)]
 enum Cell<'a> {
     Integer(Option<i64>),
-    Real(f64),
+    Real(Option<f64>),
     Text(Option<&'a str>),
 }
 

@@ -1,12 +1,15 @@
 //! The rows of the tables of calls, transfers and sites.
 
-use super::{Cell, Row};
+use super::{Cell, Row, waits::Waits};
 use crate::{
     export::trace::Process,
     report::json::{Movement, Origin, TransferEntry},
 };
 use anyhow::Result;
-use mpilens_analysis::profile::{Figures, Profile, Site, SiteIndex};
+use mpilens_analysis::{
+    matching::MessageNumbers,
+    profile::{Figures, Profile, Site, SiteIndex},
+};
 use mpilens_format::calls::{Call, Record};
 use std::{collections::BTreeMap, sync::LazyLock};
 
@@ -19,6 +22,8 @@ pub struct Place<'a> {
     file: Option<&'a str>,
     line: Option<u32>,
     procedure: Option<&'a str>,
+    binary: Option<&'a str>,
+    offset: Option<u64>,
     stack: String,
 }
 
@@ -39,6 +44,8 @@ pub fn places(profile: &Profile) -> Vec<Place<'_>> {
         file: site.call_frame().file.as_deref(),
         line: site.call_frame().line,
         procedure: site.call_frame().procedure.as_deref(),
+        binary: site.call_frame().binary.as_deref(),
+        offset: site.call_frame().binary.as_ref().map(|_| site.call_frame().offset),
         stack: site.stack.iter().map(|frame| frame.place()).collect::<Vec<_>>().join(" < "),
     });
     places.collect()
@@ -58,6 +65,7 @@ fn identity(profile: &Profile, site: &Site) -> u64 {
         }
         bytes.extend(address.to_le_bytes());
     }
+    bytes.extend(site.script_lines().flat_map(u32::to_le_bytes));
     hash(bytes)
 }
 
@@ -77,9 +85,11 @@ pub struct CallRow<'a> {
     place: &'a Place<'a>,
     region: Option<&'a str>,
     start_ns: i64,
+    end_ns: i64,
     seconds: f64,
     count: u64,
     moved: Moved,
+    waits: Option<[f64; 3]>,
 }
 
 #[derive(Default)]
@@ -92,6 +102,9 @@ pub struct TransferRow<'a> {
     stage: &'static str,
     request: Option<u64>,
     moved: Moved,
+    /// A message's number in its channel, and a collective's on its communicator.
+    message: Option<u32>,
+    ordinal: Option<u64>,
 }
 
 /// The exact totals of one rank at one site.
@@ -117,14 +130,22 @@ impl From<Movement> for Moved {
 /// Gives each call's row with those of its transfers. `nanoseconds` tells the time of a tick.
 pub fn each_call(
     process: &Process,
-    places: &[Place],
+    (places, waits): (&[Place], Option<&Waits>),
     nanoseconds: impl Fn(u64) -> i64,
     mut visit: impl FnMut(&CallRow, &mut dyn Iterator<Item = TransferRow>) -> Result<()>,
 ) -> Result<()> {
     let (rank, mut number) = (process.rank, 0);
+    let mut numbers = MessageNumbers::of(rank, &rank.open()?);
+    let mut waits = waits.map(|it| it.of(process)).transpose()?;
     let mut add = |thread, call: Call| {
+        let messages = Vec::from_iter(call.transfers.iter().map(|it| numbers.next(thread, it)));
+        let is_unbroken = rank.records_end.is_none_or(|it| call.end <= it.ticks);
+        let waited = waits.as_mut().filter(|_| is_unbroken).map(|all| {
+            let start = process.trace.clocks().of(process.position).nanoseconds(call.start);
+            all.remove(&(thread, start)).unwrap_or_default()
+        });
         let Some(share) = rank.sites.get(call.site) else { return Ok(()) };
-        let (sites, entries) = transfers(process, &call);
+        let (origins, entries) = transfers(process, &call);
         let row = CallRow {
             rank: rank.rank(),
             thread,
@@ -133,12 +154,16 @@ pub fn each_call(
             place: &places[share.site],
             region: share.region.map(|region| &*process.trace.regions[region]),
             start_ns: nanoseconds(call.start),
+            end_ns: nanoseconds(call.end),
+            waits: waited,
             seconds: (rank.seconds(call.ticks()) * 1e9).round() / 1e9,
             count: call.count(),
             moved: Movement::of(&entries).into(),
         };
         number += 1;
-        let mut transfers = sites.iter().zip(&entries).map(|(&site, entry)| TransferRow {
+        let mut transfers = origins.iter().zip(&entries).map(|(&(site, at), entry)| TransferRow {
+            message: messages[at],
+            ordinal: call.transfers[at].kind.is_collective().then_some(call.transfers[at].ordinal),
             rank: row.rank,
             call: row.call,
             place: &places[site],
@@ -155,13 +180,17 @@ pub fn each_call(
     rank.unreturned_records().try_for_each(|(thread, call)| add(thread, call))
 }
 
-fn transfers<'a>(process: &Process<'a>, call: &Call) -> (Vec<SiteIndex>, Vec<TransferEntry<'a>>) {
+/// Each with the site that posted it and its place in the call.
+fn transfers<'a>(
+    process: &Process<'a>,
+    call: &Call,
+) -> (Vec<(SiteIndex, usize)>, Vec<TransferEntry<'a>>) {
     let communicators = &process.run.definitions.communicators;
-    let known = call.transfers.iter().filter_map(|transfer| {
+    let known = call.transfers.iter().enumerate().filter_map(|(at, transfer)| {
         let site = process.rank.sites.get(transfer.site)?.site;
         let communicator = transfer.communicator.and_then(|id| communicators.get(&id));
         let origin = Origin::new(process.trace.profile, site);
-        Some((site, TransferEntry::new(origin, communicator.map(Into::into), transfer)))
+        Some(((site, at), TransferEntry::new(origin, communicator.map(Into::into), transfer)))
     });
     known.unzip()
 }
@@ -176,6 +205,11 @@ pub fn sites<'a>(process: &Process, places: &'a [Place]) -> impl Iterator<Item =
 }
 
 impl Place<'_> {
+    /// What is known of code without lines.
+    fn address_cells(&self) -> [(&'static str, Cell<'_>); 2] {
+        [("binary", Cell::Text(self.binary)), ("offset", Cell::integer_if(self.offset))]
+    }
+
     fn cells(&self) -> [(&'static str, Cell<'_>); 6] {
         [
             ("site", Cell::text(&self.id)),
@@ -211,10 +245,20 @@ impl Row for CallRow<'_> {
         let when = [
             ("region", Cell::Text(self.region)),
             ("start_ns", Cell::integer(self.start_ns)),
-            ("seconds", Cell::Real(self.seconds)),
+            ("seconds", Cell::Real(Some(self.seconds))),
             ("count", Cell::integer(self.count)),
         ];
-        who.into_iter().chain(self.place.cells()).chain(when).chain(self.moved.cells())
+        let names = ["late_sender_seconds", "late_receiver_seconds", "late_arrival_seconds"];
+        let waits =
+            (0..).zip(names).map(|(at, name)| (name, Cell::Real(self.waits.map(|it| it[at]))));
+        let rest =
+            self.place.address_cells().into_iter().chain([("end_ns", Cell::integer(self.end_ns))]);
+        who.into_iter()
+            .chain(self.place.cells())
+            .chain(when)
+            .chain(self.moved.cells())
+            .chain(rest)
+            .chain(waits)
     }
 }
 
@@ -228,7 +272,11 @@ impl Row for TransferRow<'_> {
             ("stage", Cell::text(self.stage)),
             ("request", Cell::integer_if(self.request)),
         ];
-        own.into_iter().chain(self.moved.cells())
+        let keys = [
+            ("message", Cell::integer_if(self.message)),
+            ("ordinal", Cell::integer_if(self.ordinal)),
+        ];
+        own.into_iter().chain(self.moved.cells()).chain(keys)
     }
 }
 
@@ -237,10 +285,14 @@ impl Row for SiteRow<'_> {
         let totals = [
             ("stack", Cell::text(&self.place.stack)),
             ("calls", Cell::integer(self.figures.calls)),
-            ("seconds", Cell::Real(self.figures.seconds)),
+            ("seconds", Cell::Real(Some(self.figures.seconds))),
             ("bytes_sent", Cell::integer(self.figures.bytes_sent)),
             ("bytes_received", Cell::integer(self.figures.bytes_received)),
         ];
-        [("rank", Cell::integer(self.rank))].into_iter().chain(self.place.cells()).chain(totals)
+        [("rank", Cell::integer(self.rank))]
+            .into_iter()
+            .chain(self.place.cells())
+            .chain(totals)
+            .chain(self.place.address_cells())
     }
 }

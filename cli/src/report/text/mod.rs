@@ -164,7 +164,7 @@ impl<'a> Page<'a> {
         }
         if offers_more {
             let more = "More: mpilens report --by site|function|procedure|variable|peer|rank|thread|region|file, \
-                        --level 2|3, --format html";
+                        --level\u{a0}2|3, --format html";
             self.write_sentence("", more, out)?;
         }
         write!(out, "{FAINT:#}")

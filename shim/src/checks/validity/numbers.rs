@@ -47,7 +47,8 @@ impl Check<'_> {
         let constant = names.into_iter().find_map(|(value, name)| (value == rank).then_some(name));
         let fault = item.fault(Violation::Rank).constant(constant);
         match self.ranks_for(item) {
-            Some(ranks) => (!(0..ranks).contains(&rank.into())).then(|| fault.limit(ranks)),
+            Some(ranks) => (!(0..ranks).contains(&rank.into()))
+                .then(|| fault.limit(ranks).certain_if(self.routine.name == "MPI_Cart_coords")),
             None if rank < 0 => Some(fault),
             // A group is not asked for its size. Only one that spans jobs is larger than the world.
             None => {

@@ -19,7 +19,12 @@ impl Check<'_> {
         is_missing.then(|| Some(self.named("comm")?.fault(Violation::NoTopology)))?
     }
 
+    /// These are faults even where a library lets them pass.
     pub(super) fn shape(&self) -> Option<Fault> {
+        self.misfit().map(|fault| fault.certain_if(true))
+    }
+
+    fn misfit(&self) -> Option<Fault> {
         match (self.arguments.operation(), self.routine.name) {
             (_, "MPI_Cart_create" | "MPI_Cart_map") => {
                 let (dims, ranks) =
@@ -31,12 +36,8 @@ impl Check<'_> {
             (_, "MPI_Dims_create") => {
                 let (dims, ranks) = (self.named("dims")?, self.number(self.named("nnodes")?)?);
                 let product = self.product(dims)?;
-                (ranks % product != 0).then(|| {
-                    dims.fault(Violation::GridDoesNotDivide)
-                        .value(product)
-                        .limit(ranks)
-                        .certain_if(true)
-                })
+                (ranks % product != 0)
+                    .then(|| dims.fault(Violation::GridDoesNotDivide).value(product).limit(ranks))
             }
             (_, "MPI_Cart_shift") => {
                 let dimensions = self.scope?.grid(self.library)?.len() as i64;

@@ -18,7 +18,7 @@ mod weak;
 pub use compiler::compiler_of;
 pub use definitions::{first_definition, next_definition};
 pub use image::{Image, loaded_code, loads_and_unloads, with_image_at};
-pub use object::object_at;
+pub use object::{Object, object_at};
 pub use role::{Owner, is_call_by_mpi, keep_mpi_loaded, mpi_library_before_shim, owner_of};
 pub use weak::zero_weak_references;
 

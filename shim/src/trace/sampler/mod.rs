@@ -5,7 +5,7 @@
 mod stacks;
 mod watched;
 
-use super::writer;
+use super::{definitions, writer};
 use crate::sys::{settings, state, tasks};
 use mpilens_format::{ClockReading, Members, Sample, Sampling, Task, Totals};
 use parking_lot::{Condvar, Mutex};
@@ -15,7 +15,7 @@ use watched::Watched;
 /// Rounds come quickly at first, when threads are being started, and then before a ring is full.
 const FIRST_INTERVAL: Duration = Duration::from_millis(5);
 const LAST_INTERVAL: Duration = Duration::from_millis(100);
-/// How long the program waits for the first round, for the last, and for one before it forks.
+/// How long the program waits for the last round, and for one before it forks.
 const LONGEST_WAIT: Duration = Duration::from_millis(200);
 /// Only a stalled writer lets this many wait.
 const MAX_UNSAVED: usize = 1 << 14;
@@ -27,6 +27,7 @@ static SEEN: Mutex<Seen> = Mutex::new(Seen {
     tasks: Vec::new(),
     cores: Members(Vec::new()),
     unsaved: Vec::new(),
+    stacks: Vec::new(),
 });
 static STAGE: (Mutex<Stage>, Condvar) = (Mutex::new(Stage::Ended), Condvar::new());
 /// Held during a round, which may hold the loader's lock. A child that was forked then could load nothing.
@@ -34,7 +35,6 @@ static IN_ROUND: Mutex<()> = Mutex::new(());
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
-    Starting,
     Watching,
     Ending,
     Ended,
@@ -45,6 +45,7 @@ struct Seen {
     tasks: Vec<Task>,
     cores: Members,
     unsaved: Vec<Sample>,
+    stacks: Vec<stacks::NewStack>,
 }
 
 /// On the thread that has started MPI. A process that can start no thread has no samples.
@@ -52,10 +53,10 @@ pub fn start(started: ClockReading) {
     ORIGIN.get_or_init(|| (tasks::current(), started));
     // SAFETY: the handlers only take and give back a lock.
     unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), None) };
-    *STAGE.0.lock() = Stage::Starting;
-    match writer::spawn(c"mpilens-sampler", serve) {
-        Ok(()) => drop(wait_while(Stage::Starting, LONGEST_WAIT)),
-        Err(_) => set_stage(Stage::Ended),
+    set_stage(Stage::Watching);
+    // The program does not wait: the kernel takes milliseconds over a host's first event.
+    if writer::spawn(c"mpilens-sampler", serve).is_err() {
+        set_stage(Stage::Ended);
     }
 }
 
@@ -76,6 +77,12 @@ pub fn add_to(totals: &mut Totals) {
         (seen.sampling.clone(), seen.tasks.clone(), seen.cores.clone());
 }
 
+/// Defines the stacks that are new since the last time.
+pub fn define_stacks() {
+    let new = std::mem::take(&mut SEEN.lock().stacks);
+    new.into_iter().for_each(|stack| definitions::add(stack.definition()));
+}
+
 /// Those since the last time.
 pub fn take_samples() -> Vec<Sample> {
     std::mem::take(&mut SEEN.lock().unsaved)
@@ -86,7 +93,7 @@ fn serve() {
         tasks::leave_descriptors()?;
         let &(main, started) = ORIGIN.get()?;
         let mut watched = Watched::new(main, started, settings::get().samples);
-        let (mut interval, mut stage) = (FIRST_INTERVAL, Stage::Starting);
+        let (mut interval, mut stage) = (FIRST_INTERVAL, Stage::Watching);
         while !state::is_disabled() {
             let guard = IN_ROUND.lock();
             let samples = watched.round(stage != Stage::Watching || interval < LAST_INTERVAL);
@@ -96,10 +103,10 @@ fn serve() {
             let room = MAX_UNSAVED.saturating_sub(seen.unsaved.len());
             seen.unsaved.extend(samples.into_iter().take(room));
             drop(seen);
-            match stage {
-                Stage::Starting => begin_watching(),
-                Stage::Watching => {}
-                _ => break,
+            if stage != Stage::Watching {
+                // Before the rings go, which takes the kernel as long.
+                set_stage(Stage::Ended);
+                break;
             }
             stage = wait_while(Stage::Watching, interval);
             interval = LAST_INTERVAL.min(interval * 3 / 2);
@@ -107,14 +114,6 @@ fn serve() {
         Some(())
     });
     set_stage(Stage::Ended);
-}
-
-fn begin_watching() {
-    let mut stage = STAGE.0.lock();
-    if *stage == Stage::Starting {
-        *stage = Stage::Watching;
-    }
-    STAGE.1.notify_all();
 }
 
 fn set_stage(stage: Stage) {

@@ -73,7 +73,8 @@ impl Watched {
         samples
     }
 
-    pub fn describe(&self, seen: &mut Seen) {
+    pub fn describe(&mut self, seen: &mut Seen) {
+        seen.stacks.extend(self.stacks.iter_mut().flat_map(|it| it.new.drain(..)));
         seen.tasks.clone_from(&self.tasks);
         seen.cores = self.cores.iter().copied().map(Some).collect();
         seen.sampling = self.stacks.as_ref().map(|stacks| Sampling {

@@ -191,7 +191,7 @@ fn serve() {
         let is_due = now >= next_save;
         if is_due || now >= next_reading {
             next_reading = now + FIRST_INTERVAL.max((now - began) / READINGS_SO_FAR);
-            if let Some(saver) = SAVER.lock().as_mut().filter(|_| !is_due) {
+            if let Some(saver) = SAVER.lock().as_mut().filter(|_| !is_due && !live_file::is_cut()) {
                 let _ = catch_unwind(AssertUnwindSafe(|| saver.history.read()));
             }
         }

@@ -76,7 +76,8 @@ impl Saver {
             Definition::Communicator(id, _) => Some(*id),
             _ => None,
         });
-        let has_room = budget.has_room();
+        // Those that the last records use are saved with them.
+        let has_room = budget.has_room() || batch.first_end().is_some();
         if has_room {
             budget.take(batch.add_definitions(&communicators));
         }
@@ -86,6 +87,7 @@ impl Saver {
         }
         let whole_windows = self.windows.saved.clone();
         self.windows.work(batch);
+        sampler::define_stacks();
         self.delayed.take_new();
         batch.add_definitions(&self.delayed.lasting);
         let is_written = self.calls.write(output);

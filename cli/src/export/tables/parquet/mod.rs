@@ -1,11 +1,14 @@
 //! Three tables as Parquet, with a file for each rank.
 //!
 //! Hosts may export their own ranks, at once and into one folder. So nothing in a rank's files
-//! depends on which other ranks are there, and no file belongs to the job as a whole.
+//! but the waits depends on which other ranks are there, and no file belongs to the job as a whole.
 
 mod table;
 
-use super::rows::{self, Place};
+use super::{
+    rows::{self, Place},
+    waits::Waits,
+};
 use crate::export::{Trace, destination, trace::Process};
 use anyhow::{Result, ensure};
 use mpilens_analysis::profile::Rank;
@@ -20,17 +23,25 @@ pub fn write(trace: &Trace, folder: &Path) -> Result<()> {
     TABLES.iter().try_for_each(|table| refuse_strangers(&folder.join(table), &job))?;
     drop(destination::staged_folder(folder)?);
     let places = rows::places(trace.profile);
-    trace.each_process_at_once(|process| write_rank(process, &places, folder, &job))
+    let waits = Waits::find(trace)?;
+    trace.each_process_at_once(|process| {
+        write_rank(process, (&places, waits.as_ref()), folder, &job)
+    })
 }
 
-fn write_rank(process: &Process, places: &[Place], folder: &Path, job: &str) -> Result<()> {
+fn write_rank(
+    process: &Process,
+    (places, waits): (&[Place], Option<&Waits>),
+    folder: &Path,
+    job: &str,
+) -> Result<()> {
     let name = format!("rank-{}.parquet", process.rank.rank());
     let [calls, transfers, sites] = TABLES.map(|table| folder.join(table).join(&name));
     let mut calls = Table::create::<rows::CallRow>(calls, job)?;
     let mut transfers = Table::create::<rows::TransferRow>(transfers, job)?;
     let mut sites = Table::create::<rows::SiteRow>(sites, job)?;
     let nanoseconds = |ticks| wall_clock(process.rank, ticks);
-    rows::each_call(process, places, nanoseconds, |call, moved| {
+    rows::each_call(process, (places, waits), nanoseconds, |call, moved| {
         for transfer in moved {
             transfers.push(&transfer)?;
         }

@@ -89,10 +89,13 @@ impl Table {
 
 impl Column {
     fn push(&mut self, cell: Cell) {
-        self.present.push(i16::from(!matches!(cell, Cell::Integer(None) | Cell::Text(None))));
+        self.present.push(i16::from(!matches!(
+            cell,
+            Cell::Integer(None) | Cell::Real(None) | Cell::Text(None)
+        )));
         match cell {
             Cell::Integer(number) => self.integers.extend(number),
-            Cell::Real(number) => self.reals.push(number),
+            Cell::Real(number) => self.reals.extend(number),
             Cell::Text(None) => {}
             Cell::Text(Some(text)) => {
                 let known = self.known.get(text).cloned();
