@@ -38,7 +38,7 @@ KINDS = {
 }
 CREATED = {"Datatype", "Communicator", "Window", "File", "Request", "Message"}
 
-# The standard's kinds of input that have a domain. NNI is a non-negative integer, PI a positive one.
+# The standard's kinds of input with a domain. NNI is a non-negative integer, PI a positive one.
 DOMAINS = {
     "NonNegative(Int)": "ARRAY_LENGTH ARRAY_LENGTH_NNI COMM_SIZE DEGREE NUM_DIMS PARTITION",
     "NonNegative(Count)": "POLYXFER_NUM_ELEM POLYXFER_NUM_ELEM_NNI XFER_NUM_ELEM_NNI "

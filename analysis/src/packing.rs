@@ -102,9 +102,7 @@ fn redact_file(run: &mut RunFile, redactor: &mut Redactor) {
     }
 }
 
-/// The C library keeps its name, which says where a stack ends and is no secret.
 fn redacted(module: &Module, redactor: &mut Redactor) -> Module {
-    let name = symbols::file_name(module);
-    let name = if symbols::is_runtime_library(&name) { name } else { redactor.of("binary", &name) };
+    let name = redactor.binary(&symbols::file_name(module));
     Module { path: name.into_bytes(), ..Module::default() }
 }

@@ -83,7 +83,12 @@ pub(crate) fn of(profile: &Profile, clocks: &Clocks, culprits: &[Culprit]) -> Ve
         });
         let code = Vec::from_iter(code);
         let runnable = rank.runnable_seconds();
-        let asleep = rank.tasks.first().map_or(0, |it| it.sleeping_ns());
+        // The main thread also sleeps while it waits for one that works longer.
+        let longest = rank.tasks.iter().map(|it| it.running_ns).max().unwrap_or(0);
+        let asleep = rank
+            .tasks
+            .first()
+            .map_or(0, |it| it.sleeping_ns().saturating_sub(longest - it.running_ns));
         let states = [
             (State::Computing, code.iter().flatten().map(|it| it.seconds).sum()),
             (State::Runnable, runnable - (all_runnable - runnable) / others),

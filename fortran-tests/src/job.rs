@@ -97,7 +97,8 @@ impl Job {
     #[track_caller]
     pub fn run(self) -> Run {
         let run = self.output();
-        Run { output: run.output.exits(0), ..run }
+        run.output.clone().exits(0);
+        run
     }
 
     /// Runs it, whatever its exit status.
@@ -192,6 +193,15 @@ impl Run {
     pub fn dump(&self) -> Vec<Value> {
         let dump = self.mpilens("dump").run();
         dump.stdout.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
+    }
+}
+
+impl Drop for Run {
+    /// MVAPICH's launcher leaves the other ranks spinning after a fatal error.
+    fn drop(&mut self) {
+        if !self.output.status.success() && Arc::strong_count(&self.folder) == 1 {
+            crate::process::kill_orphans_in(self.folder());
+        }
     }
 }
 

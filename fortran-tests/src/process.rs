@@ -211,6 +211,18 @@ impl Process {
     }
 }
 
+/// Kills the processes that work in `folder` and have outlived their command.
+pub(crate) fn kill_orphans_in(folder: &Path) {
+    for entry in fs::read_dir("/proc").expect("/proc").flatten() {
+        let id = entry.file_name().to_str().and_then(|name| name.parse().ok());
+        if let Some(id) =
+            id.filter(|_| fs::read_link(entry.path().join("cwd")).is_ok_and(|it| it == folder))
+        {
+            send(id, libc::SIGKILL);
+        }
+    }
+}
+
 fn send(id: i32, signal: i32) {
     // SAFETY: `kill` touches no memory.
     unsafe { libc::kill(id, signal) };

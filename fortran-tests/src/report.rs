@@ -30,6 +30,11 @@ impl Report {
         self.list("findings").filter(|finding| finding["severity"] != "remark").collect()
     }
 
+    /// Without those on placement, which tests that run side by side bring about.
+    pub fn warnings(&self) -> Vec<&Value> {
+        self.list("warnings").filter(|warning| warning["kind"] != "placement").collect()
+    }
+
     fn list(&self, field: &str) -> impl Iterator<Item = &Value> {
         self[field].as_array().unwrap_or_else(|| panic!("the report has no {field}")).iter()
     }

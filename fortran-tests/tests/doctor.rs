@@ -31,7 +31,10 @@ fn a_sound_program_shows_its_mpi_compiler_and_set() {
         assert_eq!(found["problems"], json!([]), "{mpi}");
         assert_eq!(found["mpi"][0]["family"], if mpi.is_open_mpi() { "open-mpi" } else { "mpich" });
         let told = mpi.command(mpi.launcher()).arg("--version").run().stdout;
-        assert!(told.contains(found["mpi"][0]["version"].as_str().unwrap()), "{told}");
+        match found["mpi"][0]["version"].as_str() {
+            Some(version) => assert!(told.contains(version), "{told}"),
+            None => assert_eq!(mpi, Mpi::Mvapich),
+        }
         assert_eq!(found["fortran_compiler"]["name"], "gfortran");
         let [caller] = &found["callers"].as_array().unwrap()[..] else { panic!("{found}") };
         let sends = |used: &&Value| used["routines"].to_string().contains("MPI_Sendrecv");

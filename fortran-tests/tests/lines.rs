@@ -96,7 +96,7 @@ impl Ring {
             ("main", line_of(RING, "ring::turn")),
         ];
         assert_eq!(frames(report.function("MPI_Bcast").only()), expected);
-        assert_eq!(report["warnings"], json!([]));
+        assert_eq!(json!(report.warnings()), json!([]));
     }
 
     fn call_frame(&self) -> Value {
@@ -200,7 +200,7 @@ fn a_rebuilt_binary_is_named_and_not_used() {
         let ring = Ring::built_with(flags);
         fs::copy(&other, ring.folder.path().join("ring")).unwrap();
         assert!(ring.call_frame()["line"].is_null());
-        let warning = ring.report()["warnings"][0]["message"].to_string();
+        let warning = ring.report().warnings()[0]["message"].to_string();
         assert!(warning.contains("ring has been rebuilt"), "{warning}");
     }
 }

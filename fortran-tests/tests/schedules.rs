@@ -25,6 +25,6 @@ fn the_marked_lines_have_findings_and_no_others_do() {
         let at = |text| findings.iter().find(|it| it["line"] == line(text)).unwrap();
         assert_eq!(at("(me + 1) % 3, 1")["count"], 4, "{mpi}");
         assert_eq!(at("(out), 1, 4,")["related"]["line"], line("MPI_Probe(0, 5"), "{mpi}");
-        assert_eq!(at("ANY, 8,")["related"]["line"], line("(in), 2, 8,"), "{mpi}");
+        assert_eq!(at("ANY, 8,")["related"]["line"], line("MPI_INT, 2, 8,"), "{mpi}");
     }
 }

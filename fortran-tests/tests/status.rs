@@ -107,10 +107,12 @@ fn a_rank_that_computes_holds_others_up_and_is_no_deadlock() {
     });
 }
 
-/// Runs a case until its groups are these, and gives its problems.
-fn problems_of(mpi: Mpi, case: &str, groups: &[&str]) -> Value {
+/// Runs a case until its groups are these and it has `least` problems, and gives those.
+fn problems_of(mpi: Mpi, case: &str, groups: &[&str], least: usize) -> Value {
     let job = hang(mpi, case);
-    let status = status_once(&job.out(), has_settled);
+    // A cycle is certain only once every rank has saved, which takes long on a crowded machine.
+    let has_problems = |it: &Value| it["problems"].as_array().unwrap().len() >= least;
+    let status = status_once(&job.out(), |it| has_settled(it) && has_problems(it));
     assert_eq!(summary(&status), groups, "{mpi}");
     status["problems"].clone()
 }
@@ -122,7 +124,7 @@ fn a_sendrecv_may_be_waiting_for_its_destination() {
         "1,3 in-call MPI_Sendrecv 0,2 2",
         "2 computing MPI_Comm_rank",
     ];
-    on_each_library(|mpi| assert_eq!(problems_of(mpi, "shift", &groups), json!([])));
+    on_each_library(|mpi| assert_eq!(problems_of(mpi, "shift", &groups, 0), json!([])));
 }
 
 #[test]
@@ -130,14 +132,14 @@ fn a_waitall_waits_on_the_neighbour_that_has_not_sent() {
     let groups =
         ["0 computing MPI_Waitall", "1,3 in-call MPI_Waitall 2", "2 in-call MPI_Barrier 0-1,3"];
     let cycle = json!([{"kind": "cycle", "cycle": [1, 2]}]);
-    on_each_library(|mpi| assert_eq!(problems_of(mpi, "halo", &groups), cycle));
+    on_each_library(|mpi| assert_eq!(problems_of(mpi, "halo", &groups, 1), cycle));
 }
 
 #[test]
 fn one_missing_message_among_many_requests_is_traced_to_its_sender() {
     let groups = ["0 in-call MPI_Waitall 3", "1-3 in-call MPI_Barrier 0"];
     let cycle = json!([{"kind": "cycle", "cycle": [0, 3]}]);
-    on_each_library(|mpi| assert_eq!(problems_of(mpi, "fields", &groups), cycle));
+    on_each_library(|mpi| assert_eq!(problems_of(mpi, "fields", &groups, 1), cycle));
 }
 
 #[test]
@@ -151,7 +153,7 @@ fn a_master_that_polls_its_workers_in_turn_is_no_deadlock() {
 #[test]
 fn waits_for_nonblocking_collectives_are_followed() {
     on_each_library(|mpi| {
-        let problems = problems_of(mpi, "nonblocking", &["0-3 in-call MPI_Wait 1 0 3 2"]);
+        let problems = problems_of(mpi, "nonblocking", &["0-3 in-call MPI_Wait 1 0 3 2"], 3);
         let calls = [0, 1].map(|at| &problems[0]["calls"][at]["call"]["function"]);
         assert_eq!(calls, ["MPI_Ibcast", "MPI_Ireduce"]);
         assert_eq!(

@@ -31,7 +31,13 @@ impl Excerpt {
         let frame = site.call_frame();
         let file = sources.file(frame)?;
         let line = file.line_span(frame.line?)?;
-        let routine = sources.routine(frame, &site.function, site.binding)?;
+        let routine = if site.is_from_script() && frame.binary.is_none() {
+            // A script is not parsed, so its whole line is marked.
+            let text = sources.unchanged(frame)?.text(line.clone()).into_owned();
+            line.start + (text.len() - text.trim_ascii_start().len())..line.end
+        } else {
+            sources.routine(frame, &site.function, site.binding)?
+        };
         let argument =
             argument.and_then(|name| sources.argument(frame, &site.function, site.binding, name));
         let span = argument.as_ref().map_or(routine.clone(), |argument| argument.span.clone());

@@ -19,7 +19,7 @@ pub fn describe(evidence: &Evidence) -> Option<Description> {
         Rank => with_constant(given(&value?), constant)
             .note(match limit {
                 Some(1) => "the only rank there is 0".to_owned(),
-                Some(ranks) => format!("the ranks there are 0 to {}", ranks.saturating_sub(1)),
+                Some(ranks) => format!("its ranks are 0 to {}", ranks.saturating_sub(1)),
                 None => "there is no such rank".to_owned(),
             })
             .help(match evidence.argument? {

@@ -73,7 +73,7 @@ pub fn unchecked(
     );
     add(
         &[Name::PotentialDeadlock, Name::MessageRace],
-        "the order of the calls is unknown: threads overlapped, or records or ranks are missing",
+        "the order of the calls is unknown: threads or callbacks overlapped, or records are missing",
         &|_, rank| unreplayed.is_none_or(|it| it.contains(rank.rank())),
     );
     add(

@@ -101,9 +101,7 @@ fn add_script(site: &mut Site, launched: u64) {
     let own = site.script.iter().filter(|it| !it.is_plumbing());
     let frames = Vec::from_iter(own.map(|it| Frame::of_script(it, launched)));
     if !frames.is_empty() {
-        let is_mpi4py =
-            |it: &Frame| it.binary.as_deref().is_some_and(|name| name.starts_with("MPI."));
-        site.stack.retain(|frame| !is_mpi4py(frame));
+        site.stack.retain(|frame| !frame.binary.as_deref().is_some_and(symbols::is_mpi4py));
         site.stack.extend(frames);
     }
 }

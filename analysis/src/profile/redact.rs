@@ -72,16 +72,21 @@ impl Redactor {
         Frame {
             procedure: replace("procedure", &frame.procedure),
             file: replace("file", &frame.file),
-            binary: frame
-                .binary
-                .clone()
-                .filter(|it| symbols::is_runtime_library(it))
-                .or_else(|| replace("binary", &frame.binary)),
+            binary: frame.binary.as_deref().map(|name| self.binary(name)),
             line: frame.line,
             column: frame.column,
             inlined: frame.inlined,
             offset: frame.offset,
             ..Frame::default()
+        }
+    }
+
+    /// The libraries that tell where the user's frames begin and end stay known. They are no secret.
+    pub(crate) fn binary(&mut self, name: &str) -> String {
+        match name {
+            _ if symbols::is_runtime_library(name) => name.to_owned(),
+            _ if symbols::is_mpi4py(name) => "MPI.so".to_owned(),
+            _ => self.of("binary", name),
         }
     }
 

@@ -149,6 +149,10 @@ pub(crate) fn is_runtime_library(binary: &str) -> bool {
     is_c_runtime(binary) || OTHERS.split(' ').any(|name| binary.starts_with(name))
 }
 
+pub(crate) fn is_mpi4py(binary: &str) -> bool {
+    binary.starts_with("MPI.")
+}
+
 /// Nearly every stack ends in these, and nobody looks for their own line there.
 fn is_c_runtime(binary: &str) -> bool {
     ["libc.so", "libc-2.", "libpthread", "ld-linux"].iter().any(|name| binary.starts_with(name))

@@ -84,7 +84,7 @@ impl<'a> Unbuffered<'a> {
     }
 
     fn is_whole(&self) -> bool {
-        self.play.scripts.iter().all(|script| script.is_whole)
+        self.play.scripts.iter().all(Script::is_whole)
     }
 
     pub fn finish(mut self) -> Outcome {

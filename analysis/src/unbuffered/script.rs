@@ -27,7 +27,9 @@ pub struct Script<'a> {
     /// Whether no more acts will come.
     pub has_ended: bool,
     /// Whether the acts reach to the end of MPI.
-    pub is_whole: bool,
+    is_whole: bool,
+    /// A rank that is killed there has no record of that call.
+    ends_in_finalize: bool,
     /// Whether another thread, a callback or a failed call may have done what the acts do not show.
     pub is_in_doubt: bool,
     /// Whether a send may have been cancelled and then freed, which leaves no record.
@@ -63,7 +65,12 @@ impl<'a> Script<'a> {
         });
         let hides_threads =
             rank.threads.len() > 1 && (!rank.complete || rank.records_end.is_some());
+        let is_in_finalize = rank
+            .in_call()
+            .is_some_and(|it| profile.sites[it.site].operation == Operation::Finalize);
+        let ends_in_finalize = rank.records_end.is_none() && (rank.complete || is_in_finalize);
         Self {
+            ends_in_finalize,
             profile,
             rank,
             acts: VecDeque::new(),
@@ -84,6 +91,10 @@ impl<'a> Script<'a> {
             latest: None,
             routines,
         }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.is_whole || self.ends_in_finalize
     }
 
     fn site(&self, site: SiteId) -> Option<SiteIndex> {
@@ -182,6 +193,7 @@ impl Listener for Script<'_> {
     ) {
         // The others would take its calls on a communicator that it has not defined for missing.
         self.has_ended |= transfer.communicator.is_some() && group.is_none();
+        self.ends_in_finalize &= !self.has_ended;
         if step.follows_damage || self.has_ended {
             return;
         }
@@ -245,7 +257,8 @@ impl Listener for Script<'_> {
             let is_serialized = self.rank.thread_level == Some(ThreadLevel::Serialized);
             self.is_in_doubt |=
                 self.latest.is_some_and(|(thread, end)| match thread == step.thread {
-                    true => step.start < end,
+                    // MPI_Finalize runs its callbacks before it does anything else.
+                    true => step.start < end && operation != Operation::Finalize,
                     false => step.start < end || !is_serialized,
                 });
             (self.latest, self.is_whole) = (Some((step.thread, step.end)), false);
@@ -269,6 +282,10 @@ impl Listener for Script<'_> {
         if routine.hides_order {
             self.acts.push_back(Act::Learn(step.end));
         }
+    }
+
+    fn records_lost(&mut self, _: Time) {
+        self.ends_in_finalize = false;
     }
 
     fn spent(&mut self) {

@@ -1,7 +1,7 @@
 """Analyses the Parquet export of a run with Dask, on one machine or on a cluster.
 
-It needs the extra of that name: pip install 'mpilens[dask]'. Every method returns a Dask data frame,
-which does no work until it is computed.
+It needs the extra of that name: pip install 'mpilens[dask]'. Every method returns a Dask data
+frame, which does no work until it is computed.
 """
 
 from __future__ import annotations
@@ -67,7 +67,7 @@ class Tables:
         return dd.read_parquet(path, dtype_backend="numpy_nullable", split_row_groups=False)
 
     def _halves(self) -> Frame:
-        """Each transfer with the times of its call. A rank's two files are joined where they lie."""
+        """Each transfer with its call's times. A rank's two files are joined where they lie."""
         folder = self._folder
         names = sorted(os.listdir(os.path.join(folder, "transfers")))
         names = [name for name in names if name.endswith(".parquet")]
@@ -77,7 +77,9 @@ class Tables:
         halves = self._halves()
         halves = halves[halves.message.notnull()]
         sends = halves[(halves.kind == "send") & halves.stage.isin(["whole", "posted"])]
-        sends = sends.rename(columns={"rank": "sender", "peer": "receiver", "start_ns": "sender_ns"})
+        sends = sends.rename(
+            columns={"rank": "sender", "peer": "receiver", "start_ns": "sender_ns"}
+        )
         receives = halves[(halves.kind != "send") & halves.stage.isin(["whole", "completed"])]
         receives = receives.rename(columns={"rank": "receiver", "peer": "sender"})
         pairs = receives[[*_CHANNEL, "call", "end_ns"]].merge(
@@ -118,11 +120,15 @@ def _last_members(parts: Frame) -> Frame:
     # The root of a scatter keeps a block, and still waits only for those who take the others.
     givers = gives.groupby([entries[key] for key in _INSTANCE]).transform("sum")
     waits_for = np.select(
-        [(needs & ~(gives & is_root & (givers == 1))).to_numpy(bool), gives.to_numpy(bool)], [1, 2], 0
+        [(needs & ~(gives & is_root & (givers == 1))).to_numpy(bool), gives.to_numpy(bool)],
+        [1, 2],
+        0,
     )
     roles = [entries.assign(role=0), entries[gives].assign(role=1), entries[needs].assign(role=2)]
     members = pd.concat(roles)[[*_INSTANCE, "role", "start_ns"]]
-    ends = parts.loc[parts.stage.isin(["whole", "completed"]), [*_INSTANCE, "rank", "call", "end_ns"]]
+    ends = parts.loc[
+        parts.stage.isin(["whole", "completed"]), [*_INSTANCE, "rank", "call", "end_ns"]
+    ]
     ends = ends.merge(entries.assign(role=waits_for)[[*_INSTANCE, "rank", "role"]])
     plain = {"ordinal": "int64", "role": "int64"}
     found = pd.merge_asof(

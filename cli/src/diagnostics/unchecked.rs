@@ -19,7 +19,7 @@ pub fn coverage(Coverage { one_rank, across_ranks, digests, replay }: Coverage) 
     };
     let [one_rank, across_ranks, replay] = [one_rank, across_ranks, replay].map(percent);
     format!(
-        "Share of the run that was checked:\n\
+        "Share of the run's time that was checked:\n\
          - within each rank: {one_rank}\n\
          - across ranks: {across_ranks} call by call{rest}\n\
          - replayed without buffering: {replay}\n\n"

@@ -57,8 +57,11 @@ impl Library {
         } else {
             return None;
         };
-        // Intel MPI keeps there the version of the MPICH that it comes from.
-        let version = object.mpi_version.clone().filter(|_| family != Some(Family::Intel));
+        // Intel MPI keeps there the version of the MPICH that it comes from, and MVAPICH its own.
+        let is_mvapich =
+            || memchr::memmem::find(object::section(file, ".rodata"), b"MVAPICH").is_some();
+        let version =
+            object.mpi_version.clone().filter(|_| family != Some(Family::Intel) && !is_mvapich());
         Some(Self { path: object.name(), implementation: Implementation { family, version } })
     }
 

@@ -116,11 +116,9 @@ fn about_culprit(analysis: &Analysis, index: usize) -> (Words, &'static str) {
         ),
         (Some(State::Sleeping), ..) => (
             format!(
-                "Rank {rank} is late because it sleeps outside MPI, as in reading or writing files"
+                "Rank {rank} is late because it sleeps outside MPI, as on a file, a lock or a timer"
             ),
-            format!(
-                "Spread rank {rank}'s input and output over the ranks, or overlap it with work"
-            ),
+            "Shorten that sleep. If it is input or output, spread it over the ranks or overlap it with work".to_owned(),
             "Sharing that delay",
         ),
         (_, Some(code), _) => (

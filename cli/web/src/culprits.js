@@ -9,7 +9,7 @@ import { goToRow, TableState, table } from "./table.js";
 const STATES = {
   computing: "It was computing.",
   runnable: "It was ready to run, and was kept from its core.",
-  sleeping: "It was asleep outside MPI, as in reading or writing files.",
+  sleeping: "It was asleep outside MPI, as on a file, a lock or a timer.",
 };
 
 /** @param {Page} page */

@@ -9,7 +9,10 @@ from mpilens.tables import Tables
 if __name__ == "__main__":
     limit = sys.argv[2] if len(sys.argv) > 2 else "1GiB"
     options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": limit}
-    with LocalCluster(host="127.0.0.1", dashboard_address=None, **options) as cluster, Client(cluster):
+    with (
+        LocalCluster(host="127.0.0.1", dashboard_address=None, **options) as cluster,
+        Client(cluster),
+    ):
         tables = Tables(sys.argv[1])
         frames = {
             "sites": tables.totals_by_site(),

@@ -66,7 +66,7 @@ static void wildcard_takes_what_another_needs(void) {
   if (me > 0) return;
   MPI_Recv(in, 1, MPI_INT, ANY, 8, WORLD, MPI_STATUS_IGNORE); /* always: potential-deadlock */
   fclose(fopen("matched", "w"));
-  MPI_Recv(ONE(in), 2, 8, WORLD, IGNORE);
+  MPI_Recv(in, 1, MPI_INT, 2, 8, WORLD, IGNORE);
 }
 
 static void source_follows_from_the_status(void) {
@@ -82,6 +82,22 @@ static void source_follows_from_the_data(void) {
   if (me > 0) return;
   MPI_Recv(&which, 1, MPI_INT, ANY, 26, WORLD, MPI_STATUS_IGNORE); /* remark: message-race */
   MPI_Recv(in, 1, MPI_INT, 3 - which, 26, WORLD, IGNORE);
+}
+
+static void source_is_computed_from_the_data(void) {
+  if (me > 0) MPI_Send(ONE(&me), 0, 27, WORLD);
+  if (me > 0) return;
+  MPI_Recv(&which, 1, MPI_INT, ANY, 27, WORLD, MPI_STATUS_IGNORE); /* remark: message-race */
+  int second = 3 - which;
+  MPI_Recv(&which, 1, MPI_INT, second, 27, WORLD, IGNORE);
+}
+
+static int meet(MPI_Comm self, int key, void *value, void *state) { return MPI_Barrier(WORLD); }
+
+static void callback_inside_finalize(void) {
+  int key;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, meet, &key, NULL);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
 }
 
 static void probes_race(void) {
@@ -194,6 +210,8 @@ static void (*const scenes[])(void) = {
     root_leaves_early,
     source_follows_from_the_status,
     source_follows_from_the_data,
+    source_is_computed_from_the_data,
+    callback_inside_finalize,
     probes_race,
     barrier_orders_the_wildcards,
     synchronous_send_orders_the_wildcards,

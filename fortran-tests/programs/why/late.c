@@ -1,6 +1,7 @@
 /* Two ranks take steps together, and one is late in the way that argv[1] names. */
 #include <math.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,6 +21,10 @@ static double running(void) {
 
 static void common_work(void) { COMPUTE(0.03); }
 static void extra_work(void) { COMPUTE(0.02); } /* the extra work */
+static void *joined_work(void *unused) {
+  COMPUTE(0.8);
+  return unused;
+}
 
 int main(int argc, char **argv) {
   int rank, provided;
@@ -34,6 +39,13 @@ int main(int argc, char **argv) {
 #pragma omp parallel num_threads(2)
       if (gettid() != getpid()) extra_work();
     }
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  if (IS("joined")) {
+    pthread_t worker;
+    usleep(300000);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 1 && !pthread_create(&worker, NULL, joined_work, NULL)) pthread_join(worker, NULL);
     MPI_Barrier(MPI_COMM_WORLD);
   }
   return MPI_Finalize();

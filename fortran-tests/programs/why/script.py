@@ -1,5 +1,6 @@
 """Two reductions that share every native frame, from a function and from a generator."""
 
+import sys
 from array import array
 from collections.abc import Iterator
 
@@ -19,3 +20,6 @@ def steps() -> Iterator[None]:
 
 for _ in steps():
     réduire(100)  # the caller
+
+if sys.argv[1:] == ["leak"] and MPI.COMM_WORLD.rank == 0:
+    MPI.COMM_WORLD.Send(array("d", [1.0]), 1)  # never received

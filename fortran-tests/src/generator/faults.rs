@@ -56,7 +56,8 @@ impl Part {
             | Fault::DerivedTypesInIsendrecv
             | Fault::StatusOfIsendrecv
             | Fault::MixedTypesInPlace => is_mpich,
-            Fault::Restarts | Fault::SwappedDegrees => mpi.is(Family::Mpich, &[4, 0]),
+            Fault::Restarts => mpi.is(Family::Mpich, &[4, 0]) || mpi.is(Family::Mvapich, &[]),
+            Fault::SwappedDegrees => mpi.is(Family::Mpich, &[4, 0]),
             Fault::Partitions => is_open_mpi,
             Fault::DerivedTypesOutliveCall => is_open_mpi && is_fortran,
             Fault::TypesOfRemoteGroup => is_fortran,

@@ -87,9 +87,14 @@ impl Planted {
                 && shown.is_superset(&culprits)
         };
         let findings = checked["findings"].as_array().expect("a list of findings");
-        let mut faults = Vec::from_iter(
-            findings.iter().filter(|it| !names_it(it)).map(|it| format!("unexpected: {it}")),
-        );
+        // MPICH 4.3 aborts in MPI_Finalize if a message is left over.
+        let follows = |it: &Value| {
+            name == "unreceived-message"
+                && it["name"] == "unfinished"
+                && it["function"] == "MPI_Finalize"
+        };
+        let others = findings.iter().filter(|it| !names_it(it) && !follows(it));
+        let mut faults = Vec::from_iter(others.map(|it| format!("unexpected: {it}")));
         if !findings.iter().any(names_it) {
             faults.push(format!("no {name} shows {culprits:?}"));
         }

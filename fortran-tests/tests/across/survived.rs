@@ -12,10 +12,16 @@ fn each_disagreement_is_named_at_its_line_with_its_values() {
         Some((number, name, message))
     }));
     for mpi in Mpi::chosen_for_c() {
-        let run = mpi.compile(PROGRAM).job(3).run();
+        // MPICH 4.3 aborts in MPI_Finalize if a message is left over.
+        let run = mpi.compile(PROGRAM).job(3).output();
         let checked = run
             .mpilens("check")
-            .args(["--format=json", "-Wno-potential-deadlock", "-Wno-type-mismatch"])
+            .args([
+                "--format=json",
+                "-Wno-potential-deadlock",
+                "-Wno-type-mismatch",
+                "-Wno-unfinished",
+            ])
             .output()
             .json();
         let found = findings(&checked).iter().map(|it| {

@@ -20,7 +20,7 @@ fn assert_regions(job: Job) {
         json!(["solve/step/pcontrol-5", 8, 4 * 8, 4 * 8]),
     ];
     assert_eq!(found, expected, "{}", *run);
-    assert_eq!(report["warnings"], json!([]));
+    assert_eq!(json!(report.warnings()), json!([]));
 }
 
 #[test]

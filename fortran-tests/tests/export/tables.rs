@@ -36,8 +36,9 @@ fn the_manuals_queries_give_the_right_answers() {
     let [lines, pairs, latecomers] = &answers.as_array().unwrap()[..] else { panic!("{answers}") };
 
     // The slow rank's neighbours wait for its halo in each of 10 steps.
-    assert_eq!((&lines[0][0], &lines[0][3]), (&json!("MPI_Waitall"), &json!(30)));
-    assert!((lines[0][4].as_f64().unwrap() - 2.0 * 10.0 * 0.005).abs() < 0.005, "{lines}");
+    assert_eq!((&lines[0][0], &lines[0][2]), (&json!("MPI_Waitall"), &json!(30)));
+    assert!((lines[0][3].as_f64().unwrap() - 2.0 * 10.0 * 0.005).abs() < 0.005, "{lines}");
+    assert!(lines[0][1].is_string(), "code without lines has no place: {lines}");
     let each_way = [(0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1)];
     assert_eq!(*pairs, json!(each_way.map(|(from, to)| [from, to, 10, 40_960])));
     assert_eq!(latecomers[0][0], 1);

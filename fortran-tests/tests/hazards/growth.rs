@@ -1,5 +1,5 @@
 //! However many regions and stacks a program has, sites and memory stay within the bounds that
-//! docs/limits.md states, and every call is counted.
+//! docs/compatibility.md states, and every call is counted.
 
 use crate::support::{ANY_MPI, run_files};
 use mpilens_format::RunFile;

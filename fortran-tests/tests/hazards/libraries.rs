@@ -31,7 +31,8 @@ fn a_cxx_program_gives_the_same_figures_on_every_abi() {
 
 #[test]
 fn the_mpi4py_wheel_loads_mpi_late_and_tests_weak_symbols() {
-    for mpi in Mpi::chosen_for_c_if(|mpi| mpi != Mpi::StandardAbi) {
+    // The wheel cannot load these two.
+    for mpi in Mpi::chosen_for_c_if(|mpi| ![Mpi::StandardAbi, Mpi::Mvapich].contains(&mpi)) {
         let folder = scratch();
         let libmpi = match mpi {
             Mpi::OpenMpi4 => "libmpi.so.40".into(),

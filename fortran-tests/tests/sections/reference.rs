@@ -33,6 +33,8 @@ fn known_verdicts(mpi: Mpi) -> BTreeMap<&'static str, &'static str> {
     let verdict = |name, verdicts: [_; 3]| match mpi.passes_descriptors() {
         true if mpi.is(Family::Mpich, &[4, 0]) => verdicts[0],
         true if mpi.is_open_mpi() => verdicts[2],
+        // Its build asserts what MPICH's returns as an error.
+        true if mpi.is(Family::Mvapich, &[]) && name == "bytes" => "crash",
         true => verdicts[1],
         false if ["isend_row", "put_row"].contains(&name) => "not-legal",
         false => "right",
@@ -60,14 +62,17 @@ fn each_failure_gets_its_finding_and_repair_mends_it() {
         for (case, verdict) in known_verdicts(mpi) {
             let name = match verdict {
                 "wrong" => Some("section-mistransfer"),
-                "error" | "hang" => Some("section-unsupported"),
+                "error" | "hang" | "crash" => Some("section-unsupported"),
                 _ => None,
             };
             let expected = |severity| Vec::from_iter(name.map(|name| format!("{name} {severity}")));
             // A hang would last until the time limit. The proof shows that such calls are flagged.
             if verdict != "hang" {
-                let watched = run(mpi, case, &[]);
-                assert_eq!(watched.stdout.trim(), format!("{case} {verdict}"), "{mpi}");
+                let watched = mpi.compile("reference/sections.f90").job(2).arg(case).output();
+                match verdict {
+                    "crash" => assert!(!watched.status.success(), "{}", *watched),
+                    _ => assert_eq!(watched.stdout.trim(), format!("{case} {verdict}"), "{mpi}"),
+                }
                 assert_eq!(section_findings(&watched), expected("error"), "{mpi} {case}");
             }
             let repaired = run(mpi, case, &["--repair"]);

@@ -35,6 +35,20 @@ fn two_reductions_have_their_own_lines() {
 }
 
 #[test]
+fn a_finding_shows_the_scripts_line_and_keeps_its_place_in_a_redacted_copy() {
+    let _turn = alone();
+    let job = Job::new(Mpi::OpenMpi4, 2, python()).arg(source(SCRIPT)).arg("leak");
+    let run = job.env("MPI4PY_LIBMPI", "libmpi.so.40").run();
+    let text = run.mpilens("check").output().stdout;
+    assert!(text.contains("[unreceived-message]") && text.contains("# never received"), "{text}");
+
+    let copy = run.out().with_extension("redacted");
+    run.mpilens("pack").args(["--redact", "-o"]).arg(&copy).run();
+    let checked = mpilens(["check", "--format=json"]).arg(&copy).output().json();
+    assert_eq!(checked["findings"][0]["line"], line_of(SCRIPT, "never received"));
+}
+
+#[test]
 #[ignore = "needs scripts/test --all-libraries"]
 fn every_python_has_lines_or_says_that_they_are_missing() {
     let _turn = alone();

@@ -63,6 +63,15 @@ fn so_is_one_in_fortran_and_one_in_a_thread_of_openmp() {
 }
 
 #[test]
+fn a_rank_that_waits_for_its_own_new_thread_is_computing() {
+    let _turn = alone();
+    let report = late(Mpi::Mpich4).job(2).arg("joined").run().report();
+    assert_eq!(leading_code(&report, 1)["procedure"], "joined_work");
+    let worker = list(&report["threads"]).iter().find(|it| it["thread"].is_null()).unwrap();
+    assert_near(&worker["running_seconds"], 0.8, 0.2);
+}
+
+#[test]
 fn a_rank_that_sleeps_is_said_to() {
     let _turn = alone();
     let run = late(Mpi::Mpich4).job(2).arg("sleeping").run();

@@ -22,7 +22,7 @@ use std::{
 
 const RECENT_BITS: u32 = 10;
 /// Frames of varying size can make any number. At this many, the thread starts afresh.
-const MAX_STACKS: usize = 1 << 16;
+const MAX_STACKS: usize = 3 << 14;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(C)]

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::trace::Hint;
 use mpilens_bindings::{
-    abi::{Abi, MPICH_DATATYPES, Operator},
+    abi::{Abi, MPICH_DATATYPES, Operator, STANDARD_DATATYPES},
     descriptor::{
         ElementType::{self, Complex, Integer, Logical, Real},
         Shape,
@@ -220,7 +220,10 @@ fn learn(library: &Library, handle: usize, unseen: Unseen) -> Option<&'static Da
     // A call may succeed with a null datatype, as where its count is 0. And MPICH 4.3 reports
     // success for any call once the program's error handler has returned.
     let may_ask = unseen == Unseen::Ask && library.abi.may_be_handle(handle, library.datatype_null);
-    let datatype = basic.or_else(|| may_ask.then(|| ask(handle))?)?;
+    let mut standard = STANDARD_DATATYPES.iter().filter(|_| library.abi == Abi::Standard);
+    let name = standard.find(|it| it.0 as usize == handle).map(|it| it.1);
+    let asked = || ask(handle).map(|it| if name.is_some() { it.named(name) } else { it });
+    let datatype = basic.or_else(|| may_ask.then(asked)?)?;
     KNOWN.insert_unless(Handle::of_c(KIND, handle), datatype, |_, _| true)
 }
 

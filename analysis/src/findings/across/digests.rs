@@ -84,8 +84,17 @@ impl Conclusion<'_, '_> {
         };
         let message = format!("the members of a collective disagree on {subject}");
         let words = Description::new(message).label("the sums of these calls do not agree");
-        let suspects = routines.into_values().flat_map(|(_, suspects)| suspects);
-        let suspects = suspects.map(|(site, ranks)| (site, ranks, "or these".to_owned()));
+        // Sites that differ only in their callers show the same line.
+        let mut lines: Vec<(SiteIndex, RankSet)> = Vec::new();
+        let frame = |site: SiteIndex| job.profile.sites[site].call_frame();
+        for (site, ranks) in routines.into_values().flat_map(|(_, suspects)| suspects) {
+            let place = |site| (frame(site).place(), frame(site).column);
+            match lines.iter_mut().take(RELATED_CALLS + 1).find(|it| place(it.0) == place(site)) {
+                Some((_, all)) => all.add_all(&ranks),
+                None => lines.push((site, ranks)),
+            }
+        }
+        let suspects = lines.into_iter().map(|(site, ranks)| (site, ranks, "or these".to_owned()));
         Vec::from_iter(finding(Name::CollectiveMismatch, words, suspects))
     }
 

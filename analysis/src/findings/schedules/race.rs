@@ -4,8 +4,10 @@ use super::{Description, Finding, Name, related};
 use crate::{
     pack::Shelf,
     profile::{Profile, Site},
+    symbols::Frame,
     unbuffered::{Found, Race},
 };
+use std::collections::BTreeSet;
 
 /// `starving` are the races that may hang, though that is not proved.
 pub fn remark(profile: &Profile, race: &Found<Race>, starving: &[Found<Race>]) -> Finding {
@@ -68,15 +70,7 @@ fn reads_as_blind(profile: &Profile, race: &Race) -> bool {
     let (sources, wildcard) = (&profile.sources, &profile.sites[race.wildcard.site]);
     let (frame, function) = (wildcard.call_frame(), &wildcard.function);
     let Some(starved) = race.starved.map(|site| &profile.sites[site]) else { return false };
-    let names_in = |site: &Site, argument| {
-        let text = sources.expression(site.call_frame(), &site.function, site.binding, argument);
-        let text = text.unwrap_or_default().to_ascii_uppercase();
-        let words = text.split(|it: char| !it.is_alphanumeric() && it != '_');
-        Vec::from_iter(words.filter(|it| it.starts_with(char::is_alphabetic)).map(str::to_owned))
-    };
-    // The message itself may say who sent it.
-    let received = names_in(wildcard, "buf");
-    if names_in(starved, "source").iter().any(|name| received.contains(name)) {
+    if may_read_message(profile, wildcard, starved) != Some(false) {
         return false;
     }
     let status = sources.expression(frame, function, wildcard.binding, "status");
@@ -93,4 +87,24 @@ fn reads_as_blind(profile: &Profile, race: &Race) -> bool {
         })
     };
     never_asks(wildcard) && never_asks(starved)
+}
+
+/// The message itself may say who sent it, and so choose the later receive or its source.
+/// `None` unless that receive follows in the text of the same procedure.
+fn may_read_message(profile: &Profile, wildcard: &Site, later: &Site) -> Option<bool> {
+    let (sources, frame) = (&profile.sources, wildcard.call_frame());
+    let argument =
+        |site: &Site, name| sources.argument(site.call_frame(), &site.function, site.binding, name);
+    let Frame { procedure, path, .. } = later.call_frame();
+    (frame.procedure == *procedure && frame.path == *path).then_some(())?;
+    let (buffer, source) = (argument(wildcard, "buf")?, argument(later, "source")?);
+    let start = sources.routine(later.call_frame(), &later.function, later.binding)?.start;
+    let between = (buffer.span.end <= start).then_some(buffer.span.end..start)?;
+    let names = |text: &str| {
+        let words = text.split(|it: char| !it.is_alphanumeric() && it != '_');
+        let names = words.filter(|it| it.starts_with(char::is_alphabetic));
+        BTreeSet::from_iter(names.map(str::to_ascii_uppercase))
+    };
+    let read = names(&format!("{} {}", sources.file(frame)?.text(between), source.text));
+    Some(!names(&buffer.text).is_disjoint(&read))
 }

@@ -104,9 +104,7 @@ fn merge(mut faults: Vec<(Name, Use, Fault)>) -> Vec<Finding> {
     let count = |(mut finding, site): (Finding, &Site)| {
         finding.count = finding.ranks.len();
         if site.figures.calls > site.ranks.len() {
-            finding
-                .notes
-                .push("it is counted once for each rank, however often it recurred".into());
+            finding.notes.push("each rank counts once, however often it made the call".into());
         }
         finding
     };

@@ -36,6 +36,9 @@ pub fn other_type(
 ) -> Description {
     let help = match matching_datatype(held, is_fortran) {
         _ if held.kind == ScalarKind::Pointer => "pass the data that it points to".to_owned(),
+        Some(datatype) if !given.starts_with("MPI_") => {
+            format!("build the datatype from {datatype}")
+        }
         Some(datatype) => format!("pass {datatype}, or MPI_BYTE if raw bytes are meant"),
         None => "pass the variable's own datatype, or MPI_BYTE if raw bytes are meant".to_owned(),
     };
@@ -86,10 +89,10 @@ fn matching_datatype(Scalar { kind, bytes }: Scalar, is_fortran: bool) -> Option
     let (in_fortran, in_c) = match (kind, bytes) {
         (Integer | Signed, 2) => ("MPI_INTEGER2", "MPI_SHORT"),
         (Integer | Signed, 4) => ("MPI_INTEGER", "MPI_INT"),
-        (Integer | Signed, 8) => ("MPI_INTEGER8", "MPI_INT64_T"),
+        (Integer | Signed, 8) => ("MPI_INTEGER8", "MPI_LONG or MPI_INT64_T"),
         (Unsigned, 2) => ("MPI_UINT16_T", "MPI_UNSIGNED_SHORT"),
         (Unsigned, 4) => ("MPI_UINT32_T", "MPI_UNSIGNED"),
-        (Unsigned, 8) => ("MPI_UINT64_T", "MPI_UINT64_T"),
+        (Unsigned, 8) => ("MPI_UINT64_T", "MPI_UNSIGNED_LONG or MPI_UINT64_T"),
         (Logical, 4) => ("MPI_LOGICAL", "MPI_LOGICAL"),
         (Real, 4) => ("MPI_REAL", "MPI_FLOAT"),
         (Real, 8) => ("MPI_DOUBLE_PRECISION", "MPI_DOUBLE"),

@@ -84,6 +84,9 @@ impl Page<'_> {
         let mut delays: BTreeMap<String, Delay> = BTreeMap::new();
         for cause in &culprit.causes {
             let activity = match cause.activity {
+                Activity::Between(after, before) if self.call(after) == self.call(before) => {
+                    format!("busy between successive calls at {}", self.call(after))
+                }
                 Activity::Between(after, before) => {
                     format!("busy between {} and {}", self.call(after), self.call(before))
                 }

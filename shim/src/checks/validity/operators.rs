@@ -6,7 +6,7 @@ use crate::mpi::{
     recipe::{Combiner, Envelope},
 };
 use mpilens_bindings::{
-    abi::{Abi, MPICH_PAIRS, Operator},
+    abi::{Abi, MPICH_PAIRS, Operator, STANDARD_DATATYPES},
     operation::{OneSided, Operation},
     reduction::{self, Support},
     signature::Role,
@@ -65,8 +65,13 @@ impl Check<'_> {
 
     fn predefined_name(&self, handle: Handle) -> Option<String> {
         let (abi, in_c) = (self.library.abi, handle.to_c(HandleKind::Datatype));
-        let pair = MPICH_PAIRS.iter().find(|it| abi == Abi::Mpich && it.0 as usize == in_c);
-        if let Some((_, name)) = pair {
+        // These may not be known yet, and the library cannot be asked about a handle in doubt.
+        let fixed = match abi {
+            Abi::Mpich => &MPICH_PAIRS[..],
+            Abi::Standard => STANDARD_DATATYPES,
+            Abi::OpenMpi => &[],
+        };
+        if let Some((_, name)) = fixed.iter().find(|it| it.0 as usize == in_c) {
             return Some((*name).to_owned());
         }
         let known = datatypes::find(self.library, handle, Unseen::Leave)?;

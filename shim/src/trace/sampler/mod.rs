@@ -96,7 +96,7 @@ fn serve() {
         let (mut interval, mut stage) = (FIRST_INTERVAL, Stage::Watching);
         while !state::is_disabled() {
             let guard = IN_ROUND.lock();
-            let samples = watched.round(stage != Stage::Watching || interval < LAST_INTERVAL);
+            let samples = watched.round();
             drop(guard);
             let mut seen = SEEN.lock();
             watched.describe(&mut seen);

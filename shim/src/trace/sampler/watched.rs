@@ -15,13 +15,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// Further threads share the last row, and are not sampled while so many others live.
 const MAX_TASKS: usize = 512;
-/// One round in so many looks for new threads and reads the times.
-const ROUNDS_A_SURVEY: u32 = 4;
 
 pub struct Watched {
     main: pid_t,
     started: ClockReading,
-    rounds: u32,
     live: BTreeMap<pid_t, Thread>,
     tasks: Vec<Task>,
     cores: BTreeSet<u32>,
@@ -39,21 +36,12 @@ struct Thread {
 
 impl Watched {
     pub fn new(main: pid_t, started: ClockReading, samples: bool) -> Self {
-        let (rounds, live, tasks, cores, refusal) = Default::default();
-        Self {
-            main,
-            started,
-            rounds,
-            live,
-            tasks,
-            cores,
-            stacks: samples.then(Stacks::default),
-            refusal,
-        }
+        let (live, tasks, cores, refusal) = Default::default();
+        Self { main, started, live, tasks, cores, stacks: samples.then(Stacks::default), refusal }
     }
 
     /// Returns the new samples.
-    pub fn round(&mut self, must_survey: bool) -> Vec<Sample> {
+    pub fn round(&mut self) -> Vec<Sample> {
         let mut samples = Vec::new();
         let rings = self.live.values_mut().filter_map(|thread| thread.ring.as_mut());
         if let Some(stacks) = &mut self.stacks {
@@ -66,10 +54,7 @@ impl Watched {
                 });
             }
         }
-        self.rounds = self.rounds.wrapping_add(1);
-        if must_survey || self.rounds.is_multiple_of(ROUNDS_A_SURVEY) {
-            self.survey();
-        }
+        self.survey();
         samples
     }
 
@@ -88,6 +73,7 @@ impl Watched {
         let Some(all) = tasks::list() else { return };
         let is_the_programs =
             |id: &pid_t| all.contains(id) && threads::number_of(*id) != Some(None);
+        let is_first = self.tasks.is_empty();
         self.live.retain(|id, _| is_the_programs(id));
         for id in [self.main].iter().chain(&all).copied().filter(is_the_programs) {
             if !self.live.contains_key(&id) && self.live.len() < MAX_TASKS {
@@ -101,7 +87,9 @@ impl Watched {
             task.thread = task.thread.or(threads::number_of(id).flatten());
             let Some([running, runnable]) = tasks::times(id) else { continue };
             let now = [clock::monotonic_ns(), running, runnable];
-            let before = thread.read.replace(now).unwrap_or(now);
+            // A thread that is new since the last survey has had all its time since then.
+            let birth = [now[0].saturating_sub(running + runnable), 0, 0];
+            let before = thread.read.replace(now).unwrap_or(if is_first { now } else { birth });
             let sums = [&mut task.watched_ns, &mut task.running_ns, &mut task.runnable_ns];
             (0..).zip(sums).for_each(|(at, sum)| *sum += now[at].saturating_sub(before[at]));
         }
