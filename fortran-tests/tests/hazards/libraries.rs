@@ -108,12 +108,20 @@ fn intel_mpi_receives_intels_descriptors() {
 
 #[test]
 #[ignore = "needs Intel MPI: scripts/test --all-libraries runs it"]
-fn intel_mpi_benchmarks_raise_no_alarm() {
+fn intel_mpi_benchmarks_raise_no_false_alarm() {
     let mpi = Mpi::Intel;
     for suite in ["IMB-MPI1", "IMB-NBC", "IMB-RMA"] {
-        let run = Job::new(mpi, 2, mpi.tool(suite)).args(["-msglog", "2:3", "-iter", "3"]).run();
+        // IMB-RMA repeats an access to the same bytes before it flushes, which is a true conflict.
+        let repeats = if suite == "IMB-RMA" { "1" } else { "3" };
+        let job = Job::new(mpi, 2, mpi.tool(suite)).args(["-msglog", "2:3", "-iter", repeats]);
+        let run = job.run();
         assert!(run.stdout.contains("All processes entering MPI_Finalize"), "{}", *run);
-        let report = clean_report(&run);
+        let report = run.report();
+        // This one puts to the same bytes 100 times in any case, and flushes only locally.
+        let is_true = |it: &&serde_json::Value| {
+            it["name"] == "rma-conflict" && it["procedure"] == "IMB_rma_put_local"
+        };
+        assert!(report.alarms().iter().all(is_true), "{:#?}", report.alarms());
         let sent = ["MPI_Send", "MPI_Isend"].map(|name| report.function(name).bytes().0);
         let received = ["MPI_Recv", "MPI_Irecv"].map(|name| report.function(name).bytes().1);
         assert_eq!(sent.iter().sum::<u64>(), received.iter().sum::<u64>(), "{suite}");
