@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 static int data[4], got[4], *cells;
+static float real;
 static MPI_Win win;
 
 #define PUT(buffer, at) MPI_Put(buffer, 1, MPI_INT, 0, at, 1, MPI_INT, win)
@@ -35,7 +36,7 @@ int main(int argc, char **argv) {
   GET(got, 10), got[0] = 7, FLUSH; /* always: buffer-in-use */
 
   MPI_Put(data, 4, MPI_BYTE, 0, 0, 1, MPI_INT, win), FLUSH;
-  MPI_Put(data, 1, MPI_FLOAT, 0, 0, 1, MPI_INT, win), FLUSH; /* always: signature-mismatch */
+  MPI_Put(&real, 1, MPI_FLOAT, 0, 0, 1, MPI_INT, win), FLUSH; /* always: signature-mismatch */
   MPI_Win_unlock_all(win);
   MPI_Win_free(&win);
   MPI_Finalize();

@@ -3,10 +3,17 @@
 mod check;
 mod explain;
 mod invalid;
+mod resources;
 mod rules;
 mod variables;
+mod windows;
 
+use mpilens_fortran_tests::Run;
 use serde_json::Value;
+
+fn check(run: &Run) -> Value {
+    run.mpilens("check").arg("--format=json").output().json()
+}
 
 /// The findings of a report or of `check`.
 fn findings(json: &Value) -> &[Value] {

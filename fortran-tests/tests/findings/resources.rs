@@ -47,7 +47,7 @@ fn a_second_thread_is_held_to_the_level_provided() {
         for (arguments, is_wrong) in cases {
             let run = program.job(1).args(arguments).run();
             let checked = run.mpilens("check").arg("--format=json").output().json();
-            assert_eq!(findings(&checked).len(), is_wrong.into(), "{mpi}: {checked:#}");
+            assert_eq!(findings(&checked).len(), usize::from(is_wrong), "{mpi}: {checked:#}");
             if is_wrong {
                 let found = on_line(&checked, PROGRAM, "MPI_Comm_rank");
                 assert_eq!((&found["name"], &found["count"]), (&"thread-level".into(), &3.into()));

@@ -1,7 +1,7 @@
 //! Counts and datatypes are held against the variables that the debug information describes.
 
 use crate::{
-    findings, names,
+    check, findings, names,
     rules::{assert_finds_the_marked_lines, on_line},
 };
 use mpilens_fortran_tests::*;
@@ -10,10 +10,6 @@ use std::{
     fs::{self, File},
     time::{Duration, SystemTime},
 };
-
-fn check(run: &Run) -> Value {
-    run.mpilens("check").arg("--format=json").output().json()
-}
 
 #[test]
 fn c_variables_are_known_with_and_without_optimisation() {

@@ -1,15 +1,11 @@
 //! One-sided calls: epochs, conflicts, and the origin's buffers and datatypes.
 
 use crate::{
-    findings, names,
+    check, findings, names,
     rules::{assert_finds_the_marked_lines, on_line},
 };
 use mpilens_fortran_tests::*;
 use serde_json::Value;
-
-fn check(run: &Run) -> Value {
-    run.mpilens("check").arg("--format=json").output().json()
-}
 
 #[test]
 fn each_broken_epoch_is_named_without_records_and_before_an_abort() {
