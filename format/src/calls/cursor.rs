@@ -53,6 +53,13 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub(super) fn unsigned(&mut self, mut number: u64) {
+        if number < 1 << 7 {
+            return self.byte(number as u8);
+        }
+        if number < 1 << 14 {
+            // Adding the upper seven bits moves them up by one.
+            return self.word((number + (number & !0x7f)) as u32 | 0x80, 2);
+        }
         while number >= 0x80 {
             self.byte(number as u8 | 0x80);
             number >>= 7;

@@ -61,6 +61,10 @@ contains
     if (mod(step, 4) == 2) call MPI_Waitany(3, requests, which, MPI_STATUS_IGNORE, e)
     call MPI_Wait(requests(1), MPI_STATUS_IGNORE, e)
 
+    call MPI_Iprobe(source, 99, comm, flag, status, e)
+    call MPI_Irecv(received, n, item, MPI_PROC_NULL, wanted, comm, requests(1 + mod(step, 3)), e)
+    call MPI_Testany(3, requests, which, flag, status, e)
+
     call MPI_Bcast(received, n, item, mod(step / 3, 2), comm, e)
     call MPI_Allreduce(sent, received, n, MPI_REAL8, operators(mod(step, 2)), comm, e)
     call MPI_Allreduce(MPI_IN_PLACE, received, n, types(mod(step, 2)), MPI_SUM, comm, e)

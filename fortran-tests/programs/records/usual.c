@@ -22,6 +22,7 @@ static void exchange(int step, int count, MPI_Datatype type, int peer, MPI_Comm 
 
   MPI_Irecv(received, count + step % 2, type, source, wanted, comm, &requests[0]);
   MPI_Test(&requests[0], &flag, IGNORED(step, statuses));
+  MPI_Testany(1, requests, &index_, &flag, IGNORED(step, statuses));
   MPI_Barrier(comm);
   MPI_Issend(sent, count, type, peer, tag, comm, &requests[1]);
   requests[2] = MPI_REQUEST_NULL;
@@ -35,6 +36,16 @@ static void exchange(int step, int count, MPI_Datatype type, int peer, MPI_Comm 
   MPI_Irecv(received, count, type, source, wanted, comm, &requests[0]);
   MPI_Waitany(1, requests, &index_, IGNORED(step, statuses));
   MPI_Waitsome(2, requests, &flag, &index_, MPI_STATUSES_IGNORE);
+  MPI_Barrier(comm);
+
+  /* Polls that find something at once. */
+  MPI_Isend(sent, count, type, peer, tag, comm, &requests[1]);
+  MPI_Probe(source, wanted, comm, MPI_STATUS_IGNORE);
+  MPI_Iprobe(source, wanted, comm, &flag, IGNORED(step, statuses));
+  MPI_Recv(received, count, type, source, wanted, comm, MPI_STATUS_IGNORE);
+  MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+  MPI_Irecv(received, count, type, MPI_PROC_NULL, wanted, comm, &requests[step % 3]);
+  MPI_Testany(3, requests, &index_, &flag, IGNORED(step, statuses));
   MPI_Barrier(comm);
 }
 

@@ -14,6 +14,7 @@ use crate::{
         requests::{self, Open, State},
         route::Outcome,
     },
+    sys::cold_path,
     trace::Record,
 };
 use mpilens_bindings::{
@@ -39,7 +40,6 @@ pub struct Complete {
 
 #[derive(Clone, Copy)]
 struct Requests {
-    completion: Completion,
     /// The program's handles, and those as they were before the call.
     given: Given,
     before: Given,
@@ -54,8 +54,7 @@ impl<F: Form> Handler<F> for Complete {
     #[inline(always)]
     fn before(call: Call<F>) -> Option<Self> {
         let arguments = call.arguments?;
-        let completion =
-            if let Operation::Complete(it) = arguments.operation() { it } else { WAIT };
+        let completion = completion(call);
         let (given, horizon) = (Given::to(&arguments)?, requests::horizon());
         let (count, before, statuses, scratch);
         match given {
@@ -64,9 +63,9 @@ impl<F: Form> Handler<F> for Complete {
                 let own = arguments.word(Role::Statuses)?;
                 let is_lent = arguments.dialect.ignores_status(own);
                 let lent = if is_lent && completion.of != Quantity::Any { count } else { 0 };
-                let (pool, bytes) = (&call.context.scratch, lent * arguments.dialect.status_bytes);
+                let bytes = lent * arguments.dialect.status_bytes;
                 // SAFETY: the library reads that many too.
-                let (memory, copy, spare) = unsafe { Scratch::keep(pool, array, count, bytes) }?;
+                let (memory, copy, spare) = unsafe { Scratch::keep(call, array, count, bytes) }?;
                 let must_ignore = is_lent
                     && completion == (Completion { of: Quantity::All, ..WAIT })
                     && !arguments.is_fortran()
@@ -77,7 +76,7 @@ impl<F: Form> Handler<F> for Complete {
                 } else {
                     Statuses::or_lent(call, spare)?
                 };
-                (before, scratch) = (Given::Array(copy), Held::new(Some(memory)));
+                (before, scratch) = (Given::Array(copy), Held::new(memory));
             }
             _ => {
                 (count, before, scratch) = (1, Given::Value(given.get(0).0), Held::default());
@@ -87,30 +86,27 @@ impl<F: Form> Handler<F> for Complete {
         if call.is_timed {
             awaited::announce(call, completion, before, count);
         }
-        Some(Self {
-            requests: Requests { completion, given, before, count, statuses, horizon },
-            scratch,
-        })
+        Some(Self { requests: Requests { given, before, count, statuses, horizon }, scratch })
     }
 
     #[inline(always)]
     fn found_nothing(&mut self, call: Call<F>) -> bool {
         let answer = |role| call.arguments.and_then(|arguments| arguments.integer_in(role, 0));
         // With no active request, these say so through an undefined index or count.
-        let found_nothing = match self.requests.completion.of {
+        let found_nothing = match completion(call).of {
             Quantity::Some => answer(Role::OutCount).is_some_and(|count| count <= 0),
             Quantity::Any if answer(Role::Index).is_some_and(|index| index < 0) => true,
             _ => call.says_no(),
         };
-        if found_nothing && let Some(scratch) = self.scratch.take() {
-            call.context.scratch.give_back(scratch);
+        if found_nothing {
+            call.context.scratch.give_back(self.scratch.take());
         }
         found_nothing
     }
 
     #[inline(always)]
     fn transfers(&self, call: Call<F>) -> usize {
-        let Requests { completion, before, count, .. } = self.requests;
+        let (Requests { before, count, .. }, completion) = (self.requests, completion(call));
         match (call.arguments, completion.of) {
             (None, _) | (_, Quantity::One | Quantity::Any) => 2,
             _ if count < MANY => count + 1,
@@ -132,9 +128,16 @@ impl<F: Form> Handler<F> for Complete {
 
     #[inline(always)]
     fn recorded(mut self, call: Call<F>) {
-        if let Some(scratch) = self.scratch.take() {
-            call.context.scratch.give_back(scratch);
-        }
+        call.context.scratch.give_back(self.scratch.take());
+    }
+}
+
+#[inline(always)]
+fn completion<F: Form>(call: Call<F>) -> Completion {
+    match F::ROUTINES.map_or(call.route.operation, |known| known.operation) {
+        Operation::Complete(completion) => completion,
+        // The end of a split collective.
+        _ => WAIT,
     }
 }
 
@@ -170,7 +173,7 @@ impl Requests {
     ) -> Option<()> {
         let arguments = call.arguments?;
         record.begin();
-        let (role, reported) = match self.completion.of {
+        let (role, reported) = match completion(call).of {
             Quantity::One | Quantity::All => (None, self.count),
             Quantity::Any => (Some(Role::Index), self.count.min(1)),
             Quantity::Some => {
@@ -196,7 +199,7 @@ impl Requests {
                 self.finish(call, open, index, status, record);
             }
         }
-        if self.count >= MANY && self.completion.of == Quantity::All {
+        if self.count >= MANY && completion(call).of == Quantity::All {
             open.requests.trim();
         }
         Some(())
@@ -213,18 +216,19 @@ impl Requests {
     ) {
         let (handle, variable) = (self.before.get(index).0, self.given.get(index).1);
         let Some(found) = open.requests.find(handle, variable, self.horizon) else {
-            if !self.completion.keeps {
+            cold_path();
+            if !completion(call).keeps {
                 open.requests.remove_counted(handle);
             }
             return;
         };
         let recorder = &call.context.recorder;
         let ending = Some((recorder, call.site.id));
-        release::buffers(open, found, ending);
-        let request = open.requests.get(found);
-        request::finish(request, status, (recorder, record));
-        if !self.completion.keeps && !request.is_persistent {
-            open.requests.remove(found);
+        let mut entry = open.requests.entry(found);
+        release::buffers(&mut entry, &mut open.buffers, ending);
+        request::finish(entry.value(), status, (recorder, record));
+        if !completion(call).keeps && !entry.value().is_persistent {
+            entry.remove();
         }
     }
 
@@ -250,7 +254,7 @@ impl Requests {
                 && open.requests.get(found).state == State::Active
             {
                 open.requests.get(found).state = State::InDoubt;
-                release::buffers(open, found, None);
+                release::buffers(&mut open.requests.entry(found), &mut open.buffers, None);
             }
         }
         None

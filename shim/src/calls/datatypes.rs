@@ -5,13 +5,15 @@ use crate::{
     checks::leaks,
     decode::form::Form,
     mpi::{
-        Unseen, datatypes,
+        HandleKind, Unseen, datatypes,
         history::{self, Event},
         route::Outcome,
     },
     trace::Record,
 };
 use mpilens_bindings::{operation::Operation, signature::Role};
+
+const KIND: HandleKind = HandleKind::Datatype;
 
 pub struct Datatypes;
 
@@ -22,26 +24,31 @@ impl<F: Form> Handler<F> for Datatypes {
         // Afterwards another thread may already have the handle.
         if arguments.operation() == Operation::FreeDatatype {
             let handle = arguments.datatype(Role::SendType, Some(0))?;
-            let known = datatypes::find(arguments.dialect.library, handle, Unseen::Leave);
-            // The library refuses to free a predefined one, which stays as it is.
-            if known.is_some_and(|it| it.name.is_some()) {
-                return F::IS_GENERAL.then(|| Counted::before(call)).flatten().map(|_| Self);
-            }
-            let is_uncommitted = || history::latest(handle).is_some_and(|it| it.0 == Event::Made);
-            if !datatypes::forget(handle) && !F::IS_GENERAL && !is_uncommitted() {
-                return None;
+            let in_c = handle.canonical(KIND);
+            if !datatypes::forget(in_c) {
+                let known = datatypes::find(arguments.dialect.library, handle, Unseen::Leave);
+                // The library refuses to free a predefined one, which stays as it is.
+                if known.is_some_and(|it| it.name.is_some()) {
+                    return F::IS_GENERAL.then(|| Counted::before(call)).flatten().map(|_| Self);
+                }
+                let is_uncommitted = history::latest(handle).is_some_and(|it| it.0 == Event::Made);
+                if !F::IS_GENERAL && !is_uncommitted {
+                    return None;
+                }
             }
             history::note(handle, Event::Freed, call.site.id);
+            leaks::note_freed((KIND, in_c), &call.context.recorder);
         }
-        leaks::before_free(&arguments, &call.context.recorder);
         Counted::before(call).map(|_| Self)
     }
 
     #[inline(always)]
     fn succeeded(&mut self, call: Call<F>, _: Outcome, _: &mut Record) -> Option<()> {
         let arguments = call.arguments.filter(|it| it.operation() == Operation::CommitDatatype)?;
-        leaks::after_make(&arguments, &call.context.recorder, call.site);
         let role = if arguments.has(Role::Created) { Role::Created } else { Role::SendType };
+        if role == Role::Created {
+            leaks::after_make(&arguments, &call.context.recorder, call.site);
+        }
         datatypes::commit(arguments.dialect.library, arguments.datatype(role, Some(0))?);
         Some(())
     }

@@ -143,7 +143,7 @@ fn release_buffers(call: Call, window: CommunicatorId, step: &Step) -> Option<Ve
             let open = &mut *requests::lock();
             // If the handle is another request's by now, a fault of that one may go unseen.
             if let Some(found) = open.requests.find(request, 0, u64::MAX) {
-                release::buffers(open, found, ending);
+                release::buffers(&mut open.requests.entry(found), &mut open.buffers, ending);
             }
         }
         released.gets

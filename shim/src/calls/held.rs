@@ -38,6 +38,7 @@ impl<T> Held<T> {
     }
 }
 
+#[cold]
 #[inline(never)]
 fn drop_apart<T>(value: T) {
     drop(value);

@@ -33,7 +33,7 @@ pub use lifecycle::{Lifecycle, Pcontrol};
 pub use objects::Objects;
 pub use probe::{Matched, Probe};
 pub use request_control::{Conversion, Start, Withdrawal};
-pub use scratch::LentStatus;
+pub use scratch::Local;
 pub use transfer::Transfers;
 pub use validity::{Query, has_varying_inputs};
 
@@ -92,7 +92,7 @@ pub struct Call<F: Form = General> {
     pub frame: Frame,
     /// `None` where the arguments cannot be understood, or MPI is not running.
     pub arguments: Option<Arguments<F>>,
-    pub lent_status: *mut LentStatus,
+    pub local: *mut Local,
     /// False for a poll that is left out of the sample, as most are.
     pub is_timed: bool,
 }
@@ -169,9 +169,9 @@ impl Handler for Question {
 impl<F: Form> Call<F> {
     #[inline(always)]
     pub fn general(self) -> Call {
-        let Self { context, site, route, frame, arguments, lent_status, is_timed } = self;
+        let Self { context, site, route, frame, arguments, local, is_timed } = self;
         let arguments = arguments.map(Arguments::general);
-        Call { context, site, route, frame, arguments, lent_status, is_timed }
+        Call { context, site, route, frame, arguments, local, is_timed }
     }
 
     #[inline(always)]

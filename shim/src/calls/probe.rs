@@ -99,7 +99,7 @@ impl Handler for Matched {
         let table = &mut requests::lock().requests;
         let message = table.find(handle, 0, u64::MAX).map(|found| {
             let Request { transfer, number, .. } = *table.get(found);
-            table.remove(found);
+            table.entry(found).remove();
             (transfer, number)
         });
         Some(Self { receive, message })

@@ -5,7 +5,7 @@
 
 use crate::{
     checks,
-    mpi::requests::{Found, Open, OpenBuffers, Request},
+    mpi::requests::{Entry, OpenBuffers, Request},
     trace::Recorder,
 };
 use mpilens_format::SiteId;
@@ -16,15 +16,13 @@ pub const MOST_SHARING: u32 = 64;
 /// The call that ends a request, if the data of watched sends is to be checked there.
 pub type Ending<'a> = Option<(&'a Recorder, SiteId)>;
 
-/// Releases the buffers of all requests under the handle of `found`.
+/// Releases the buffers of all requests under the handle of `entry`.
 #[inline(always)]
-pub fn buffers(open: &mut Open, found: Found, ending: Ending) {
-    let Open { requests, buffers } = open;
-    of_request(requests.get(found), buffers, ending);
-    if requests.sharing(found) > 1 {
+pub fn buffers(entry: &mut Entry<Request>, buffers: &mut OpenBuffers, ending: Ending) {
+    of_request(entry.value(), buffers, ending);
+    if entry.sharing() > 1 {
         // Those before a released one were released with it.
-        requests.visit_sharing(
-            found,
+        entry.visit_sharing(
             #[inline(always)]
             |request| {
                 let is_new = !std::mem::replace(&mut request.is_released, true);

@@ -128,8 +128,8 @@ pub fn finish(
 ) {
     let state = std::mem::replace(&mut request.state, State::Inactive);
     let numbers = Numbers { stage: Stage::Completed, request: request.number, ordinal: 0 };
-    let is_usual = state == State::Active && request.is_counted && request.rare.is_none();
-    match Some(request.transfer).filter(|_| is_usual && status.is_some()) {
+    let takes_fast_path = state == State::Active && request.is_counted && request.rare.is_none();
+    match Some(request.transfer).filter(|_| takes_fast_path && status.is_some()) {
         // The kinds are spelt out so that the record's code is compiled for each.
         Some(Transfer { movement: Movement { kind: Kind::Send, partner, tag, .. }, .. }) => {
             record.add(
@@ -144,12 +144,13 @@ pub fn finish(
                 Movement { kind: Kind::Receive, sent: 0, ..settled(transfer, status, None) };
             record.add(request.site, movement, Terms::default(), numbers);
         }
-        _ => record.lend(|record| finish_unusual(request, state, status, recorder, record)),
+        _ => record.lend(|record| finish_on_slow_path(request, state, status, recorder, record)),
     }
 }
 
+#[cold]
 #[inline(never)]
-fn finish_unusual(
+fn finish_on_slow_path(
     request: &mut Request,
     state: State,
     status: Option<Status>,

@@ -22,7 +22,7 @@ pub struct Start {
     given: HandleArray,
     before: HandleArray,
     count: usize,
-    scratch: Scratch,
+    scratch: Option<Scratch>,
 }
 
 impl<F: Form> Handler<F> for Start {
@@ -32,8 +32,7 @@ impl<F: Form> Handler<F> for Start {
         let count = arguments.integer(Role::RequestCount).unwrap_or(1).max(0) as usize;
         let Given::Array(given) = Given::to(&arguments)? else { return None };
         // SAFETY: the library reads that many too.
-        let (scratch, before, _) =
-            unsafe { Scratch::keep(&call.context.scratch, given, count, 0) }?;
+        let (scratch, before, _) = unsafe { Scratch::keep(call, given, count, 0) }?;
         Counted::before(call).map(|_| Self { given, before, count, scratch })
     }
 
@@ -90,10 +89,10 @@ fn start(call: Call, started: &Start, record: &mut Record) -> Option<()> {
 /// Open MPI starts a buffered send under a new handle while its last message is still on its way.
 #[cold]
 fn follow_new_handle(open: &mut Open, old: Found, new: Handle) -> Option<Found> {
-    let key = requests::Key { entered: open.next_number(1), ..open.requests.key(old) };
+    let key = requests::Key { entered: open.next_number(1), ..open.requests.entry(old).key() };
     let request = open.requests.get(old);
     let moved = std::mem::replace(request, Request::new(request.site, None));
-    open.requests.remove(old);
+    open.requests.entry(old).remove();
     open.requests.add(new, key, moved)
 }
 
@@ -124,8 +123,9 @@ impl Handler for Withdrawal {
             let open = &mut *requests::lock();
             match open.requests.find(self.handle, self.variable, self.horizon) {
                 Some(found) => {
-                    release::buffers(open, found, None);
-                    open.requests.remove(found);
+                    let mut entry = open.requests.entry(found);
+                    release::buffers(&mut entry, &mut open.buffers, None);
+                    entry.remove();
                 }
                 None => open.requests.remove_counted(self.handle),
             }

@@ -12,8 +12,12 @@ use std::{cell::Cell, mem::MaybeUninit};
 /// More than this is given back after use.
 const KEPT_WORDS: usize = 1 << 17;
 
-/// In words that suit any library's alignment.
-pub type LentStatus = MaybeUninit<[u64; MAX_STATUS_WORDS / 2]>;
+const LOCAL_WORDS: usize = 32;
+const STATUS_WORDS: usize = MAX_STATUS_WORDS / 2;
+
+/// In the call's own frame: enough for a status, or for a few requests. In words, which suit any
+/// library's alignment.
+pub type Local = MaybeUninit<[u64; LOCAL_WORDS]>;
 
 /// Statuses that the library will fill in: the program's, or lent ones.
 #[derive(Clone, Copy)]
@@ -29,8 +33,8 @@ pub struct Pool(Cell<Scratch>);
 
 impl Pool {
     #[inline(always)]
-    pub fn give_back(&self, scratch: Scratch) {
-        if scratch.0.capacity() <= KEPT_WORDS {
+    pub fn give_back(&self, scratch: Option<Scratch>) {
+        if let Some(scratch) = scratch.filter(|it| it.0.capacity() <= KEPT_WORDS) {
             self.0.set(scratch);
         }
     }
@@ -38,29 +42,32 @@ impl Pool {
 
 impl Scratch {
     /// Copies `count` handles, and has room for `status_bytes` at the address that comes last.
+    /// There is no scratch if all fits the call's local memory.
     ///
     /// # Safety
     /// `given` has so many handles.
     #[inline(always)]
-    pub unsafe fn keep(
-        pool: &Pool,
+    pub unsafe fn keep<F: Form>(
+        call: Call<F>,
         given: HandleArray,
         count: usize,
         status_bytes: usize,
-    ) -> Option<(Self, HandleArray, usize)> {
+    ) -> Option<(Option<Self>, HandleArray, usize)> {
         let handle_bytes = given.place(count) - given.place(0);
         // A Fortran layer that has not been measured yet may store more than its dialect says.
-        let words = (handle_bytes + status_bytes + size_of::<LentStatus>()).div_ceil(8) + 1;
-        let mut scratch = pool.0.take();
-        memory::reserve(&mut scratch.0, words)?;
-        let start = scratch.0.as_mut_ptr().cast::<u8>();
+        let words = (handle_bytes + status_bytes).div_ceil(8) + STATUS_WORDS + 1;
+        let (scratch, start) = if words <= LOCAL_WORDS {
+            (None, call.local.cast::<u8>())
+        } else {
+            let mut scratch = call.context.scratch.0.take();
+            memory::reserve(&mut scratch.0, words)?;
+            let start = scratch.0.as_mut_ptr().cast();
+            (Some(scratch), start)
+        };
         // SAFETY: by this function's contract, and there is room.
         unsafe { start.copy_from_nonoverlapping(given.place(0) as *const u8, handle_bytes) };
-        Some((
-            scratch,
-            given.moved_to(start.addr()),
-            start.addr() + handle_bytes.next_multiple_of(8),
-        ))
+        let start = start.expose_provenance();
+        Some((scratch, given.moved_to(start), start + handle_bytes.next_multiple_of(8)))
     }
 }
 
@@ -73,7 +80,7 @@ impl Statuses {
     /// The call's one status, which is lent if the program ignores it.
     #[inline(always)]
     pub fn one<F: Form>(call: Call<F>) -> Option<Self> {
-        Self::or_lent(call, call.lent_status.addr())
+        Self::or_lent(call, call.local.expose_provenance())
     }
 
     /// Lends those at `spare` if the program ignores its own. `None` if it passed a null pointer,

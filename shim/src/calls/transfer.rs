@@ -18,7 +18,7 @@ use crate::{
         route::Outcome,
     },
     repair::{self, Sections},
-    sys::{settings, state},
+    sys::{cold_path, settings, state},
     trace::{Movement, Numbers, Record},
 };
 use mpilens_bindings::{
@@ -283,6 +283,7 @@ impl Transfers {
         let has_more =
             self.sending_half.is_some() || self.membership.get().is_some() || watched.is_some();
         if is_persistent || posted.is_some() || has_more || self.sections.get().is_some() {
+            cold_path();
             request.rare = Some(Box::new(Rare {
                 sending_half: self.sending_half,
                 membership: self.membership.take(),
@@ -296,8 +297,10 @@ impl Transfers {
         let owns_handle = is_persistent || arguments.has(Role::Requests) && request.awaits_peer();
         let key = requests::Key { variable, entered, owns_handle };
         let found = open.requests.add(handle, key, ManuallyDrop::into_inner(request))?;
-        if open.requests.sharing(found) > release::MOST_SHARING {
-            release::buffers(open, found, None);
+        let mut entry = open.requests.entry(found);
+        if entry.sharing() > release::MOST_SHARING {
+            cold_path();
+            release::buffers(&mut entry, &mut open.buffers, None);
         }
         Some(())
     }

@@ -6,18 +6,35 @@ use crate::{
     decode::{Decoder, Description, form::Form},
     mpi::{HandleKind, Unseen},
     repair::{self, Diagnosis},
+    sys::cold_path,
     trace::tally::Counter,
 };
 use mpilens_bindings::{operation::Operation, signature::Role};
 use mpilens_format::calls::Peer;
 use rustc_hash::FxHashMap;
-use std::{cell::RefCell, sync::Arc};
+use std::{
+    cell::RefCell,
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
 
 /// At this many, the thread starts afresh.
 const MAX_VERDICTS: usize = 1 << 13;
 
 /// For each buffer its array, count and datatype, and then the partner and the operator.
-type Key = [u64; 8];
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key([u64; 8]);
+
+impl Hash for Key {
+    /// Three words are quicker to mix than eight.
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let [array, count, datatype, other_array, other_count, other_datatype, partner, _] = self.0;
+        state.write_u64(array ^ count << 20 ^ datatype << 40);
+        state.write_u64(other_array ^ other_count << 20 ^ other_datatype << 40);
+        state.write_u64(partner);
+    }
+}
 
 #[derive(Default)]
 pub struct Verdicts(RefCell<FxHashMap<Key, Verdict>>);
@@ -45,6 +62,7 @@ pub fn judge<F: Form>(
     {
         return None;
     }
+    cold_path();
     let key = key(decoder, description).filter(|_| unseen == Unseen::Leave);
     recall_or_inspect(call.general(), key, unseen)
 }
@@ -70,7 +88,7 @@ fn key<F: Form>(decoder: &Decoder<F>, description: &Description) -> Option<Key> 
     let [a, b, c] = buffer_key(decoder, 0, Role::SendCount, Role::SendType);
     let [d, e, f] = buffer_key(decoder, 1, Role::ReceiveCount, Role::ReceiveType);
     let operator = arguments.handle(Role::Op, HandleKind::Op).map_or(0, |it| it.bits());
-    Some([a, b, c, d, e, f, partner, operator])
+    Some(Key([a, b, c, d, e, f, partner, operator]))
 }
 
 #[inline(always)]

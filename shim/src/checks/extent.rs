@@ -8,6 +8,7 @@ use crate::{
         footprint::Footprint,
         requests::{Access, Claim},
     },
+    sys::cold_path,
 };
 use mpilens_bindings::{abi::Abi, signature::Role};
 use mpilens_format::SiteId;
@@ -55,6 +56,7 @@ impl<'a> Extent<'a> {
             let (start, end) = Footprint::block(side.bytes)?.bounds(address);
             return Some(Self { start, end, gaps: None });
         }
+        cold_path();
         let (low, high) = match section {
             Some(section) => section.gapped_bounds?,
             None => {

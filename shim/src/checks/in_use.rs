@@ -40,9 +40,8 @@ pub fn check_in_use<F: Form>(
     let fills = if description.awaits_peer() { Access::Receive } else { Access::Write };
     let Description { send, receive, .. } = *description;
     // In place, one argument is both read and filled.
-    let send = send.filter(|send| {
-        receive.is_none_or(|it| arguments.position(it.role) != arguments.position(send.role))
-    });
+    let send =
+        send.filter(|send| receive.is_none_or(|it| it.buffer.position != send.buffer.position));
     let has_both = send.is_some() && receive.is_some();
     let read = match send {
         Some(side) if claims || has_both || requests::any_forbids(Access::Read) => {
@@ -92,6 +91,7 @@ impl Checker<'_> {
         extent.claim((self.site, access), self.abi, self.thread)
     }
 
+    #[cold]
     #[inline(never)]
     fn compare_with_open(self, extent: Extent, access: Access, buffer: BufferId) -> Option<()> {
         let claim = self.claim(extent, access)?;
@@ -100,6 +100,7 @@ impl Checker<'_> {
         Some(())
     }
 
+    #[cold]
     #[inline(never)]
     fn compare_own(self, read: Extent, filled: Extent, buffer: BufferId) -> Option<()> {
         if self.claim(read, Access::Read)?.overlaps(&self.claim(filled, Access::Write)?) {

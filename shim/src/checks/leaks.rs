@@ -12,12 +12,15 @@ use mpilens_bindings::ownership::Object;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 static MAKERS: CallLock<Makers> = CallLock::new(Makers {
+    newest: None,
     sites: FxHashMap::with_hasher(FxBuildHasher),
     of_groups: FxHashMap::with_hasher(FxBuildHasher),
 });
 
 /// By C handle.
 struct Makers {
+    /// Kept out of `sites`, since many programs free a handle before they make the next.
+    newest: Option<(Handle, &'static Site)>,
     sites: FxHashMap<Handle, &'static Site>,
     /// A library gives out one handle of a group many times. Each run is a site and a count.
     of_groups: FxHashMap<Handle, Vec<(&'static Site, u64)>>,
@@ -27,11 +30,16 @@ struct Makers {
 #[inline(always)]
 pub fn before_free<F: Form>(arguments: &Arguments<F>, recorder: &Recorder) -> Option<()> {
     arguments.route.ownership.filter(|(it, _)| it.frees)?;
-    let (kind, handle) = subject(arguments)?;
+    note_freed(subject(arguments)?, recorder)
+}
+
+/// The same, for a C handle.
+#[inline(always)]
+pub fn note_freed((kind, handle): (HandleKind, Handle), recorder: &Recorder) -> Option<()> {
     let makers = &mut *MAKERS.lock();
     let site = match kind {
         HandleKind::Group => makers.take_group(handle)?,
-        _ => makers.sites.remove(&handle)?,
+        _ => makers.take(handle)?,
     };
     count(recorder, site, -1);
     Some(())
@@ -54,7 +62,7 @@ pub fn after_make<F: Form>(
     let makers = &mut *MAKERS.lock();
     if kind == HandleKind::Group {
         makers.add_group(handle, site)?;
-    } else if let Some(earlier) = memory::roomy(&mut makers.sites)?.insert(handle, site) {
+    } else if let Some(earlier) = makers.add(handle, site)? {
         // It was freed where we could not see that.
         count(recorder, earlier, -1);
     }
@@ -88,10 +96,26 @@ fn subject<F: Form>(arguments: &Arguments<F>) -> Option<(HandleKind, Handle)> {
 }
 
 impl Makers {
+    /// Gives the site that the handle had before. `None` if there is no memory.
+    #[inline(always)]
+    fn add(&mut self, handle: Handle, site: &'static Site) -> Option<Option<&'static Site>> {
+        if let Some((handle, site)) = self.newest {
+            memory::with_capacity_for_one(&mut self.sites)?.insert(handle, site);
+        }
+        self.newest = Some((handle, site));
+        Some(if self.sites.is_empty() { None } else { self.sites.remove(&handle) })
+    }
+
+    #[inline(always)]
+    fn take(&mut self, handle: Handle) -> Option<&'static Site> {
+        let newest = self.newest.take_if(|&mut (newest, _)| newest == handle);
+        newest.map(|(_, site)| site).or_else(|| self.sites.remove(&handle))
+    }
+
     fn add_group(&mut self, handle: Handle, site: &'static Site) -> Option<()> {
         /// Sites that take turns would otherwise add a run with each call.
         const MAX_RUNS: usize = 64;
-        let runs = memory::roomy(&mut self.of_groups)?.entry(handle).or_default();
+        let runs = memory::with_capacity_for_one(&mut self.of_groups)?.entry(handle).or_default();
         let searched = if runs.len() < MAX_RUNS { 1 } else { runs.len() };
         match runs.iter_mut().rev().take(searched).find(|(own, _)| own.id == site.id) {
             Some((_, count)) => *count += 1,

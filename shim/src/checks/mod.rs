@@ -114,9 +114,7 @@ fn error_in(name: Name, buffer: BufferId) -> Finding {
 #[inline(always)]
 fn address<F: Form>(arguments: &Arguments<F>, side: &Side) -> Option<usize> {
     let is_known = !arguments.has_descriptors() || side.buffer.shape().is_some();
-    arguments
-        .base(side.role)
-        .filter(|&at| is_known && at != 0 && arguments.dialect.bottom != Some(at))
+    Some(side.buffer.base).filter(|&at| is_known && at != 0 && !arguments.dialect.bottom.is(at))
 }
 
 /// The counts and the displacements that go with a buffer in a v form.

@@ -29,7 +29,7 @@ pub struct Window {
 }
 
 pub fn with<T>(window: CommunicatorId, work: impl FnOnce(&mut Window) -> T) -> Option<T> {
-    Some(work(memory::roomy(&mut WINDOWS.lock())?.entry(window).or_default()))
+    Some(work(memory::with_capacity_for_one(&mut WINDOWS.lock())?.entry(window).or_default()))
 }
 
 /// Whether other processes may write any of these addresses.

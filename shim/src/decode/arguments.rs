@@ -208,7 +208,7 @@ impl<F: Form> Arguments<F> {
 
     #[inline(always)]
     pub fn is_in_place(&self, role: Role) -> bool {
-        self.base(role).is_some_and(|base| self.dialect.in_place == Some(base))
+        self.base(role).is_some_and(|base| self.dialect.in_place.is(base))
             || F::IS_GENERAL && self.has_descriptors() && self.may_describe_in_place(role)
     }
 
@@ -221,7 +221,7 @@ impl<F: Form> Arguments<F> {
             .word(role)
             .filter(|_| self.route.compiler == Compiler::Unknown && has_own_datatype);
         word.is_some_and(|address| match memory::peek(address) {
-            Ok(word) => Some(word as usize) == self.dialect.in_place,
+            Ok(word) => self.dialect.in_place.is(word as usize),
             // Without an answer, leaving the count and datatype unread is the safe choice.
             Err(error) => error.raw_os_error() != Some(libc::EFAULT),
         })

@@ -3,6 +3,7 @@
 use super::{Arguments, form::Form};
 use crate::{
     mpi::{datatypes::Number, footprint::Footprint},
+    sys::cold_path,
     trace::{NO_BUFFER, Recorder, Site, buffers, tally::Key},
 };
 use mpilens_bindings::descriptor::{self, Layout, Shape};
@@ -44,7 +45,6 @@ pub struct Array {
 struct Words {
     /// The index of the first in the descriptor.
     first: usize,
-    rank: usize,
     all: Box<[u64]>,
 }
 
@@ -122,17 +122,20 @@ impl Arrays {
         let recent = &self.recent[(owner ^ owner >> 3) as usize % RECENT];
         let address = arguments.descriptor(position).filter(|&address| {
             let base = arguments.load(address, 8) as usize;
-            base != 0 && arguments.dialect.bottom != Some(base)
+            base != 0 && !arguments.dialect.bottom.is(base)
         });
         // SAFETY: see the field.
         if let Some((last, address)) = unsafe { recent.get().as_ref() }.zip(address)
             && last.owner == owner
         {
             let word = move |index: usize| arguments.load(address + 8 * index, 8);
-            if last.words.are(word) {
-                return last;
-            }
-            if let Some(array) = self.with_other_bounds(last, word) {
+            // The words of a vector: five in a C descriptor, and six in gfortran's own.
+            let found = match last.words.all.len() {
+                5 => self.vector_like::<5>(last, word),
+                6 => self.vector_like::<6>(last, word),
+                _ => Some(last).filter(|it| it.words.are(word)),
+            };
+            if let Some(array) = found {
                 recent.set(array);
                 return array;
             }
@@ -144,32 +147,35 @@ impl Arrays {
         array
     }
 
-    /// A known array of the same type and rank as `like`, which most sites keep to.
+    /// `last`, or a known array of the same type and rank, which most sites keep to.
     #[inline(always)]
-    fn with_other_bounds(
-        &self,
-        like: &Array,
+    fn vector_like<'a, const WORDS: usize>(
+        &'a self,
+        last: &'a Array,
         word: impl Fn(usize) -> u64 + Copy,
-    ) -> Option<&Array> {
-        let Words { first, rank, all } = &like.words;
-        // These are all that a vector of a C descriptor has, and all that is looked for here.
-        let known: &[u64; 5] = (**all).try_into().ok().filter(|_| *rank == 1)?;
-        if [word(*first), word(first + 1)] != known[..2] {
+    ) -> Option<&'a Array> {
+        let (first, known) = (last.words.first, last.words.all.first_chunk::<WORDS>()?);
+        // The rest may be read only if the header is the same, as in `Words::are`.
+        if word(first) != known[0] || word(first + 1) != known[1] {
             return None;
         }
-        let words: [u64; 5] = std::array::from_fn(|index| word(first + index));
-        let hash = hash(like.owner, true, words.into_iter());
+        let words: [u64; WORDS] = std::array::from_fn(|index| word(first + index));
+        if words == *known {
+            return Some(last);
+        }
+        let hash = hash(last.owner, true, words.into_iter());
         // SAFETY: the map points into `all`.
         let array = unsafe { &**self.cache.borrow().by_hash.get(&hash)? };
-        (array.owner == like.owner && *array.words.all == words).then_some(array)
+        let known = <&[u64; WORDS]>::try_from(&*array.words.all).ok()?;
+        (array.owner == last.owner && words == *known).then_some(array)
     }
 
+    #[cold]
     #[inline(never)]
     fn search(&self, arguments: Arguments, owner: Owner) -> &Array {
         let (compiler, position) = (arguments.route.compiler, owner as usize % 16);
-        let is_bottom = |&address: &usize| {
-            arguments.dialect.bottom == Some(arguments.load(address, 8) as usize)
-        };
+        let is_bottom =
+            |&address: &usize| arguments.dialect.bottom.is(arguments.load(address, 8) as usize);
         let address = arguments.descriptor(position).filter(|address| !is_bottom(address));
         let word = |index: usize| arguments.load(address.unwrap_or(0) + 8 * index, 8);
         // The bounds of an array that is not allocated are junk.
@@ -208,11 +214,7 @@ impl Arrays {
             number: shape.as_ref().and_then(Number::of_elements),
             shape,
             owner,
-            words: Words {
-                first: indices.start,
-                rank: layout.map_or(0, |(_, rank)| rank),
-                all: indices.map(word).collect(),
-            },
+            words: Words { first: indices.start, all: indices.map(word).collect() },
             id: Cell::new(NO_BUFFER),
             listed: Cell::new(0),
         });
@@ -254,6 +256,7 @@ impl Arrays {
         direction: Direction,
     ) -> BufferId {
         if array.listed.get() & 1 << direction as u8 == 0 {
+            cold_path();
             array.listed.set(array.listed.get() | 1 << direction as u8);
             list(recorder, site, self.number(array, name()), direction);
         }

@@ -8,7 +8,7 @@ use super::{
 use crate::mpi::communicators::Membership;
 use mpilens_bindings::{operation::Collective, signature::Role};
 use mpilens_format::{
-    Direction,
+    Direction, Family,
     calls::{Kind, Peer},
 };
 
@@ -201,7 +201,17 @@ impl<'a, F: Form> Decoder<'a, F> {
             return self.side(roles, None, blocks, sum);
         }
         let (role, buffer) = (roles.buffer, self.buffer(roles)?);
-        Some(Side { role, buffer, count: None, blocks, datatype: None, bytes: sum })
+        let (signature, family) = (0, Family::ANY);
+        Some(Side {
+            role,
+            buffer,
+            count: None,
+            blocks,
+            datatype: None,
+            bytes: sum,
+            signature,
+            family,
+        })
     }
 
     fn count_of(&self, roles: Roles, block: u32) -> Option<u64> {

@@ -12,6 +12,7 @@ use crate::{
         operators,
         requests::{Settlement, Transfer},
     },
+    sys::cold_path,
     trace::{Movement, NO_BUFFER, Recorder, Site, buffers},
 };
 use mpilens_bindings::{
@@ -20,7 +21,7 @@ use mpilens_bindings::{
     table::Kind as ParameterKind,
 };
 use mpilens_format::{
-    BufferId, BufferShape, Direction, Family, SignatureId,
+    BufferId, BufferShape, Direction, Family,
     calls::{Kind, Partner, Peer, Terms},
 };
 
@@ -186,19 +187,24 @@ impl<'a, F: Form> Decoder<'a, F> {
         blocks: u32,
         moving: u64,
     ) -> Option<Side<'a>> {
-        // Where nothing moves, only the checks of set B have a use for the datatype.
-        let is_wanted = moving > 0 || self.arguments.has_descriptors();
-        let datatype =
-            if is_wanted { self.datatype(roles.datatype, None, moving > 0) } else { None };
-        let bytes = if moving > 0 { moving.saturating_mul(datatype?.size) } else { 0 };
-        Some(Side {
-            role: roles.buffer,
-            buffer: self.buffer(roles)?,
-            count,
-            blocks,
-            datatype,
-            bytes,
-        })
+        let (role, buffer) = (roles.buffer, self.buffer(roles)?);
+        let (signature, family) = (0, Family::ANY);
+        let empty =
+            Side { role, buffer, count, blocks, datatype: None, bytes: 0, signature, family };
+        if moving == 0 {
+            // Only the checks of set B then have a use for the datatype.
+            let datatype = buffer.array.and_then(|_| self.datatype(roles.datatype, None, false));
+            return Some(Side { datatype, ..empty });
+        }
+        let datatype = self.datatype(roles.datatype, None, true)?;
+        let bytes = moving.saturating_mul(datatype.size);
+        if bytes == 0 {
+            cold_path();
+            return Some(Side { datatype: Some(datatype), ..empty });
+        }
+        let (signature, family) =
+            (datatype.signature(self.arguments.dialect.library), datatype.family());
+        Some(Side { datatype: Some(datatype), bytes, signature, family, ..empty })
     }
 
     /// One block of the call's scalar count.
@@ -231,7 +237,7 @@ impl<'a, F: Form> Decoder<'a, F> {
         };
         // SAFETY: numbers stay far below that. Saying so spares the record a test.
         unsafe { std::hint::assert_unchecked(id != NO_BUFFER) };
-        Some(Buffer { id, array })
+        Some(Buffer { id, position, base: self.arguments.base_at(position), array })
     }
 
     /// The number of the set B buffer that is argument `position`.
@@ -257,16 +263,6 @@ impl<'a, F: Form> Decoder<'a, F> {
     }
 
     #[inline(always)]
-    pub(super) fn signature(&self, side: Option<Side>) -> SignatureId {
-        match side {
-            Some(Side { datatype: Some(it), bytes: 1.., .. }) => {
-                it.signature(self.arguments.dialect.library)
-            }
-            _ => 0,
-        }
-    }
-
-    #[inline(always)]
     pub(super) fn one_transfer(
         &self,
         communicator: Option<&'a Communicator>,
@@ -276,8 +272,8 @@ impl<'a, F: Form> Decoder<'a, F> {
     ) -> Description<'a> {
         let operator = self.arguments.handle(Role::Op, HandleKind::Op);
         let terms = Terms {
-            sent_type: self.signature(send),
-            received_type: self.signature(receive),
+            sent_type: send.map_or(0, |side| side.signature),
+            received_type: receive.map_or(0, |side| side.signature),
             operator: operator
                 .map_or(0, |it| operators::find(it, &self.site.hints.operator) as u32),
             ..Terms::default()
@@ -296,12 +292,11 @@ pub(super) fn movement(
     receive: Option<Side>,
 ) -> Movement {
     let data = |side: Option<Side>| match side {
-        Some(side) if !partner.is(Peer::Null) => (side.buffer.id, side.bytes),
+        Some(side) if side.bytes > 0 || !partner.is(Peer::Null) => (side.buffer.id, side.bytes),
         _ => (NO_BUFFER, 0),
     };
     let ((sent_from, sent), (received_into, received)) = (data(send), data(receive));
-    let family_of = |side: Side| side.datatype.map_or(Family::ANY, Datatype::family);
-    let family = match (send.map(family_of), receive.map(family_of)) {
+    let family = match (send.map(|side| side.family), receive.map(|side| side.family)) {
         (Some(sent), Some(received)) if sent != received => Family::ANY,
         (sent, received) => sent.or(received).unwrap_or(Family::ANY),
     };

@@ -51,10 +51,10 @@ pub trait Form: Copy + 'static {
 
 impl Language {
     pub fn of(route: &Route) -> Option<Self> {
-        let is_usual = route.dialect.as_ref()?.integers == Integers::Narrow
+        let allows_fast_path = route.dialect.as_ref()?.integers == Integers::Narrow
             && !route.symbol.large_count
-            && route.has_usual_convention();
-        is_usual.then_some(match route.symbol.binding {
+            && route.has_fixed_convention();
+        allows_fast_path.then_some(match route.symbol.binding {
             Binding::C => Self::C,
             Binding::Fortran | Binding::F08 => Self::SetA,
             Binding::F08ts | Binding::Fts => Self::SetB,
@@ -144,6 +144,12 @@ groups! {
     Wait: completes(Quantity::One, false), Blocking, [Requests, Statuses];
     Test: completes(Quantity::One, true), Blocking, [Requests, Flag, Statuses];
     Waitall: completes(Quantity::All, false), Blocking, [RequestCount, Requests, Statuses];
+    Testany: completes(Quantity::Any, true), Blocking,
+        [RequestCount, Requests, Index, Flag, Statuses];
+    Iprobe: Operation::Probe { polls: true }, Blocking,
+        [Source, ReceiveTag, Communicator, Flag, Statuses];
+    Commit: Operation::CommitDatatype, Blocking, [SendType];
+    Free: Operation::FreeDatatype, Blocking, [SendType];
 }
 
 impl Routines {

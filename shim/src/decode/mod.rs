@@ -22,7 +22,7 @@ use crate::{
 };
 use mpilens_bindings::{descriptor::Shape, signature::Role};
 use mpilens_format::{
-    BufferId,
+    BufferId, Family, SignatureId,
     calls::{self, Kind, Peer, Terms},
 };
 
@@ -54,11 +54,18 @@ pub struct Side<'a> {
     pub datatype: Option<&'a Datatype>,
     /// All that moves. For a receive, all that may.
     pub bytes: u64,
+    /// Of its datatype. 0 and [`Family::ANY`] where nothing moves.
+    pub signature: SignatureId,
+    pub family: Family,
 }
 
 #[derive(Clone, Copy)]
 pub struct Buffer<'a> {
     pub id: BufferId,
+    /// Among the arguments.
+    pub position: usize,
+    /// Where it starts, which may be a special address.
+    pub base: usize,
     /// `None` without descriptors.
     pub array: Option<&'a Array>,
 }

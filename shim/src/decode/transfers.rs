@@ -51,7 +51,7 @@ impl<'a, F: Form> Decoder<'a, F> {
         if operation == Operation::SendReceive {
             let (partner, tag) = self.envelope(communicator?, SEND)?;
             let send = self.message(SEND, partner)?;
-            call.terms.sent_type = self.signature(Some(send));
+            call.terms.sent_type = send.signature;
             call.send = Some(send);
             call.sending_half = Some(movement((Kind::Send, partner, tag), call.send, None));
         }

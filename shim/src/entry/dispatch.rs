@@ -48,12 +48,12 @@ pub fn general(route: &Route) -> Dispatch {
 /// Serves the calls of this generation: whatever is tested here starts a new one when it changes.
 pub fn fastest(route: &Route) -> Dispatch {
     let settings = settings::get();
-    let is_usual = state::is_running()
+    let allows_fast_path = state::is_running()
         && clock::source() == ClockSource::CycleCounter
         && !(state::is_paused() || settings.repair)
         && !(settings.check_uninitialized || settings.check_buffers);
     let specialised =
-        Language::of(route).filter(|_| is_usual).and_then(|language| match language {
+        Language::of(route).filter(|_| allows_fast_path).and_then(|language| match language {
             Language::C => specialised::<{ Language::C as u8 }>(route),
             Language::SetA => specialised::<{ Language::SetA as u8 }>(route),
             Language::SetB => specialised::<{ Language::SetB as u8 }>(route),
@@ -62,7 +62,6 @@ pub fn fastest(route: &Route) -> Dispatch {
 }
 
 fn specialised<const LANGUAGE: u8>(route: &Route) -> Option<Dispatch> {
-    use Operation::{CommitDatatype, FreeDatatype};
     macro_rules! first_that_serves {
         ($($group:ty => $handler:ty $(, if $condition:expr)?;)*) => {$(
             if Known::<$group, LANGUAGE>::serves(route) $(&& $condition)? {
@@ -89,9 +88,12 @@ fn specialised<const LANGUAGE: u8>(route: &Route) -> Option<Dispatch> {
             form::Wait => Complete;
             form::Test => Complete;
             form::Waitall => Complete;
+            form::Testany => Complete;
+            form::Iprobe => Probe;
             AnyRoutine => Complete, if matches!(route.operation, Operation::Complete(_));
             AnyRoutine => Probe, if matches!(route.operation, Operation::Probe { .. });
-            AnyRoutine => Datatypes, if matches!(route.operation, CommitDatatype | FreeDatatype);
+            form::Commit => Datatypes;
+            form::Free => Datatypes;
             form::Vectors => Constructor, if has_parameter(route, "stride");
             AnyRoutine => Query, if needs_no_check && asks_communicator;
             AnyRoutine => Counted, if needs_no_check;

@@ -2,14 +2,14 @@
 
 use super::{dispatch, in_progress::Ticket, thread::Thread};
 use crate::{
-    calls::{Call, Counted, Handler, LentStatus},
+    calls::{Call, Counted, Handler, Local},
     decode::{
         Arguments,
         form::{Form, General, Language},
     },
     mpi::route::{ErrorCode, Outcome, Route},
     sys::{
-        arch, clock,
+        arch, clock, cold_path,
         frame::{Convention, Frame},
         state,
     },
@@ -26,7 +26,7 @@ pub fn run<F: Form, H: Handler<F>>(
     site: &'static Site,
     route: &'static Route,
 ) -> usize {
-    let mut lent_status = LentStatus::uninit();
+    let mut local = Local::uninit();
     let is_counted = !F::IS_GENERAL || !state::is_paused();
     let call = Call::<F> {
         context: &thread.context,
@@ -34,7 +34,7 @@ pub fn run<F: Form, H: Handler<F>>(
         route,
         frame,
         arguments: Arguments::new(frame, route).filter(|_| !F::IS_GENERAL || state::is_running()),
-        lent_status: &raw mut lent_status,
+        local: &raw mut local,
         is_timed: !is_counted || sampler::<F, H>(site).is_none_or(Sampler::wants_time),
     };
     let prepared = thread.contained(
@@ -53,8 +53,12 @@ pub fn run<F: Form, H: Handler<F>>(
             thread.contained(|| call.general().check_arguments());
             return run::<General, Counted>(thread, frame, site, route);
         }
-        Some(None) => return dispatch::general(route)(thread, frame, site, route),
+        Some(None) => {
+            cold_path();
+            return dispatch::general(route)(thread, frame, site, route);
+        }
         None => {
+            cold_path();
             thread.calls.rest();
             return route.pass(frame);
         }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     calls::Context,
-    sys::{self, Errno, arch, lock, settings, state, unwind},
+    sys::{self, Errno, arch, lock, settings, state, tasks, unwind},
     trace::{
         Recorder,
         writer::threads::{self, has_ended},
@@ -98,8 +98,7 @@ impl Thread {
 
     /// The address of a new state, or of one whose thread has ended.
     fn claim() -> Option<usize> {
-        // SAFETY: always safe.
-        let id = unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t;
+        let id = tasks::current();
         let mut all = ALL.lock();
         let is_crowded = all.len() >= live::SLOTS;
         let is_free = |owner| is_crowded && (owner == id || has_ended(owner));
@@ -108,7 +107,9 @@ impl Thread {
             return Some(*address);
         }
         let number = Some(all.len() as u32).filter(|&count| count < limits::THREADS)?;
-        if number > 0 {
+        if number == 0 {
+            lock::prepare_barrier();
+        } else {
             lock::expect_concurrent_calls();
         }
         let address = Box::into_raw(Box::new(Self {

@@ -121,6 +121,7 @@ impl Communicator {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn other_partner(&self, rank: i32) -> Partner {
         let membership = &self.membership;
@@ -213,7 +214,7 @@ pub fn add(
         (Some((_, parent, ordinal)), _) => (parent, ordinal),
         (None, CommunicatorKind::Made) => {
             let (key, mut counts) = (membership.hash ^ origin.tag, MADE_FROM_GROUPS.lock());
-            let count = memory::roomy(&mut counts).map_or(0, |counts| {
+            let count = memory::with_capacity_for_one(&mut counts).map_or(0, |counts| {
                 *counts.entry(key).and_modify(|count| *count += 1).or_insert(1)
             });
             (origin.tag, count)

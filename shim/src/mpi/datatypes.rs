@@ -4,7 +4,7 @@ use super::{
     Handle, HandleKind, Library, Unseen, layouts, library::text_from, pmpi, registry::Registry,
     signatures,
 };
-use crate::trace::Hint;
+use crate::{sys::lock::CallLock, trace::Hint};
 use mpilens_bindings::{
     abi::{Abi, MPICH_DATATYPES, Operator, STANDARD_DATATYPES},
     descriptor::{
@@ -13,14 +13,14 @@ use mpilens_bindings::{
     },
 };
 use mpilens_format::{Family, Layout, LayoutId, SignatureId};
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
 const KIND: HandleKind = HandleKind::Datatype;
 const NOT_ASKED: SignatureId = SignatureId::MAX;
 
 /// A handle that is here is valid.
 static KNOWN: Registry<Datatype> = Registry::new();
-static SERIALS: AtomicU64 = AtomicU64::new(1);
+static LAST_SERIAL: CallLock<u64> = CallLock::new(0);
 
 #[derive(Debug)]
 pub struct Datatype {
@@ -85,9 +85,11 @@ impl Number {
 
 impl Datatype {
     fn new(handle: usize, size: u64, [extent, true_lower_bound, true_extent]: [i64; 3]) -> Self {
+        let serial = &mut *LAST_SERIAL.lock();
+        *serial += 1;
         Self {
             handle,
-            serial: SERIALS.fetch_add(1, Relaxed),
+            serial: *serial,
             size,
             extent,
             true_lower_bound,
@@ -153,7 +155,7 @@ impl Datatype {
         Some(self.layout.load(Relaxed)).filter(|&id| id != 0)
     }
 
-    #[inline(never)]
+    #[cold]
     fn ask_signature(&self, library: &Library) -> SignatureId {
         let signature = signatures::of(library, self.handle);
         let family = crate::trace::signatures::get(signature).map_or(Family::ANY, Family::of);
@@ -239,14 +241,9 @@ pub fn commit(library: &Library, handle: Handle) {
     });
 }
 
-/// Returns whether it was known.
+/// Takes the C handle. Returns whether it was known, and not as a predefined one.
 pub fn forget(handle: Handle) -> bool {
-    let mut was_known = false;
-    KNOWN.remove_if(handle.canonical(KIND), |_| {
-        was_known = true;
-        true
-    });
-    was_known
+    KNOWN.remove_if(handle, |known| known.name.is_none())
 }
 
 pub fn ask(handle: usize) -> Option<Datatype> {

@@ -60,10 +60,16 @@ impl Handle {
     }
 
     /// The C handle. Converting is safe for any value while MPI is running; a bad one gives 0.
+    #[inline(always)]
     pub fn to_c(self, kind: HandleKind) -> usize {
         if self.0 & Self::NEEDS_CONVERSION == 0 {
-            return self.value() as usize;
+            self.value() as usize
+        } else {
+            self.converted(kind)
         }
+    }
+
+    fn converted(self, kind: HandleKind) -> usize {
         let index = self.0 as i32;
         // SAFETY: each takes any integer.
         let converted = unsafe {
@@ -85,6 +91,7 @@ impl Handle {
     }
 
     /// The same object under its C handle, which all bindings share.
+    #[inline(always)]
     pub fn canonical(self, kind: HandleKind) -> Self {
         Self::of_c(kind, self.to_c(kind))
     }
@@ -151,15 +158,31 @@ impl HandleArray {
     }
 }
 
+/// An address with a special meaning, such as `MPI_IN_PLACE`.
+#[derive(Clone, Copy)]
+pub struct Sentinel(usize);
+
+impl Sentinel {
+    /// If the library lacks it, it gets an address that no program passes.
+    fn resolved(address: Option<usize>) -> Self {
+        Self(address.unwrap_or(1 << 63))
+    }
+
+    #[inline(always)]
+    pub fn is(self, address: usize) -> bool {
+        self.0 == address
+    }
+}
+
 pub struct Dialect {
     pub library: &'static Library,
     pub(super) is_fortran: bool,
     pub integers: Integers,
     pub status_bytes: usize,
-    pub in_place: Option<usize>,
-    pub bottom: Option<usize>,
+    pub in_place: Sentinel,
+    pub bottom: Sentinel,
     /// `MPI_STATUS_IGNORE` and `MPI_STATUSES_IGNORE`.
-    status_ignores: [Option<usize>; 2],
+    status_ignores: [Sentinel; 2],
     pub request_null: Handle,
     pub comm_null: Handle,
     /// Worked out once, since polls read requests by the million.
@@ -178,9 +201,9 @@ impl Dialect {
             is_fortran: binding.is_fortran(),
             integers,
             status_bytes: constants.status.words * integers.bytes(),
-            in_place: Some(constants.in_place),
-            bottom: Some(0),
-            status_ignores: [Some(constants.status_ignore); 2],
+            in_place: Sentinel(constants.in_place),
+            bottom: Sentinel(0),
+            status_ignores: [Sentinel(constants.status_ignore); 2],
             request_null: Handle::of_c(HandleKind::Request, library.request_null),
             comm_null: Handle::of_c(HandleKind::Communicator, library.comm_null),
             requests: HandleArray::default(),
@@ -195,6 +218,7 @@ impl Dialect {
             let declared = layer::intel_ilp64().map_or(integers, |_| Integers::Ilp64);
             let is_f08 = matches!(binding, Binding::F08 | Binding::F08ts);
             let sentinels = library.abi.sentinels(is_f08, declared)?;
+            let resolve = |constant| Sentinel::resolved(resolve(constant));
             dialect.in_place = resolve(sentinels.in_place);
             dialect.status_ignores =
                 [sentinels.status_ignore, sentinels.statuses_ignore].map(resolve);
@@ -254,6 +278,6 @@ impl Dialect {
 
     #[inline(always)]
     pub fn ignores_status(&self, address: usize) -> bool {
-        self.status_ignores[0] == Some(address) || self.status_ignores[1] == Some(address)
+        self.status_ignores[0].is(address) || self.status_ignores[1].is(address)
     }
 }

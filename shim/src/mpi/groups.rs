@@ -140,6 +140,20 @@ impl Search for InWorld<'_> {
         Some(self.group.rank_in(member, &few)?.and_then(|it| candidates.get(it as usize).copied()))
     }
 
+    /// Follows Open MPI's `ompi_group_t` and `opal_proc_t`, as built without debugging. The kernel
+    /// does the reading, so another layout gives a wrong rank or none.
+    fn likely(&mut self, member: i32) -> Option<i64> {
+        const PROCESSES_OFFSET: usize = 32;
+        const NAME_OFFSET: usize = 40;
+        let read =
+            |base: u64, offset: usize| memory::peek((base as usize).wrapping_add(offset)).ok();
+        let processes = read(self.group.0 as u64, PROCESSES_OFFSET)?;
+        let process = read(processes, member as usize * size_of::<usize>())?;
+        // A process that this one has not talked to has its name in place of its address.
+        let name = if process & 1 == 1 { process } else { read(process, NAME_OFFSET)? };
+        Some((name >> 32) as i64)
+    }
+
     fn anywhere(&mut self, member: i32) -> Option<Option<i32>> {
         self.group.rank_in(member, self.world)
     }

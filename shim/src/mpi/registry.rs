@@ -6,7 +6,7 @@
 //! before that call has reached the library.
 
 use super::{Handle, HandleKind};
-use crate::sys::{lock::CallLock, memory};
+use crate::sys::{cold_path, lock::CallLock, memory};
 use crate::trace::Hint;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::{
@@ -17,8 +17,7 @@ use std::{
 };
 
 const RECENT: usize = 512;
-/// No handle has these bits.
-const UNNAMED: u64 = 0xfedc_ba98_7654_3211;
+const UNNAMED: u64 = Hint::UNNAMED;
 
 pub struct Registry<T: 'static> {
     recent: [AtomicPtr<Entry<T>>; RECENT],
@@ -41,10 +40,8 @@ struct Entry<T> {
 unsafe impl<T: Send + Sync> Sync for Entry<T> {}
 
 impl<T> Entry<T> {
-    #[inline(always)]
-    fn is_named(&self, handle: Handle) -> bool {
-        self.handles[0].load(Acquire) == handle.bits()
-            || self.handles[1].load(Acquire) == handle.bits()
+    fn name(&self, handle: Handle) -> Option<&AtomicU64> {
+        self.handles.iter().find(|name| name.load(Acquire) == handle.bits())
     }
 }
 
@@ -70,13 +67,13 @@ impl<T: Send + Sync> Registry<T> {
         hint: &Hint,
         missed: impl FnOnce(),
     ) -> Option<&T> {
-        // SAFETY: entries are never freed.
-        let entry = match unsafe { hint.0.get().cast::<Entry<T>>().as_ref() } {
-            Some(entry) if entry.is_named(handle) => entry,
-            _ => {
-                missed();
-                self.entry(handle, kind, hint)?
-            }
+        let entry = if hint.name.get().load(Acquire) == handle.bits() {
+            // SAFETY: the name is then part of this entry, and entries are never freed.
+            unsafe { &*hint.entry.get().cast::<Entry<T>>() }
+        } else {
+            cold_path();
+            missed();
+            self.entry(handle, kind, hint)?
         };
         // SAFETY: an entry with a handle has a value, which stays as it is.
         Some(unsafe { (*entry.value.get()).as_ref().unwrap_unchecked() })
@@ -87,8 +84,11 @@ impl<T: Send + Sync> Registry<T> {
         // SAFETY: entries are never freed.
         let recent = unsafe { self.recent[handle.bucket(RECENT)].load(Acquire).as_ref() };
         let entry =
-            recent.filter(|it| it.is_named(handle)).or_else(|| self.search(handle, kind))?;
-        hint.0.set(ptr::from_ref(entry).cast());
+            recent.filter(|it| it.name(handle).is_some()).or_else(|| self.search(handle, kind))?;
+        if let Some(name) = entry.name(handle) {
+            hint.name.set(name);
+            hint.entry.set(ptr::from_ref(entry).cast());
+        }
         Some(entry)
     }
 
@@ -117,7 +117,7 @@ impl<T: Send + Sync> Registry<T> {
         is_as_good: impl FnOnce(&T, &T) -> bool,
     ) -> Option<&T> {
         let All { entries, unused } = &mut *self.all.lock();
-        let place = memory::roomy(entries)?.entry(handle);
+        let place = memory::with_capacity_for_one(entries)?.entry(handle);
         if let Occupied(found) = &place
             // SAFETY: we hold the lock.
             && let Some(old) = unsafe { &*found.get().value.get() }
@@ -140,14 +140,16 @@ impl<T: Send + Sync> Registry<T> {
         Some(value)
     }
 
-    pub fn remove_if(&self, handle: Handle, is_meant: impl FnOnce(&T) -> bool) {
-        let all = &mut *self.all.lock();
-        if let Occupied(found) = all.entries.entry(handle)
-            // SAFETY: we hold the lock.
-            && unsafe { &*found.get().value.get() }.as_ref().is_some_and(is_meant)
-        {
-            retire(found.remove(), &mut all.unused);
+    /// Returns whether it was removed.
+    pub fn remove_if(&self, handle: Handle, is_meant: impl FnOnce(&T) -> bool) -> bool {
+        let All { entries, unused } = &mut *self.all.lock();
+        let Occupied(found) = entries.entry(handle) else { return false };
+        // SAFETY: we hold the lock.
+        let is_meant = unsafe { &*found.get().value.get() }.as_ref().is_some_and(is_meant);
+        if is_meant {
+            retire(found.remove(), unused);
         }
+        is_meant
     }
 
     /// The next lookup by the Fortran handle asks the library again what that stands for.

@@ -153,7 +153,7 @@ impl Route {
     }
 
     /// Whether [`Self::call_as`] is all that its calls need, with the words that it declares.
-    pub fn has_usual_convention(&self) -> bool {
+    pub fn has_fixed_convention(&self) -> bool {
         self.convention != Convention::LONGEST
             && self.stale_index.is_none()
             && (self.unmeasured.is_none_or(|layer| layer.measured().is_some())

@@ -57,7 +57,7 @@ impl Status {
         self.library.abi.arrival(|index| self.word(index)).unwrap_or_else(|| self.ask())
     }
 
-    #[inline(never)]
+    #[cold]
     fn ask(self) -> Arrival {
         let (mut bytes, mut cancelled) = (0i64, 0i32);
         // SAFETY: this is a C status, since only the standard ABI keeps these words private.

@@ -2,8 +2,8 @@
 //!
 //! Open MPI's `MPI_Group_translate_ranks` and `MPI_Group_compare` go through the whole second
 //! group for each member of the first. So a member is first looked for in small groups: where the
-//! last stride leads, then ever further from the member before it. Only the library's answers
-//! count, so a wrong guess costs time and nothing else.
+//! last stride leads, then at the rank in its process name, then ever further from the member
+//! before it. Only the library's answers count, so a wrong guess costs time and nothing else.
 
 use crate::sys::memory;
 
@@ -16,6 +16,8 @@ const MAX_CANDIDATES: usize = 256;
 pub trait Search {
     /// The member's world rank, if it is one of these, which are valid and distinct.
     fn among(&mut self, member: i32, candidates: &[i32]) -> Option<Option<i32>>;
+    /// What the library's own memory suggests. It may be any number.
+    fn likely(&mut self, member: i32) -> Option<i64>;
     /// The member's world rank, unless it belongs to another job.
     fn anywhere(&mut self, member: i32) -> Option<Option<i32>>;
 }
@@ -48,6 +50,10 @@ struct Guesser<S> {
 impl<S: Search> Guesser<S> {
     fn after(&mut self, member: i32, previous: i64, stride: i64) -> Option<Option<i32>> {
         let mut found = self.among(member, [previous + stride].into_iter())?;
+        if found.is_none() {
+            let likely = self.search.likely(member);
+            found = self.among(member, likely.into_iter())?;
+        }
         let (mut done, furthest) = (0, previous.max(self.world_size - 1 - previous));
         while found.is_none() && done < furthest && self.allowance > 0 {
             let more = done.clamp(FIRST_REACH, MAX_CANDIDATES as i64 / 2);
@@ -75,6 +81,8 @@ mod tests {
     struct Model<'a> {
         members: &'a [i32],
         world_size: i32,
+        /// The error of its suggestions, if it makes any.
+        likely_error: Option<i64>,
         steps: usize,
     }
 
@@ -88,6 +96,10 @@ mod tests {
             Some(position.map(|_| rank))
         }
 
+        fn likely(&mut self, member: i32) -> Option<i64> {
+            Some(i64::from(self.members[member as usize]) + self.likely_error?)
+        }
+
         fn anywhere(&mut self, member: i32) -> Option<Option<i32>> {
             let rank = Some(self.members[member as usize]).filter(|&rank| rank >= 0);
             self.steps += rank.map_or(self.world_size, |rank| rank + 1) as usize;
@@ -96,8 +108,8 @@ mod tests {
     }
 
     /// Requires the right answer, and gives the steps that it took.
-    fn steps(members: &[i32], world_size: i32) -> usize {
-        let mut model = Model { members, world_size, steps: 0 };
+    fn steps(members: &[i32], world_size: i32, likely_error: Option<i64>) -> usize {
+        let mut model = Model { members, world_size, likely_error, steps: 0 };
         let ranks = world_ranks(&mut model, members.len() as u32, world_size as u32);
         assert_eq!(ranks.as_deref(), Some(members));
         model.steps
@@ -119,7 +131,7 @@ mod tests {
             ("rotated", (100..WORLD).chain(0..100).collect()),
         ] {
             for _ in 0..2 {
-                let steps = steps(&members, WORLD);
+                let steps = steps(&members, WORLD, None);
                 assert!(steps < 12 * WORLD as usize, "{name} took {steps} steps");
                 members.reverse();
             }
@@ -127,10 +139,18 @@ mod tests {
     }
 
     #[test]
+    fn a_shuffled_group_takes_linear_time_where_process_names_can_be_read() {
+        const WORLD: i32 = 1 << 14;
+        let mut members = Vec::from_iter(0..WORLD);
+        fastrand::Rng::with_seed(2).shuffle(&mut members);
+        assert!(steps(&members, WORLD, Some(0)) < 6 * WORLD as usize);
+    }
+
+    #[test]
     fn a_transposed_grid_takes_two_searches_for_each_row() {
         const SIDE: i32 = 128;
         let members = Vec::from_iter((0..SIDE * SIDE).map(|it| it % SIDE * SIDE + it / SIDE));
-        assert!(steps(&members, SIDE * SIDE) < (2 * SIDE * SIDE * SIDE) as usize);
+        assert!(steps(&members, SIDE * SIDE, None) < (2 * SIDE * SIDE * SIDE) as usize);
     }
 
     #[test]
@@ -144,8 +164,9 @@ mod tests {
             random.shuffle(&mut members[shuffled..]);
             members.retain(|_| random.u8(..4) != 0);
             let plain = members.iter().map(|&it| if it < 0 { world_size } else { it + 1 });
-            let most = plain.sum::<i32>() + 36 * (world_size + 3) + 2 * MAX_CANDIDATES as i32;
-            assert!(steps(&members, world_size) <= most as usize, "seed {seed}");
+            let most = plain.sum::<i32>() + 38 * (world_size + 3) + 2 * MAX_CANDIDATES as i32;
+            let error = random.bool().then(|| random.i64(-5..5));
+            assert!(steps(&members, world_size, error) <= most as usize, "seed {seed}");
         }
     }
 }

@@ -99,7 +99,7 @@ fn is_section(arguments: &Arguments, position: usize) -> Option<bool> {
 pub fn decode(arguments: &Arguments, position: usize) -> Option<Descriptor> {
     let special = [arguments.dialect.in_place, arguments.dialect.bottom];
     descriptor::decode(arguments.route.compiler, words(arguments, position)?)
-        .filter(|descriptor| !special.contains(&Some(descriptor.base as usize)))
+        .filter(|descriptor| !special.iter().any(|it| it.is(descriptor.base as usize)))
 }
 
 pub fn datatype(known: &datatypes::Datatype) -> Datatype {

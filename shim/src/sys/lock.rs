@@ -3,6 +3,7 @@
 //! The thread level is no guide, since programs claim both too little and too much. So locking
 //! begins when a second thread arrives, and that thread waits for the first to come out.
 
+use super::tasks;
 use parking_lot::{RawMutex, lock_api::RawMutex as _};
 use std::{
     cell::UnsafeCell,
@@ -19,6 +20,19 @@ pub fn calls_are_concurrent() -> bool {
     IS_CONCURRENT.load(Relaxed)
 }
 
+/// The first thread calls this. With other threads about, the kernel takes some 10 ms to register a
+/// process for barriers, so that is then left to a second thread, which may never come.
+pub fn prepare_barrier() {
+    if tasks::list().is_some_and(|threads| threads.len() == 1) {
+        membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    }
+}
+
+fn membarrier(command: libc::c_int) -> bool {
+    // SAFETY: no command touches memory.
+    unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
+}
+
 /// A second thread calls this, and it must return before any but the first takes a lock.
 #[cold]
 pub fn expect_concurrent_calls() {
@@ -26,11 +40,8 @@ pub fn expect_concurrent_calls() {
         return;
     }
     // After a barrier on every core, the first thread either sees the flag or is seen inside.
-    // SAFETY: neither command touches memory.
-    let command =
-        |command: libc::c_int| unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) } == 0;
-    if !(command(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)
-        && command(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED))
+    if !(membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)
+        && membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED))
     {
         // Far longer than any processor holds a store back.
         thread::sleep(Duration::from_millis(1));
@@ -78,6 +89,7 @@ impl<T> CallLock<T> {
         Locked { lock: self, has_mutex: true }
     }
 
+    #[cold]
     #[inline(never)]
     fn take_mutex(&self) {
         self.mutex.lock();
@@ -86,6 +98,7 @@ impl<T> CallLock<T> {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn release_mutex(&self) {
         // SAFETY: only a `Locked` that has the mutex comes here.

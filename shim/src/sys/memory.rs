@@ -85,7 +85,7 @@ pub fn filled<T: Clone>(length: usize, value: T) -> Option<Vec<T>> {
 
 /// The table, with room for one more entry.
 #[inline]
-pub fn roomy<K: Eq + Hash, V, S: BuildHasher>(
+pub fn with_capacity_for_one<K: Eq + Hash, V, S: BuildHasher>(
     table: &mut HashMap<K, V, S>,
 ) -> Option<&mut HashMap<K, V, S>> {
     table.try_reserve(1).map_err(|_| run_out()).ok().map(|()| table)

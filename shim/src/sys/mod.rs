@@ -20,3 +20,8 @@ mod warnings;
 
 pub use errno::{Errno, keeping_errno};
 pub use warnings::{save_warning, saved_warnings, warn};
+
+/// Tells the compiler that a branch is rare.
+#[cold]
+#[inline(always)]
+pub fn cold_path() {}

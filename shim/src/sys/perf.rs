@@ -108,8 +108,9 @@ impl Ring {
         let (head, tail, word) = unsafe {
             let position = |offset| AtomicU64::from_ptr((self.start + offset) as *mut u64);
             let data = self.start + self.page;
-            let bytes = self.bytes;
-            let word = move |at: u64| ((data + at as usize % bytes) as *const u64).read_volatile();
+            // The ring's size is a power of two.
+            let mask = self.bytes - 1;
+            let word = move |at: u64| *((data + (at as usize & mask)) as *const u64);
             (position(HEAD_OFFSET), position(TAIL_OFFSET), word)
         };
         let (end, mut at, mut record) = (head.load(Acquire), tail.load(Relaxed), Vec::new());

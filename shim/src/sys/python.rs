@@ -194,8 +194,8 @@ unsafe fn read<T>(address: usize) -> T {
 fn layout_of(version: &str) -> Option<Layout> {
     let (minor, patch) = version.strip_prefix("3.")?.split(' ').next()?.split_once('.')?;
     let is_final = patch.trim_end_matches('+').parse::<u32>().is_ok();
-    let is_usual = is_final && !version.contains("free-threading") && !version.contains("PyPy");
-    let index = minor.parse::<usize>().ok()?.checked_sub(10).filter(|_| is_usual)?;
+    let is_supported = is_final && !version.contains("free-threading") && !version.contains("PyPy");
+    let index = minor.parse::<usize>().ok()?.checked_sub(10).filter(|_| is_supported)?;
     [V3_10, V3_11, V3_12, V3_13, V3_14].into_iter().nth(index)
 }
 

@@ -1,6 +1,7 @@
 //! Adds a finished call, and the data that it moved, to the totals and the single records.
 
 use super::{Recorder, Site};
+use crate::sys::cold_path;
 use mpilens_format::{
     BufferId, Direction, Family,
     calls::{Class, Fields, Kind, Partner, Stage, Terms},
@@ -82,6 +83,7 @@ impl<'a> Record<'a> {
     ) -> Self {
         let more = transfers.min(limits::TRANSFERS).saturating_sub(2) * TRANSFER_BYTES;
         if !recorder.stream.is_ready(more) {
+            cold_path();
             make_room(recorder, more, time.start, time.end);
         }
         let transfers_left = limits::TRANSFERS;
@@ -191,13 +193,15 @@ impl<'a> Record<'a> {
             .find((recents, tally), &site.id, direction, (buffer, movement.family), bytes)
             .add(sign, amount);
         let one_sided = movement.kind == Kind::OneSided;
-        if (one_sided || matches!(movement.kind, Kind::Send | Kind::Receive))
+        let is_point_to_point = matches!(movement.kind, Kind::Send | Kind::Receive);
+        if (one_sided || is_point_to_point)
             && let Some(peer) = movement.partner.rank()
         {
             recents
                 .peer(tally, site.region_key, direction, peer, one_sided, movement.family)
                 .add(sign, amount);
-        } else if site.is_file {
+        } else if !is_point_to_point && site.is_file {
+            cold_path();
             super::files::count(
                 self.recorder,
                 *movement,

@@ -13,14 +13,24 @@ use mpilens_format::{
     BufferId, RegionId, SiteId,
     live::{self, Phase},
 };
-use std::{cell::Cell, ptr};
+use std::{cell::Cell, ptr, sync::atomic::AtomicU64};
 
 /// Where a handle that the site was given was last found. Only the registry of handles reads it.
-pub struct Hint(pub Cell<*const ()>);
+pub struct Hint {
+    /// The word of the entry that held the handle, and still does if the hint is good.
+    pub name: Cell<&'static AtomicU64>,
+    pub entry: Cell<*const ()>,
+}
+
+impl Hint {
+    /// No handle has these bits.
+    pub const UNNAMED: u64 = 0xfedc_ba98_7654_3211;
+}
 
 impl Default for Hint {
     fn default() -> Self {
-        Self(Cell::new(ptr::null()))
+        static NAME: AtomicU64 = AtomicU64::new(Hint::UNNAMED);
+        Self { name: Cell::new(&NAME), entry: Cell::new(ptr::null()) }
     }
 }
 

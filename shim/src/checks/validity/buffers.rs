@@ -53,13 +53,13 @@ impl Check<'_> {
         if self.is_in_place(side.role) {
             return Some(self.buffer_fault(side.role, Violation::InPlace));
         }
-        let base = self.arguments.base(side.role)?;
+        let base = side.buffer.base;
         // With `MPI_BOTTOM`, the datatype or the displacements hold the addresses.
         let datatype = side.datatype.filter(|it| it.true_lower_bound < LOWEST_ADDRESS as i64)?;
         let is_certain = datatype.name.is_some()
             && side.count.is_some()
             && self.arguments.operation() != Operation::MatchedReceive;
-        let is_bottom = self.arguments.dialect.bottom == Some(base);
+        let is_bottom = self.arguments.dialect.bottom.is(base);
         (base == 0 || is_bottom).then(|| {
             (self.buffer_fault(side.role, Violation::NullBuffer))
                 .value(side.bytes.try_into().unwrap_or(i64::MAX))
@@ -78,7 +78,7 @@ impl Check<'_> {
     }
 
     fn is_in_place(&self, role: Role) -> bool {
-        self.arguments.base(role).is_some_and(|base| self.arguments.dialect.in_place == Some(base))
+        self.arguments.base(role).is_some_and(|base| self.arguments.dialect.in_place.is(base))
     }
 
     fn buffer_fault(&self, role: Role, violation: Violation) -> Fault {

@@ -6,6 +6,7 @@
 use crate::{
     decode::{Arguments, Decoder, Description, Side, form::Form},
     mpi::tags,
+    sys::cold_path,
     trace::Movement,
 };
 use mpilens_bindings::{operation::Operation, signature::Role, table::Domain};
@@ -29,8 +30,8 @@ pub fn is_plainly_valid<F: Form>(arguments: &Arguments<F>, description: &Descrip
         _ => !arguments.has(Role::Root) || partner.rank().is_some(),
     };
     has_valid_partner
-        && has_address(arguments, description.send)
-        && has_address(arguments, description.receive)
+        && has_address(description.send)
+        && has_address(description.receive)
         && (!arguments.has(Role::Op) || has_passed_operator(description))
 }
 
@@ -68,13 +69,12 @@ fn has_plain_target(partner: Partner, description: &Description) -> bool {
 }
 
 #[inline(always)]
-fn has_address<F: Form>(arguments: &Arguments<F>, side: Option<Side>) -> bool {
-    let Some(side) = side else { return true };
+fn has_address(side: Option<Side>) -> bool {
+    let Some(Side { buffer, bytes, datatype, .. }) = side else { return true };
     // In C, the null pointer and `MPI_IN_PLACE` are -1, 0 or 1 in every ABI.
-    arguments.base(side.role).is_none_or(|base| base as isize > 1) || {
+    buffer.base as isize > 1 || {
         cold_path();
-        let is_bottom = |base| base == 0 && side.datatype.is_none_or(|it| it.true_lower_bound > 0);
-        side.bytes == 0 || arguments.base(side.role).is_some_and(is_bottom)
+        bytes == 0 || buffer.base == 0 && datatype.is_none_or(|it| it.true_lower_bound > 0)
     }
 }
 
@@ -83,8 +83,3 @@ fn has_passed_operator(description: &Description) -> bool {
     let datatype = description.receive.or(description.send).and_then(|side| side.datatype);
     datatype.is_none_or(|it| it.has_passed_operator(description.terms.operator))
 }
-
-/// Tells the compiler that a branch is rare.
-#[cold]
-#[inline(always)]
-fn cold_path() {}

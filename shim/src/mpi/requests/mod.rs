@@ -6,11 +6,14 @@ mod table;
 
 pub use claims::{Access, Claim};
 pub use open_buffers::{Claimed, Holding, OpenBuffers, any_forbids, may_forbid};
-pub use table::{Found, Key, Table};
+pub use table::{Entry, Found, Key, Table};
 
 use super::communicators::Membership;
 use crate::{
-    sys::lock::{CallLock, Locked},
+    sys::{
+        cold_path,
+        lock::{CallLock, Locked},
+    },
     trace::{Movement, Site},
 };
 use mpilens_format::{
@@ -163,7 +166,10 @@ impl Request {
 impl table::Value for Request {
     #[inline(always)]
     fn release(&mut self) {
-        self.rare = None;
+        if self.rare.is_some() {
+            cold_path();
+            self.rare = None;
+        }
     }
 
     fn leak(&self) -> Option<SiteId> {

@@ -4,9 +4,13 @@
 //! at once, and hand a finished one to another thread before its last owner has told us. So each
 //! handle has a ring of requests, oldest first.
 
+mod entry;
+
+pub use entry::Entry;
+
 use crate::{
     mpi::Handle,
-    sys::{memory, save_warning},
+    sys::{cold_path, memory, save_warning},
 };
 use mpilens_format::SiteId;
 use std::{collections::BTreeMap, mem::take};
@@ -100,6 +104,7 @@ impl<T: Value> Table<T> {
                 std::mem::forget(std::mem::replace(unused, entry));
             }
             None => {
+                cold_path();
                 if memory::reserve(&mut self.nodes, 1).is_none() {
                     std::mem::forget(entry);
                     return None;
@@ -117,9 +122,10 @@ impl<T: Value> Table<T> {
             return Some(found);
         }
         let (oldest, length) = (*oldest, *length);
-        let newest = std::mem::replace(&mut self.nodes[oldest as usize].older, node);
-        self.nodes[newest as usize].newer = node;
-        let added = &mut self.nodes[node as usize];
+        let nodes = &mut self.nodes[..];
+        let newest = std::mem::replace(&mut nodes[oldest as usize].older, node);
+        nodes[newest as usize].newer = node;
+        let added = &mut nodes[node as usize];
         (added.older, added.newer) = (newest, oldest);
         if length > MAX_SHARING {
             self.count_only(Found { place: place as u32, node: oldest });
@@ -168,46 +174,10 @@ impl<T: Value> Table<T> {
         &mut self.nodes[found.node as usize].value
     }
 
-    /// How many requests have this one's handle.
     #[inline(always)]
-    pub fn sharing(&self, found: Found) -> u32 {
-        self.places[found.place as usize].length
-    }
-
-    /// Visits the requests that have this one's handle, newest first, while `visit` says so.
-    #[inline(always)]
-    pub fn visit_sharing(&mut self, found: Found, mut visit: impl FnMut(&mut T) -> bool) {
-        let Place { oldest, length, .. } = self.places[found.place as usize];
-        let mut index = self.nodes[oldest as usize].older;
-        for _ in 0..length {
-            let node = &mut self.nodes[index as usize];
-            if !visit(&mut node.value) {
-                break;
-            }
-            index = node.older;
-        }
-    }
-
-    pub fn key(&self, found: Found) -> Key {
-        self.nodes[found.node as usize].key
-    }
-
-    #[inline(always)]
-    pub fn remove(&mut self, Found { place, node }: Found) {
-        let removed = &mut self.nodes[node as usize];
-        let older = removed.older;
-        let newer = std::mem::replace(&mut removed.newer, self.first_unused);
-        self.first_unused = node;
-        removed.value.release();
-        let place = &mut self.places[place as usize];
-        place.length -= 1;
-        if place.length > 0 {
-            if place.oldest == node {
-                place.oldest = newer;
-            }
-            self.nodes[older as usize].newer = newer;
-            self.nodes[newer as usize].older = older;
-        }
+    pub fn entry(&mut self, Found { place, node }: Found) -> Entry<'_, T> {
+        let Self { places, nodes, first_unused, .. } = self;
+        Entry { place: &mut places[place as usize], nodes, node, first_unused }
     }
 
     /// For a finished request that [`Self::find`] does not find.
@@ -250,10 +220,11 @@ impl<T: Value> Table<T> {
                 Some(found) if found.handle != Handle::NONE => place = (place + 1) & mask,
                 _ => return Err(place),
             }
+            cold_path();
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn new_place(&mut self, handle: Handle) -> Option<usize> {
         if self.vacancies_left == 0 {
             self.rebuild()?;
@@ -304,7 +275,7 @@ impl<T: Value> Table<T> {
         })
     }
 
-    #[inline(never)]
+    #[cold]
     fn search(&self, place: usize, variable: usize, horizon: u64) -> Option<Found> {
         let index = self.with_requests(&self.places[place])?;
         let place = &self.places[index];
@@ -334,7 +305,7 @@ impl<T: Value> Table<T> {
             Some((.., count)) => *count += 1,
             None => self.only_counted.push((handle, site, 1)),
         }
-        self.remove(found);
+        self.entry(found).remove();
     }
 }
 

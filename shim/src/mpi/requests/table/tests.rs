@@ -21,7 +21,7 @@ fn add(table: &mut Table<u32>, at: usize, variable: usize, value: u32, owns_hand
 fn finish(table: &mut Table<u32>, at: usize, variable: usize, horizon: u64) -> Option<u32> {
     let found = table.find(handle(at), variable, horizon)?;
     let value = *table.get(found);
-    table.remove(found);
+    table.entry(found).remove();
     Some(value)
 }
 
