@@ -40,19 +40,23 @@ impl Analysis {
         let status = Status::settled(&profile);
         profile.count_communicating_threads();
         let clocks = matching::aligned_clocks(&profile, progress);
-        let mut checks = Checks::new(&profile, &status);
+        let mut checks = (!options.skips_checks).then(|| Checks::new(&profile, &status));
         let replay = Replay::new(&profile, &clocks, "Matching calls", progress);
         let mut predictor = Predictor::new(&profile, &clocks);
-        let observers = checks.observers().into_iter().chain(predictor.observer()).collect();
+        let observers =
+            checks.iter_mut().flat_map(Checks::observers).chain(predictor.observer()).collect();
         let waits = Waits::during(replay.observed_by(observers), &profile, &status, &clocks);
         let predictions = predictor.conclude(&waits, progress);
         let efficiencies = Efficiencies::of(&profile, &predictions);
-        let checked = checks.conclude();
+        let checked = checks.map(Checks::conclude).unwrap_or_default();
         let coverage = Coverage::of(&profile, &checked, waits.unbroken_share);
         for (correction, times) in checked.corrections {
             profile.correct(correction, times);
         }
-        let findings = findings::find(&profile, &status, &clocks, checked.findings);
+        let findings = match options.skips_checks {
+            true => Vec::new(),
+            false => findings::find(&profile, &status, &clocks, checked.findings),
+        };
         let unchecked = findings::unchecked(&profile, &status, checked.unreplayed.as_ref());
         let placement = Placement::of(&profile);
         placement.iter().for_each(|it| it.warn(&mut profile));

@@ -20,6 +20,7 @@ pub mod progress;
 mod ranks;
 pub mod reasons;
 pub mod scaling;
+mod search;
 pub mod source;
 pub mod status;
 pub mod symbols;

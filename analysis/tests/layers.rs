@@ -8,6 +8,7 @@ use std::{fs, path::Path};
 /// From the bottom up, each with the names that `lib.rs` exports from it.
 const LAYERS: &[&[&str]] = &[
     &["units"],
+    &["search"],
     &["progress", "Progress"],
     &["ranks", "RankSet", "NotRanks"],
     &["job"],

@@ -62,8 +62,8 @@ pub struct Filters {
 impl Input {
     /// Totals only, which is quick.
     pub fn profile(&self, filters: &Filters) -> anyhow::Result<Profile> {
-        let mut profile = self.load(filters, Profile::build)?;
-        profile.warnings.retain(|warning| !warning.kind.is_about_speed());
+        let mut profile = self.load(&self.reading.options(filters)?, Profile::build)?;
+        drop_speed_warnings(&mut profile);
         self.finish(&mut profile, &mut [])?;
         Ok(profile)
     }
@@ -71,36 +71,42 @@ impl Input {
     /// For commands that show no waits, and so none of the warnings about them.
     pub fn findings(&self, filters: &Filters) -> anyhow::Result<Analysis> {
         let mut analysis = self.analysis(filters)?;
-        analysis.profile.warnings.retain(|warning| !warning.kind.is_about_speed());
+        drop_speed_warnings(&mut analysis.profile);
+        Ok(analysis)
+    }
+
+    /// For commands that show neither waits nor findings.
+    pub fn efficiencies(&self) -> anyhow::Result<Analysis> {
+        let options = Options { skips_checks: true, ..self.reading.options(&Filters::default())? };
+        let mut analysis = self.load(&options, Analysis::of)?;
+        drop_speed_warnings(&mut analysis.profile);
+        self.finish(&mut analysis.profile, &mut [])?;
         Ok(analysis)
     }
 
     /// The profile, and all that follows from its single records.
     pub fn analysis(&self, filters: &Filters) -> anyhow::Result<Analysis> {
-        let mut analysis = self.load(filters, Analysis::of)?;
+        let mut analysis = self.load(&self.reading.options(filters)?, Analysis::of)?;
         self.finish(&mut analysis.profile, &mut analysis.findings)?;
         Ok(analysis)
     }
 
     /// Of the whole job, with its names as they are.
     pub fn for_packing(&self) -> anyhow::Result<Analysis> {
-        let analyse = |job, options: &Options, progress: Progress| {
-            Analysis::of(job, &Options { packs: true, ..options.clone() }, progress)
-        };
-        let mut analysis = self.load(&Filters::default(), analyse)?;
-        analysis.profile.warnings.retain(|warning| !warning.kind.is_about_speed());
+        let options = Options { packs: true, ..self.reading.options(&Filters::default())? };
+        let mut analysis = self.load(&options, Analysis::of)?;
+        drop_speed_warnings(&mut analysis.profile);
         Ok(analysis)
     }
 
     fn load<T>(
         &self,
-        filters: &Filters,
+        options: &Options,
         analyse: fn(Chosen, &Options, Progress) -> T,
     ) -> anyhow::Result<T> {
-        let options = self.reading.options(filters)?;
         ProgressLine::during(|progress| {
             let job = Catalog::scan(&self.folders, progress)?.choose(self.job.as_deref())?;
-            Ok(analyse(job, &options, progress))
+            Ok(analyse(job, options, progress))
         })
     }
 
@@ -127,11 +133,15 @@ impl Reading {
         Ok(Options {
             source_dirs: self.source_dirs.clone(),
             binary_dirs: self.binary_dirs.clone(),
-            packs: false,
             skip: self.skip.clone(),
             selection: Selection { ranks: filters.ranks.clone(), region: filters.region.clone() },
+            ..Options::default()
         })
     }
+}
+
+fn drop_speed_warnings(profile: &mut Profile) {
+    profile.warnings.retain(|warning| !warning.kind.is_about_speed());
 }
 
 fn refuse_empty_selection(profile: &Profile) -> anyhow::Result<()> {

@@ -14,6 +14,7 @@ pub(crate) struct Checks<'a> {
 }
 
 /// What the checks have learnt by the end of the matching.
+#[derive(Default)]
 pub(crate) struct Checked {
     pub findings: Vec<Finding>,
     /// The receives that were counted with the wrong size, each with how often.

@@ -60,7 +60,7 @@ pub fn describe(evidence: &Evidence) -> Option<Description> {
         Predefined => given(&"a predefined handle").help("free only the handles that the program made"),
         NoTopology => given(&"a communicator without the topology that it needs")
             .label("this has no such topology")
-            .help("pass the communicator that MPI_Cart_create or its like has made"),
+            .help("pass the communicator that MPI_Cart_create or a graph constructor has made"),
         Operator => given(&constant.unwrap_or("an operator that is not predefined")).note(match constant {
             Some("MPI_REPLACE") => "it is for one-sided calls only",
             Some(_) => "it is for one-sided calls that fetch only",

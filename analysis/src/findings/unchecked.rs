@@ -57,7 +57,7 @@ pub fn unchecked(
     });
     add(
         &[Name::MissingFinalize],
-        "MPI was started past mpilens, and may have been finished so too",
+        "mpilens did not see the call that started MPI, and may have missed MPI_Finalize too",
         &|at, rank| {
             lives[at] == Life::Dead
                 && status::has_left(rank)

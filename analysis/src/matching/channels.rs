@@ -73,7 +73,7 @@ pub struct Channels {
     open: FxHashMap<Channel, Queues>,
     /// Emptied queues, whose memory the next channel takes over.
     spare: Vec<Queues>,
-    /// Sends and receives that the other side's records, though whole, do not bear out.
+    /// Sends and receives with no partner, although the other side's records are complete.
     contradicted: u64,
 }
 

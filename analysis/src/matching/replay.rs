@@ -235,7 +235,7 @@ impl<'a> Replay<'a> {
         self.processes[position].has_bad_block
     }
 
-    /// How many sends and receives the other side's records, though whole, do not bear out.
+    /// How many sends and receives have no partner, although the other side's records are complete.
     pub fn contradicted(&self) -> u64 {
         self.processes.iter().map(|process| process.channels.contradicted()).sum()
     }

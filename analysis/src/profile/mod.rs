@@ -59,6 +59,8 @@ pub struct Options {
     pub binary_dirs: Vec<PathBuf>,
     /// Whether to keep what the binaries and sources say, for a [`Pack`].
     pub packs: bool,
+    /// Whether to leave out the checks, for a command that shows no findings.
+    pub skips_checks: bool,
     /// Patterns for the procedures and files that are wrappers. Empty to find them automatically.
     pub skip: Vec<String>,
     pub selection: Selection,

@@ -26,10 +26,10 @@ struct Recount {
 /// `Some` if `run` has no totals, or if damage has left only older ones than its records show.
 pub fn if_needed(run: &RunFile) -> Option<Totals> {
     let Some(saved) = &run.totals else { return Some(totals(run)) };
-    let is_harmed = run.ends_early || run.is_damaged();
+    let is_corrupt = run.ends_early || run.is_damaged();
     let goes_on = run.call_blocks.last().is_some_and(|last| last.extent().end > saved.file_bytes);
     let calls = |totals: &Totals| totals.sites.iter().map(|it| u128::from(it.calls)).sum::<u128>();
-    (is_harmed && goes_on).then(|| totals(run)).filter(|recounted| calls(recounted) > calls(saved))
+    (is_corrupt && goes_on).then(|| totals(run)).filter(|recounted| calls(recounted) > calls(saved))
 }
 
 /// Totals that reach as far as the records of `run` do.

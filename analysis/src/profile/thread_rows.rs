@@ -1,6 +1,6 @@
 //! Each thread of a rank: its calls, and what the scheduler gave it.
 
-use super::Rank;
+use super::{Profile, Rank};
 use mpilens_format::{Task, ThreadTotals};
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
@@ -15,9 +15,17 @@ pub struct ThreadRow {
     pub sleeping_seconds: Option<f64>,
 }
 
+impl Profile {
+    /// Those of the selected ranks, each with its rank.
+    pub fn thread_rows(&self) -> impl Iterator<Item = (u32, ThreadRow)> {
+        let ranks = self.selected_ranks();
+        ranks.flat_map(|rank| rank.thread_rows().into_iter().map(|row| (rank.rank(), row)))
+    }
+}
+
 impl Rank {
     /// Over the whole run, those that called MPI first.
-    pub fn thread_rows(&self) -> Vec<ThreadRow> {
+    fn thread_rows(&self) -> Vec<ThreadRow> {
         let row = |totals: Option<&ThreadTotals>, tasks: Vec<&Task>| {
             let tasks = Vec::from_iter(tasks.into_iter().filter(|it| it.watched_ns > 0));
             let sum = |of: fn(&Task) -> u64| {

@@ -123,7 +123,7 @@ impl Profile {
             let error = std::io::Error::from_raw_os_error(error);
             let text = format!(
                 "the kernel refused samples, so procedures are missing: {error}. It needs the sysctl \
-                 kernel.perf_event_paranoid at 2 or less, and in a container leave to call perf_event_open"
+                 kernel.perf_event_paranoid at 2 or less, and in a container the permission to call perf_event_open"
             );
             warn(Samples, &text);
         }

@@ -1,6 +1,6 @@
 //! What a thread did when, in memory that grows only with the logarithm of the run's length.
 
-use crate::clocks::Time;
+use crate::{clocks::Time, search::partition_from_end};
 
 /// Neighbouring entries are merged once they are this many times older than they are long.
 const AGE_TO_LENGTH: Time = 16;
@@ -117,14 +117,8 @@ impl<K: Copy + PartialEq> History<K> {
         self.length_when_thinned = self.entries.len();
     }
 
-    /// Searches from the end, where nearly all questions lie.
     fn count_ended_by(&self, time: Time) -> usize {
-        let is_before = |entry: &Entry<K>| entry.end <= time;
-        let (mut low, mut high, mut step) = (self.entries.len(), self.entries.len(), 16);
-        while low > 0 && !is_before(&self.entries[low - 1]) {
-            (low, high, step) = (low.saturating_sub(step), low, step * 4);
-        }
-        low + self.entries[low..high].partition_point(is_before)
+        partition_from_end(&self.entries, |entry| entry.end <= time)
     }
 
     /// The running sum at `time`, which is taken to lie within the entry at `index`.

@@ -8,6 +8,7 @@ use crate::{
     clocks::{Clock, Time},
     matching::{Entry, Link, Listener, Reason, Step},
     profile::{Profile, Rank, RegionIndex, SiteIndex},
+    search::partition_from_end,
     waits::Polls,
 };
 use rustc_hash::FxHashMap;
@@ -124,7 +125,7 @@ impl<'a> Track<'a> {
     /// The gains and the path at a real time, up to which the track has caught up.
     pub fn at(&self, time: Time) -> (Gains, &Path) {
         if time < self.now.time {
-            let later = self.marks.partition_point(|mark| mark.time <= time);
+            let later = partition_from_end(&self.marks, |mark| mark.time <= time);
             let mark = &self.marks[later.saturating_sub(1)];
             return (mark.gains, &mark.path);
         }

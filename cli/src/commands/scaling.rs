@@ -1,7 +1,7 @@
 //! `mpilens scaling`.
 
 use crate::{
-    input::{Filters, Input, Reading},
+    input::{Input, Reading},
     scaling, terminal,
 };
 use mpilens_analysis::{
@@ -42,7 +42,7 @@ pub fn execute(Arguments { runs, weak, format, reading }: Arguments) -> anyhow::
     let load = |folder| {
         let plain = Reading { redact: false, ..reading.clone() };
         let input = Input { folders: vec![folder], job: None, reading: plain };
-        let mut analysis = input.findings(&Filters::default())?;
+        let mut analysis = input.efficiencies()?;
         if reading.redact {
             redactor.redact(&mut analysis.profile);
         }

@@ -44,7 +44,7 @@ fn facts(examination: &Examination) -> Vec<(&'static str, String)> {
     }
     let launcher = examination.launcher.as_ref().map(|launcher| match launcher.family {
         Some(family) => format!("{family} ({})", launcher.path),
-        None => format!("{}, not checked: it is not one MPI's own", launcher.path),
+        None => format!("{}, not checked: it belongs to no particular MPI", launcher.path),
     });
     let absent = || "none on the PATH; name yours with --launcher".to_owned();
     facts.push(("Launcher", launcher.unwrap_or_else(absent)));

@@ -91,10 +91,7 @@ pub fn stacks<'a>(profile: &'a Profile, tables: &mut Tables<'a>) -> Vec<(f64, Ve
 
 /// Those that waited longest for a core.
 pub fn threads(profile: &Profile) -> Vec<Value> {
-    let ranks = profile.selected_ranks();
-    let mut all = Vec::from_iter(
-        ranks.flat_map(|rank| rank.thread_rows().into_iter().map(|row| (rank.rank(), row))),
-    );
+    let mut all = Vec::from_iter(profile.thread_rows());
     all.sort_by(|a, b| {
         b.1.runnable_seconds.unwrap_or(0.0).total_cmp(&a.1.runnable_seconds.unwrap_or(0.0))
     });

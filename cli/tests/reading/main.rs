@@ -1,8 +1,8 @@
 //! The commands that read a run, on runs that were made up or kept, so that no MPI is needed.
 
+mod corruption;
 mod diff;
 mod fuzz;
-mod harm;
 mod jobs;
 mod kept;
 mod report;

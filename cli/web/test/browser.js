@@ -22,16 +22,16 @@ export function onPage(name, claim, check) {
     tab.setDefaultTimeout(60_000);
     const address = pathToFileURL(`${PAGES}/${name}.html`).href;
     /** @type {string[]} */
-    const troubles = [];
-    tab.on("pageerror", (error) => troubles.push(`${error.stack}`));
-    tab.on("console", (message) => message.type() === "error" && troubles.push(message.text()));
-    tab.on("request", (request) => request.url() === address || troubles.push(request.url()));
+    const errors = [];
+    tab.on("pageerror", (error) => errors.push(`${error.stack}`));
+    tab.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+    tab.on("request", (request) => request.url() === address || errors.push(request.url()));
     await tab.goto(address);
-    assert.deepEqual(troubles, []);
+    assert.deepEqual(errors, []);
     await tab.waitForSelector("#ranks [data-view]");
     if (MPILENS_TEST_PAGES) await tab.screenshot({ path: `${PAGES}/${name}.png`, fullPage: true });
     await check(tab);
-    assert.deepEqual(troubles, []);
+    assert.deepEqual(errors, []);
     await tab.close();
   });
 }

@@ -44,14 +44,14 @@ proptest! {
         let start = start.max(header_end());
         bytes.iter_mut().skip(start).zip(&noise).for_each(|(byte, noise)| *byte ^= noise);
 
-        let harmed = read(&bytes).unwrap();
+        let corrupted = read(&bytes).unwrap();
         let spared = whole.call_blocks.iter().zip(&batches).filter(|(block, _)| {
             block.extent().end <= start as u64 || block.extent().start >= (start + noise.len()) as u64
         });
-        prop_assert_eq!(&harmed.records, &records_of(spared.map(|(_, batch)| batch)));
-        let lost = harmed.records != records_of(&batches) || harmed.run.definitions != whole.definitions;
-        prop_assert!(harmed.is_flagged || !lost);
-        if let Some(totals) = harmed.run.totals {
+        prop_assert_eq!(&corrupted.records, &records_of(spared.map(|(_, batch)| batch)));
+        let lost = corrupted.records != records_of(&batches) || corrupted.run.definitions != whole.definitions;
+        prop_assert!(corrupted.is_flagged || !lost);
+        if let Some(totals) = corrupted.run.totals {
             prop_assert_eq!(totals.sites, batches[totals.sequence as usize].totals().sites);
         }
     }

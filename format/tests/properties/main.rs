@@ -3,8 +3,8 @@
 //! The cases are seeded. `PROPTEST_CASES` asks for more of them.
 
 mod content;
+mod corruption;
 mod growth;
-mod harm;
 mod round_trip;
 
 use proptest::test_runner::{Config, RngSeed};

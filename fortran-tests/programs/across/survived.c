@@ -59,7 +59,7 @@ static void collectives(void) {
   MPI_Allreduce(out, in, 1, MPI_INT, rank == 2 ? MPI_MAX : MPI_SUM, WORLD); /* collective-mismatch: MPI_Allreduce has MPI_MAX on rank 2, but MPI_SUM on rank 0 */
   MPI_Bcast(in, 2, odd, 0, WORLD); /* collective-mismatch: in MPI_Bcast, rank 2 expects 2 MPI_FLOAT, but rank 0 sends 2 MPI_INT */
   MPI_Gatherv(out, 1, MPI_INT, in, more, places, MPI_INT, 0, WORLD); /* collective-mismatch: in MPI_Gatherv, rank 2 sends 1 MPI_INT to rank 0, which expects 2 MPI_INT */
-  MPI_Alltoallv(out, ones, places, MPI_INT, in, rank == 1 ? more : ones, places, MPI_INT, WORLD); /* collective-mismatch: in MPI_Alltoallv, rank 2 sends 4 bytes less to rank 1 than that expects */
+  MPI_Alltoallv(out, ones, places, MPI_INT, in, rank == 1 ? more : ones, places, MPI_INT, WORLD); /* collective-mismatch: in MPI_Alltoallv, rank 2 sends 4 bytes less than rank 1 expects */
   MPI_Alltoallw(out, ones, places, odds, in, ones, places, odds, WORLD); /* collective-mismatch: in MPI_Alltoallw, rank 2 expects 3 MPI_FLOAT in all, but rank 0 sends 3 MPI_INT in all */
 }
 

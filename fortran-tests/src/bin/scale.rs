@@ -4,8 +4,9 @@
 //! `scale FOLDER RANKS HOSTS RECORDS` only writes such a run, with RECORDS for each rank.
 
 use mpilens_analysis::{
+    Analysis,
     clocks::Clocks,
-    job::Catalog,
+    job::{Catalog, Chosen},
     profile::{Options, Profile},
     progress::SILENT,
     status::Status,
@@ -55,7 +56,8 @@ fn main() -> ExitCode {
     }
     // A child's peak memory starts at its parent's, so the reports come while this one is small.
     let reports = [many_ranks(), ten_times_the_records()];
-    let rows: Vec<Row> = reports.into_iter().chain(reading_speeds()).collect();
+    let rows: Vec<Row> =
+        reports.into_iter().chain(reading_speeds()).chain([cost_of_checks()]).collect();
     println!("| Measure | Result | Target | Holds |\n|---|---|---|---|");
     for Row { measure, result, target, holds } in &rows {
         println!("| {measure} | {result} | {target} | {} |", if *holds { "yes" } else { "no" });
@@ -116,9 +118,30 @@ fn reading_speeds() -> [Row; 2] {
     [totals, waits]
 }
 
+fn cost_of_checks() -> Row {
+    let folder = written(64, 1, 100_000);
+    let seconds = |skips_checks| {
+        let (options, start) = (Options { skips_checks, ..Options::default() }, Instant::now());
+        let analysis = Analysis::of(job(folder.path()), &options, SILENT);
+        assert_eq!(analysis.waits.culprits[0].rank, SLOW_RANK);
+        start.elapsed().as_secs_f64()
+    };
+    let runs = [(); 3].map(|()| [true, false].map(seconds));
+    let [without, with] = [0, 1].map(|at| runs.iter().map(|it| it[at]).fold(f64::MAX, f64::min));
+    Row {
+        measure: "The analysis of 64 ranks of 100,000 records, without and with the checks",
+        result: format!("{without:.2} s and {with:.2} s ({:+.0}%)", (with / without - 1.0) * 100.0),
+        target: "at most half more",
+        holds: with <= 1.5 * without,
+    }
+}
+
+fn job(folder: &Path) -> Chosen {
+    Catalog::scan(&[folder.into()], SILENT).unwrap().choose(None).unwrap()
+}
+
 fn profile(folder: &Path) -> Profile {
-    let job = Catalog::scan(&[folder.into()], SILENT).unwrap().choose(None).unwrap();
-    Profile::build(job, &Options::default(), SILENT)
+    Profile::build(job(folder), &Options::default(), SILENT)
 }
 
 fn written(ranks: u32, hosts: u32, records: u32) -> TempDir {

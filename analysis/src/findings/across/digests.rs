@@ -108,7 +108,7 @@ impl Conclusion<'_, '_> {
                     continue;
                 };
                 match found.get_mut(&new.site) {
-                    Some(old) => old.ranks = old.ranks.iter().chain(new.ranks.iter()).collect(),
+                    Some(old) => old.ranks.add_all(&new.ranks),
                     None => drop(found.insert(new.site, new)),
                 }
             }

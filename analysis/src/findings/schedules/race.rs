@@ -75,11 +75,11 @@ fn reads_as_blind(profile: &Profile, race: &Race) -> bool {
     }
     let status = sources.expression(frame, function, wildcard.binding, "status");
     if status.is_some_and(|status| status.eq_ignore_ascii_case("MPI_STATUS_IGNORE")) {
-        return sources.file(frame).is_some_and(|file| !file.is_newer_than(frame));
+        return sources.is_unchanged(frame);
     }
     let never_asks = |site: &Site| {
         site.stack[..=site.user_depth].iter().all(|frame| {
-            sources.file(frame).filter(|file| !file.is_newer_than(frame)).is_some_and(|file| {
+            sources.unchanged(frame).is_some_and(|file| {
                 let text = file.whole_text().to_ascii_uppercase();
                 let asks_tag = race.wildcard.any_tag && text.contains("MPI_TAG");
                 !(text.contains("MPI_SOURCE") || text.contains("GET_SOURCE") || asks_tag)

@@ -127,9 +127,7 @@ pub struct ThreadRowEntry {
 }
 
 pub fn threads(profile: &Profile) -> impl Iterator<Item = ThreadRowEntry> {
-    profile.selected_ranks().flat_map(|rank| {
-        rank.thread_rows().into_iter().map(|row| ThreadRowEntry { rank: rank.rank(), row })
-    })
+    profile.thread_rows().map(|(rank, row)| ThreadRowEntry { rank, row })
 }
 
 #[derive(Serialize)]

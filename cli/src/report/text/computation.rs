@@ -39,9 +39,7 @@ impl Page<'_> {
     pub(super) fn threads(&mut self, most: usize) -> Table {
         let titles = ["Rank", "Thread", "Calls", "In MPI", "Running", "Without a core", "Asleep"];
         let mut table = Table::new(titles.map(Number));
-        let ranks = self.profile.selected_ranks();
-        let rows =
-            ranks.flat_map(|rank| rank.thread_rows().into_iter().map(|row| (rank.rank(), row)));
+        let rows = self.profile.thread_rows();
         for (rank, row) in self.first(rows.collect(), most, "thread", "--level 2") {
             let thread = row.thread.map_or("-".to_owned(), |number| number.to_string());
             let times = [row.running_seconds, row.runnable_seconds, row.sleeping_seconds];

@@ -80,7 +80,7 @@ impl Conclusion<'_, '_> {
                 let bytes = units::plural(excess.unsigned_abs() as u64, "byte");
                 let way = if excess > 0 { "more" } else { "less" };
                 return format!(
-                    "rank {} sends {bytes} {way} to rank {} than that expects",
+                    "rank {} sends {bytes} {way} than rank {} expects",
                     from.rank, to.rank
                 );
             }
