@@ -20,9 +20,7 @@ fn members_are_listed_in_the_order_of_their_keys() {
 
 #[test]
 fn open_mpi_is_asked_about_one_rank_at_a_time_for_a_shuffled_communicator() {
-    let libraries = Vec::from_iter(Mpi::chosen_for_c().into_iter().filter(|it| it.is_open_mpi()));
-    assert!(!libraries.is_empty(), "this needs Open MPI");
-    for mpi in libraries {
+    for mpi in Mpi::chosen_for_c_if(Mpi::is_open_mpi) {
         let program = mpi.build().file("records/searches.c").link(["-rdynamic", "-ldl"]).program();
         assert_eq!(program.job(6).preloaded().run().stdout, "largest 1\n", "{mpi}");
     }
