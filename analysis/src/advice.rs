@@ -10,27 +10,27 @@ use crate::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const SHOWN: usize = 3;
-/// What saves less of the run than this is not worth a reader's time.
+/// A fix that saves less than this share of the run is not listed.
 const NOTABLE_SHARE: f64 = 0.005;
-/// Ranks differ by less than this share of the run by chance.
+/// An imbalance below this share of the run is noise.
 const NOTABLE_IMBALANCE: f64 = 0.05;
-/// The imbalance as a whole is named if it costs this many times what its culprits do.
+/// Overall imbalance is listed only if it costs this many times as much as the culprits do.
 const BEYOND_CULPRITS: f64 = 1.5;
 
 #[derive(Clone, Debug)]
 pub struct Fix<'a> {
     pub subject: Subject<'a>,
-    /// `None` for a fault.
+    /// `None` for a correctness finding.
     pub saving: Option<Saving>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Subject<'a> {
-    /// An index in [`Analysis::findings`]. It speaks for all findings of its name.
+    /// An index in [`Analysis::findings`]. It represents all findings with the same name.
     Finding(usize),
     /// An index in [`Waits::culprits`](crate::waits::Waits::culprits).
     Culprit(usize),
-    /// Uneven work that no single rank accounts for, as where half of them have more.
+    /// Uneven work that no single rank accounts for, as when half of the ranks have more work.
     Imbalance,
     /// An index in [`Analysis::placement`].
     Placement(usize),
@@ -39,7 +39,7 @@ pub enum Subject<'a> {
 
 /// Up to three things, the most urgent first.
 pub fn fix_first(analysis: &Analysis) -> Vec<Fix<'_>> {
-    // One entry for each name, so that a common fault hides no other.
+    // One entry for each name, so that a frequent finding does not crowd out the others.
     let mut seen = FxHashSet::default();
     let first_of_name = analysis.findings.iter().enumerate().filter(|(_, it)| seen.insert(it.name));
     let (habits, faults): (Vec<_>, Vec<_>) =
@@ -65,7 +65,7 @@ pub fn fix_first(analysis: &Analysis) -> Vec<Fix<'_>> {
             continue;
         }
         for &(index, habit) in own {
-            // A habit may take longer than the calls of its line, as copying does.
+            // A remark's time, such as that of copying, may exceed its line's time in MPI.
             let mean = habit.seconds.unwrap_or(0.0) / habit.ranks.len().max(1) as f64;
             let share = habit.seconds.unwrap_or(0.0) / line.figures.seconds;
             let seconds = if share <= 1.0 { saving.seconds * share } else { mean };
@@ -99,7 +99,7 @@ fn imbalance(analysis: &Analysis, of_culprits: f64) -> Option<Saving> {
 /// Tells what each line costs the job.
 struct Lines<'a> {
     analysis: &'a Analysis,
-    /// By site: the waiting there that counts against a culprit.
+    /// By site: the waiting time there that is blamed on a culprit.
     blamed: FxHashMap<SiteIndex, f64>,
     /// By site: the time of the rank that computes most, which others wait for.
     on_busiest: FxHashMap<SiteIndex, f64>,
@@ -123,7 +123,7 @@ impl<'a> Lines<'a> {
         Self { analysis, blamed, on_busiest }
     }
 
-    /// `None` where the time was mostly spent waiting for a culprit: that is the rank's to mend.
+    /// `None` if the line mostly waited for a culprit: the fix then belongs to that rank.
     fn saving(&self, line: &Group) -> Option<Saving> {
         let sum = |by_site: &FxHashMap<SiteIndex, f64>| -> f64 {
             line.sites.iter().filter_map(|site| by_site.get(site)).sum()

@@ -1,6 +1,6 @@
-//! What the binaries and sources said about a job, saved beside its run so that it outlives them.
+//! Results of queries on a job's binaries and sources, saved beside the run to outlive them.
 //!
-//! It holds answers, not files. A question that it cannot answer goes to the files as before.
+//! It holds answers, not files. A query that it cannot answer falls back to the files.
 
 use crate::{job::Job, symbols::Frame};
 use mpilens_format::Module;
@@ -31,7 +31,7 @@ pub struct Pack {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Contents {
-    /// What tells each binary from others. Keys name a binary by its place here.
+    /// The identity of each binary. Keys refer to a binary by its index here.
     pub modules: Vec<String>,
     /// By binary and return address.
     pub frames: BTreeMap<String, Vec<Frame>>,
@@ -57,7 +57,7 @@ impl Pack {
         run_file.with_extension(EXTENSION)
     }
 
-    /// A missing file is an empty pack, and so is another user's that may not be read.
+    /// A missing file reads as an empty pack, as does another user's unreadable one.
     pub(crate) fn read(path: &Path, is_open: bool, reads_sources: bool) -> io::Result<Self> {
         use io::ErrorKind::*;
         let contents = match File::open(path) {
@@ -85,7 +85,7 @@ impl Pack {
         self.contents.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// About the sources as they were.
+    /// The saved warnings about the sources.
     pub(crate) fn warnings(&self) -> BTreeSet<String> {
         if self.reads_sources { BTreeSet::new() } else { self.contents().warnings.clone() }
     }
@@ -129,7 +129,7 @@ impl Contents {
     }
 }
 
-/// The same wherever the binary lies.
+/// Does not depend on the binary's location.
 pub fn identity(module: &Module) -> String {
     match module.build_id.is_empty() {
         true => format!(

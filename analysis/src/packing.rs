@@ -9,7 +9,7 @@ use crate::{
 use mpilens_format::{EXTENSION, Fact, Module, Name, RunFile};
 use std::{io, path::Path};
 
-/// A listing is kept for the longest line of so many procedures.
+/// A listing is saved for the costliest line of each of this many procedures.
 const LISTED_PROCEDURES: usize = 200;
 
 /// `analysis` was made with [`Options::packs`](crate::profile::Options::packs), for all ranks.
@@ -63,7 +63,7 @@ pub fn copy_redacted(analysis: &Analysis, folder: &Path) -> io::Result<()> {
     contents.write(&Pack::beside(&path_of(first.rank())))
 }
 
-/// Wrappers are told by their names, which are gone.
+/// Saves each site's leading frame: wrappers are recognised by name, and redaction removes names.
 fn keep_leading_frames(profile: &Profile, contents: &mut Contents) {
     for site in profile.sites.iter().filter(|site| !site.is_from_script()) {
         contents.facts.insert(format!("{} leading", site.key), site.user_depth.into());

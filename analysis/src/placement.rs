@@ -9,21 +9,21 @@ use mpilens_bindings::library::{Family, Release};
 use mpilens_format::Task;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A rank was kept from its core if a thread waited for one this share of the run, and this long.
+/// A rank is starved if a thread waited for a core for this share of the run, and for this long.
 const LEAST_SHARE: f64 = 0.2;
 const LEAST_SECONDS: f64 = 0.1;
-/// A thread that wanted a core for less of the run than this needs none of its own.
+/// A thread that was running or runnable for less than this share of the run needs no own core.
 const BUSY_SHARE: f64 = 0.25;
 /// No host has more.
 const MAX_CORES: usize = 1 << 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Crowding {
-    /// More ranks may run on some cores than there are of those.
+    /// Some cores are shared by more ranks than there are cores.
     Ranks,
-    /// Likewise with their threads.
+    /// Some cores are shared by more busy threads than there are cores.
     Threads,
-    /// They had cores enough, so something else ran there.
+    /// The ranks had enough cores, so other processes ran there.
     Others,
 }
 
@@ -33,7 +33,7 @@ pub struct Placement {
     pub ranks: RankSet,
     /// The longest that one of them waited for a core.
     pub seconds: f64,
-    /// What happened, and what mends it. Lower case, and without a full stop.
+    /// What happened, and how to fix it. Lower case, and without a full stop.
     pub problem: String,
     pub remedy: String,
 }

@@ -8,7 +8,7 @@ use crate::{
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-/// The records of further culprits are not read again, so their causes get the code of the whole run.
+/// Records are reread for only this many culprits. The rest use samples from the whole run.
 const READ_AGAIN: usize = 8;
 const SHOWN: usize = 5;
 /// A smaller share of a cause is within the error of sampling.
@@ -37,7 +37,8 @@ pub enum State {
 /// What a rank spent in one procedure beyond the mean of the other ranks.
 #[derive(Clone, Copy, Debug)]
 pub struct Excess {
-    /// The procedure at its longest line: an index in [`Computation::frames`](crate::profile::Computation::frames).
+    /// The procedure at its costliest line: an index in
+    /// [`Computation::frames`](crate::profile::Computation::frames).
     pub frame: usize,
     pub seconds: f64,
 }
@@ -83,7 +84,7 @@ pub(crate) fn of(profile: &Profile, clocks: &Clocks, culprits: &[Culprit]) -> Ve
         });
         let code = Vec::from_iter(code);
         let runnable = rank.runnable_seconds();
-        // The main thread also sleeps while it waits for one that works longer.
+        // Discount the time that the main thread slept waiting for a busier thread.
         let longest = rank.tasks.iter().map(|it| it.running_ns).max().unwrap_or(0);
         let asleep = rank
             .tasks

@@ -49,7 +49,7 @@ pub struct Size<'a> {
     pub efficiency: Option<Efficiency>,
 }
 
-/// What a routine at one of the user's lines, or a procedure, loses.
+/// The time lost to poor scaling by a routine at one of the user's lines, or by a procedure.
 #[derive(Debug)]
 pub struct Loss<T> {
     pub place: T,
@@ -127,7 +127,8 @@ impl<'a> Size<'a> {
     }
 }
 
-/// `times` gives each place of a run, with what matches it in the others and its seconds over all ranks.
+/// `times` lists the places of a run, each with a key that matches it across runs and its seconds
+/// summed over ranks.
 fn losses<'a, K: Ord, T>(
     sizes: &[Size<'a>],
     mode: Mode,

@@ -1,6 +1,6 @@
 //! A search for lists in the order of time, where nearly all questions are about the latest part.
 
-/// As [`slice::partition_point`], in a time that grows with the result's distance from the end.
+/// As [`slice::partition_point`], but faster the nearer the result is to the end.
 #[inline]
 pub fn partition_from_end<T>(items: &[T], is_before: impl Fn(&T) -> bool) -> usize {
     let (mut low, mut high, mut step) = (items.len(), items.len(), 4);

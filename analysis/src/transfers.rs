@@ -107,7 +107,7 @@ impl Lane {
         while self.ready.is_empty() {
             let Some(mut decoder) = self.decoder.take() else {
                 let block = self.blocks.pop_front()?;
-                // There may be more lanes than files may be open.
+                // Reopen each time: there may be more threads than the limit on open files.
                 let file = File::open(&profile.ranks[self.position].path).ok()?;
                 self.decoder = block.load(&file).ok()?;
                 continue;

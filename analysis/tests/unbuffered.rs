@@ -1,4 +1,4 @@
-//! The unbuffered replay on synthetic runs, held against plain simulations of the same programs.
+//! The unbuffered replay on synthetic runs, compared with plain simulations of the same programs.
 
 use mpilens_analysis::{
     Analysis,

@@ -242,7 +242,7 @@ pub const MPICH_DATATYPES: [(u32, &str); 21] = [
     (0x4c00_0831, "MPI_INTEGER8"),
 ];
 
-/// The MPICH ABI's pairs of unlike members, whose handles look like those of derived datatypes.
+/// The MPICH ABI's mixed-type pairs, whose handles look like those of derived datatypes.
 pub const MPICH_PAIRS: [(u32, &str); 5] = [
     (0x8c00_0000, "MPI_FLOAT_INT"),
     (0x8c00_0001, "MPI_DOUBLE_INT"),
@@ -332,7 +332,7 @@ impl Operator {
         OPERATORS.iter().map(|it| it.0).find(|&operator| operator as u32 == number)
     }
 
-    /// `None` for one of the program's.
+    /// `None` for a user-defined operator.
     pub fn name(self) -> Option<&'static str> {
         const NAMES: &str = "MPI_MAX MPI_MIN MPI_SUM MPI_PROD MPI_LAND MPI_BAND MPI_LOR MPI_BOR \
             MPI_LXOR MPI_BXOR MPI_MINLOC MPI_MAXLOC MPI_REPLACE MPI_NO_OP";

@@ -42,7 +42,7 @@ impl Release {
         (self.family == Family::OpenMpi && self.version[0] == 5 && partitioned).then_some("info")
     }
 
-    /// Whether the indices that its mpi_f08 Waitany and kin give count from 0.
+    /// Whether its mpi_f08 Waitany and related routines return 0-based indices.
     pub fn counts_f08_indices_from_zero(self) -> bool {
         self.family == Family::Mpich && self.version[..2] == [4, 0]
     }

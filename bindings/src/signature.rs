@@ -79,7 +79,7 @@ impl Signature {
         let mut positions = [None; Role::COUNT];
         for (position, parameter) in (0..).zip(&parameters) {
             for &role in roles(parameter) {
-                // `result_addr` follows `origin_addr` and takes over its receiving side.
+                // `result_addr` comes after `origin_addr`, and replaces it in the receive roles.
                 let takes_over = parameter.name.starts_with("result_");
                 if takes_over || positions[role as usize].is_none() {
                     positions[role as usize] = Some(position);

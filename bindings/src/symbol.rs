@@ -54,8 +54,8 @@ pub struct Symbol {
     pub large_count: bool,
 }
 
-/// Stands for a symbol within one build: its routine's place in the table, and its own among
-/// that routine's [`spellings`].
+/// Identifies a symbol within one build: its routine's index in the table, and its index among that
+/// routine's [`spellings`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Number(pub u32);

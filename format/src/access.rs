@@ -1,4 +1,4 @@
-//! Where a call's buffer lay and how far the call reached into it, for holding against the
+//! Where a call's buffer was and how far the call reached into it, for checking against the
 //! variable that the debug information describes.
 
 use crate::SiteId;
@@ -39,7 +39,7 @@ pub enum Place {
     /// On the heap, or not known.
     #[n(0)]
     Elsewhere,
-    /// In the module that made the call, as its own headers count addresses.
+    /// In the module that made the call, at this ELF virtual address.
     #[n(1)]
     Static(#[n(0)] u64),
     /// In a frame of the site's stack, at an offset from its canonical frame address.
@@ -104,7 +104,7 @@ impl Typemap {
 }
 
 impl Operand {
-    /// Tells the few operands of one site apart, in every release.
+    /// Distinguishes the few operands of one site. Stable across releases.
     pub fn checksum(&self) -> u32 {
         crc32fast::hash(&minicbor::to_vec(self).expect("a Vec takes any value"))
     }

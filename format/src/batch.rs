@@ -14,7 +14,7 @@ pub struct Batch {
     first_end: Option<u64>,
 }
 
-/// For single records and communicators, of which a program may make any number.
+/// The size budget for single records and communicators, of which a program may make any number.
 pub struct Budget {
     pub bytes_left: u64,
     /// Once set, nothing more is saved, so that no thread's records have a hole.
@@ -39,7 +39,7 @@ impl Budget {
 }
 
 impl Progress {
-    /// Past so many bytes of whole records.
+    /// The progress after `bytes` bytes of complete records.
     pub(crate) fn after(bytes: usize) -> Self {
         Self { bytes, has_lost_records: false }
     }
@@ -64,7 +64,7 @@ impl Batch {
         self.first_end = None;
     }
 
-    /// They go first, so that a file that is cut defines all that it refers to. Returns their size.
+    /// Definitions go first, so that a truncated file defines all it uses. Returns their size.
     pub fn add_definitions(&mut self, definitions: &[Definition]) -> usize {
         let blocks = definitions.chunks(DEFINITIONS_A_BLOCK);
         let blocks = blocks.map(|some| block::encode(Kind::Definitions, some)).collect::<Vec<_>>();
@@ -80,8 +80,8 @@ impl Batch {
         block.len()
     }
 
-    /// Adds a block of `kind` with the records of `chunk` that are past `progress`. Says so if the
-    /// budget leaves one out.
+    /// Adds a block of `kind` with the records of `chunk` that are past `progress`. Returns where
+    /// the records end if the budget excludes any.
     pub fn add_records(
         &mut self,
         kind: Kind,
@@ -115,7 +115,7 @@ impl Batch {
                 break;
             }
             self.first_end = Some(self.first_end.map_or(end, |first| first.min(end)));
-            // The usual chunk is saved without a look at its other records.
+            // Fast path: if the whole chunk fits, do not decode its other records.
             if fits(records.len()) {
                 length = records.len();
                 break;

@@ -17,7 +17,7 @@ pub enum Kind {
     Definitions = 2,
     Calls = 3,
     Totals = 4,
-    /// Room for a `Totals` block that is rewritten in place. Its own payload has no checksum.
+    /// A slot for a `Totals` block that is rewritten in place. Its own payload has no checksum.
     TotalsRoom = 5,
     /// The live area of version 1. It has no checksum either.
     Live = 6,
@@ -70,7 +70,7 @@ impl Head {
 
 /// A whole block with `value` as its payload.
 pub fn encode(kind: Kind, value: &(impl Encode<()> + ?Sized)) -> Vec<u8> {
-    // Enough for the definition of a site, which a call from a new stack waits for.
+    // Avoids regrowth for a site's definition, which delays the first call from a new stack.
     let mut block = Vec::with_capacity(256);
     block.resize(HEAD_BYTES, 0);
     minicbor::encode(value, &mut block).expect("a Vec takes any value");

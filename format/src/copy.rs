@@ -29,7 +29,7 @@ impl RunFile {
             )?)?;
         }
         let Some(mut totals) = self.totals.clone() else { return Ok(()) };
-        // They are among the others by now, and these may hold names that those no longer have.
+        // These were already written with the other definitions, and may hold unredacted names.
         totals.delayed_definitions = None;
         writer.save_totals(&mut totals)
     }

@@ -93,7 +93,7 @@ pub fn sum(key: Key, counters: impl Iterator<Item = (u64, u64)>) -> (u64, u64) {
     if matches!(key, Key::Digest(_)) {
         return (count, amount);
     }
-    // A subtraction may be seen an instant before the addition that it undoes.
+    // A reader may see a subtraction just before the addition that it undoes.
     let at_least_zero = |number: u64| (number as i64).max(0) as u64;
     (at_least_zero(count), at_least_zero(amount))
 }
@@ -163,7 +163,7 @@ impl Totals {
                 Key::Finding(finding) => self.findings.push((finding, count)),
             }
         }
-        // The others were reached only while recording was paused, or have not returned yet.
+        // Drop the sites reached only while recording was paused, or whose call has not returned.
         self.sites =
             sites.into_values().filter(|site| site.calls > 0 || has_finding(site.site)).collect();
         for finished in &self.regions {

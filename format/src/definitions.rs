@@ -95,7 +95,7 @@ pub struct ScriptFrame {
 }
 
 impl ScriptFrame {
-    /// Whether it is the importer's or mpi4py's, and so no line of the user's.
+    /// Whether the frame belongs to Python's importer or to mpi4py, and not to the user.
     pub fn is_plumbing(&self) -> bool {
         self.file.starts_with("<frozen ") || self.file.contains("/mpi4py/")
     }
@@ -117,7 +117,7 @@ pub struct Frame {
     /// `None` for code that no file holds.
     #[n(0)]
     pub module: Option<ModuleId>,
-    /// A return address, as the module's own headers count addresses. The call ends just before.
+    /// A return address, as an ELF virtual address in the module. The call ends just before it.
     #[n(1)]
     pub address: u64,
 }
@@ -135,7 +135,7 @@ pub struct Buffer {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Encode, Decode)]
 #[cbor(flat)]
 pub enum BufferShape {
-    /// A naked pointer, or a descriptor of unknown layout.
+    /// A plain pointer, or a descriptor of unknown layout.
     #[n(0)]
     Unknown,
     #[n(1)]

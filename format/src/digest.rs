@@ -8,10 +8,10 @@ use std::ops::AddAssign;
 /// sum to 0, so over all ranks the digests of one routine sum to 0 unless members disagreed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode)]
 pub struct Digest {
-    /// Of each call's place in the order, its root, its operator and its amounts.
+    /// The sum over each call's ordinal, root, operator and sizes.
     #[n(0)]
     pub terms: u64,
-    /// Of the family of its data.
+    /// The sum over the type families of the calls' data.
     #[n(1)]
     pub types: u64,
 }

@@ -20,7 +20,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Stands for every datatype whose items leave no byte out.
+    /// Stands for every datatype without gaps.
     pub const DENSE: LayoutId = 1;
 
     pub(crate) fn is_sound(&self) -> bool {

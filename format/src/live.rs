@@ -7,12 +7,12 @@ use crate::{
 };
 use minicbor::{Decode, Decoder, Encode, Encoder, decode, encode};
 
-/// Once there are so many slots, a new thread takes over that of one that has ended.
+/// Once there are this many slots, a new thread reuses the slot of a thread that has ended.
 pub const SLOTS: usize = 64;
 pub const SLOT_WORDS: usize = 16;
 /// How many of a call's requests are described. An exchange with 26 neighbours has 52.
 pub const MAX_DESCRIBED: usize = 256;
-/// A slot, the requests that it has no room for, and their [`owner`], in whole cache lines.
+/// A slot, the requests that overflow it, and their [`owner`], rounded up to whole cache lines.
 pub const LONG_SLOT_WORDS: usize = (word::OWNER + 1).next_multiple_of(SLOT_WORDS);
 
 /// The 64-bit words of a slot.
@@ -189,7 +189,7 @@ fn arguments_in(slot: &[u64]) -> Option<Arguments> {
     })
 }
 
-/// The call that the requests beyond a slot belong to.
+/// Identifies the call that a slot's overflow requests belong to.
 #[inline]
 pub fn owner(site: SiteId, awaited_count: u64) -> u64 {
     awaited_count << 32 | u64::from(site)
@@ -206,7 +206,7 @@ impl ThreadState {
         Self::from_slot(&slot[..if is_own { word::OWNER } else { SLOT_WORDS }])
     }
 
-    /// `None` for a slot that is not in use, or that holds what no thread wrote.
+    /// `None` for a slot that is unused or corrupt.
     pub fn from_slot(slot: &[u64]) -> Option<Self> {
         let arguments = arguments_in(slot);
         let (slot, awaited) = slot.split_first_chunk::<{ word::AWAITED }>()?;

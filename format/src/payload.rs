@@ -1,4 +1,4 @@
-//! Decodes the payloads of blocks, in any version. `None` means content that no recorder writes.
+//! Decodes the payloads of blocks, in any version. `None` means invalid content.
 
 use crate::{Definition, Header, Totals, block::Kind, limits, v1};
 use minicbor::Decoder;
@@ -14,7 +14,7 @@ pub fn totals(version: u32, payload: &[u8]) -> Option<Totals> {
     minicbor::decode(&payload).ok().filter(Totals::is_within_limits)
 }
 
-/// The first field of totals whose rest may be missing.
+/// Reads the sequence number, the first field of the totals, even from a truncated payload.
 pub fn sequence(version: u32, payload: &[u8]) -> Option<u64> {
     if version == 1 {
         return v1::sequence(payload);

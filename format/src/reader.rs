@@ -44,7 +44,7 @@ pub struct RunFile {
     pub version: u32,
     pub header: Header,
     pub definitions: Definitions,
-    /// The newest whole copy.
+    /// The newest complete copy.
     pub totals: Option<Totals>,
     /// The threads as they are now, or as they ended. `None` where only the last save is known,
     /// as on another host.
@@ -56,7 +56,7 @@ pub struct RunFile {
     pub(crate) sample_blocks: Vec<CallBlock>,
     /// Stretches of the file that could not be read. Blocks of calls are checked only when loaded.
     pub damage: Vec<Range<u64>>,
-    /// Whether the live area or a room for totals is damaged, which costs no record or definition.
+    /// Whether the live area or a slot for totals is damaged, which loses no record or definition.
     pub has_damaged_room: bool,
     /// Whether the file ends in the middle of a block, as it may when the process was killed.
     pub ends_early: bool,
@@ -101,7 +101,7 @@ impl RunFile {
         let live = read_header(path)?.live_file.as_deref().and_then(LiveFile::open);
         let (mut contents, mut recovered) = (None, None);
         match live {
-            // Read first, since it drops definitions once the run file has them.
+            // Read the live file first: it drops definitions once the run file has them.
             Some(live) if !live.is_left() => contents = live.contents(),
             Some(live) if live.fold_into(path).is_err() => recovered = Recovered::of(&live, path),
             _ => {}

@@ -7,10 +7,10 @@ use minicbor::{Decode, Decoder, Encode, Encoder, decode, encode};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RecordedName {
     Finding(Name),
-    /// Beside a finding about a receive, each time that the message ends before the first element
-    /// that goes wrong. It takes one occurrence of that finding back.
+    /// Recorded each time that a flagged receive's message ends before the first wrong element. It
+    /// cancels one occurrence of that finding.
     SectionSpared,
-    /// Where in memory the buffers of a call that outlives them lay.
+    /// Where in memory the buffers were, for a call whose operation may continue after it returns.
     BufferPlaces,
 }
 

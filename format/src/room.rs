@@ -1,4 +1,4 @@
-//! Tells damage from a kill in the rooms for totals, which are rewritten in place.
+//! Tells corruption from a write torn by a kill, in the slots where totals are rewritten in place.
 
 use crate::{
     Totals,
@@ -7,7 +7,7 @@ use crate::{
 };
 
 const PAGE_BYTES: u64 = 4096;
-/// Nothing that is written into a room has so many zeros in a row.
+/// Valid content of a slot never has this many zeros in a row.
 const UNUSED_BYTES: usize = 256;
 
 /// A copy of the totals that may be broken only because it was being written.
@@ -24,7 +24,7 @@ impl TornSave {
         (end > PAGE_BYTES).then_some(Self { sequence })
     }
 
-    /// A save that was under way is the one after the process's newest whole copy.
+    /// Only the save that follows the newest complete copy can be torn. Any other is corrupt.
     pub fn is_damage(&self, newest: Option<&Totals>) -> bool {
         let under_way = match newest {
             Some(totals) if totals.exited => None,
@@ -37,11 +37,11 @@ impl TornSave {
 }
 
 pub fn is_blank(bytes: &[u8]) -> bool {
-    // Without an early end, the compiler takes many bytes at a time.
+    // No early exit, so that the compiler can vectorise the loop.
     bytes.iter().fold(0, |all, byte| all | byte) == 0
 }
 
-/// A room is filled from its start, so nothing follows a part that was never used.
+/// A slot is filled from its start, so data after an unused part is corruption.
 pub fn has_stray_bytes(room: &[u8]) -> bool {
     let unused = room.as_chunks::<UNUSED_BYTES>().0.iter().position(|part| is_blank(part));
     unused.is_some_and(|parts| !is_blank(&room[parts * UNUSED_BYTES..]))

@@ -56,7 +56,7 @@ impl Settings {
     }
 }
 
-/// Says what would be right.
+/// An invalid setting. The message says what is accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BadValue {
     #[error("give a number of bytes with an optional K, M, G or T, such as 64M")]

@@ -53,7 +53,7 @@ pub struct Totals {
     /// Made from the live file after the process had died. `saved` is then its last sign of life.
     #[cbor(n(16), default)]
     pub is_recovered: bool,
-    /// The payload of a block of definitions that a full disk did not take.
+    /// The payload of a block of definitions that could not be written because the disk was full.
     #[cbor(n(17), with = "minicbor::bytes")]
     pub delayed_definitions: Option<Vec<u8>>,
     /// The most items that a call spanned, where that is more than the first did.
@@ -203,7 +203,7 @@ pub struct RegionTotals {
 pub struct UnbalancedMark {
     #[n(0)]
     pub name: String,
-    /// Whether a begin had no end, rather than an end no begin.
+    /// True for a begin without an end, and false for an end without a begin.
     #[n(1)]
     pub left_open: bool,
     #[n(2)]
@@ -232,7 +232,7 @@ pub enum RecordsEndCause {
 }
 
 impl RecordsEnd {
-    /// The earliest end counts, with the first cause.
+    /// Merges into `known`, keeping the earliest end and the first cause.
     pub fn add_to(self, known: &mut Option<Self>) -> Self {
         let end = known.get_or_insert(self);
         end.ticks = end.ticks.min(self.ticks);

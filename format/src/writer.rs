@@ -40,7 +40,7 @@ impl RunWriter {
         self.length
     }
 
-    /// Goes on through another descriptor of the same file. Returns the old one.
+    /// Continues with another descriptor of the same file. Returns the old descriptor.
     pub fn replace_file(&mut self, file: File) -> File {
         std::mem::replace(&mut self.file, file)
     }
@@ -56,7 +56,7 @@ impl RunWriter {
         self.append(&block::frame(Kind::Calls, &[start, rest].concat()))
     }
 
-    /// Puts as many of `definitions` into `totals` as their room still takes.
+    /// Puts as many of `definitions` into `totals` as fit in the slot for totals.
     pub fn fill_room(&self, totals: &mut Totals, definitions: &[Definition]) {
         let size = |definition| minicbor::to_vec(definition).map_or(0, |bytes| bytes.len());
         let mut bytes = block::encode(Kind::Totals, totals).len() + SPARE_BYTES;
@@ -67,7 +67,7 @@ impl RunWriter {
         totals.delayed_definitions = minicbor::to_vec(fitting.collect::<Vec<_>>()).ok();
     }
 
-    /// Replaces the older of the two copies, so that one is whole whenever the process dies.
+    /// Replaces the older of the two copies, so that one is complete whenever the process dies.
     pub fn save_totals(&mut self, totals: &mut Totals) -> io::Result<()> {
         totals.sequence = self.saves;
         loop {
@@ -79,7 +79,7 @@ impl RunWriter {
                 self.saves += 1;
                 return Ok(());
             }
-            // Both grow at once, while the disk may still have space.
+            // Grow both slots now, while the disk may still have space.
             let room = (block.len() * 2).clamp(FIRST_ROOM_BYTES, limits::BLOCK_BYTES);
             if block.len() > room {
                 return Err(io::ErrorKind::FileTooLarge.into());

@@ -191,7 +191,7 @@ impl Run {
         members.into_iter().for_each(|rank| self.call(rank, site, ready, &[part]));
     }
 
-    /// From now on the rank's calls reach its totals only.
+    /// From now on the rank's calls count in its totals, but get no single records.
     pub fn exhaust_budget(&mut self, rank: u32) {
         let ticks = self.host(rank).ticks(self.now(rank));
         self.totals(rank).records_end = Some(RecordsEnd { ticks, cause: RecordsEndCause::Budget });

@@ -49,7 +49,7 @@ impl Bounds {
         bounds.map(|bound| -bound.slack).fold(0.0, f64::max).round() as Time
     }
 
-    /// After each host was corrected, and then all times moved back by `shift`.
+    /// Re-expresses the bounds after applying `corrections` and subtracting `shift` from all times.
     pub(super) fn restate(&mut self, corrections: &[Correction], shift: f64) {
         for (&(from, to), hull) in &mut self.0 {
             let [from, to] = [from, to].map(|host| corrections[host as usize]);

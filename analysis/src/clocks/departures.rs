@@ -1,15 +1,15 @@
 //! Estimates the hosts' clocks from the moments at which they leave small collectives.
 //!
-//! Bounds are loose where one rank is always last: nothing then says how long before it the others
-//! came. But all leave a barrier at nearly the same moment, however early they entered.
+//! Bounds are loose when one rank is always last: nothing then shows how much earlier the others
+//! arrived. But all ranks leave a barrier at nearly the same moment, however early they entered.
 
 use super::{Time, fit::Correction};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 
-/// How many departures of a host are kept, chosen by lot.
+/// The size of the random sample of departures kept for each host.
 const SAMPLES: usize = 48;
-/// With fewer, one hiccup could decide the offset, or the drift.
+/// With fewer samples, one outlier could decide the offset or the drift.
 const LEAST_FOR_OFFSET: usize = 3;
 const LEAST_FOR_DRIFT: usize = 8;
 

@@ -6,7 +6,7 @@
 use super::bounds::{Bound, Bounds};
 use std::{cmp::Reverse, collections::BinaryHeap};
 
-/// The nanoseconds that the fastest message is left, where there is room.
+/// The latency in nanoseconds that the fit leaves for the fastest message, if the bounds allow.
 const LATENCY: f64 = 1e3;
 /// The slack that relaxing aims for, so that rounding cannot undo it.
 const LEAST_SLACK: f64 = 10.0;
@@ -67,7 +67,7 @@ fn along_tightest_links(hosts: usize, bounds: &Bounds) -> Vec<Correction> {
     placed.into_iter().flatten().collect()
 }
 
-/// The bounds between a host that is placed and one that is to be.
+/// The bounds between a host that is already fitted and the next host to fit.
 struct Link<'a> {
     outward: &'a [Bound],
     back: &'a [Bound],
@@ -104,8 +104,8 @@ impl<'a> Link<'a> {
         Correction { offset, drift }
     }
 
-    /// The drift nearest to none that leaves room for the latency, or else the most room. The
-    /// room is concave in the drift, so halving finds it.
+    /// The smallest drift whose range of valid offsets allows for the latency, or else the drift
+    /// with the widest range. The width is concave in the drift, so bisection finds it.
     fn least_drift(&self) -> f64 {
         let step = Correction::MAX_DRIFT * 1e-9;
         let (mut near, mut far) =
@@ -123,8 +123,8 @@ impl<'a> Link<'a> {
     }
 }
 
-/// Moves the two hosts of each violated bound just far enough apart, until none is violated.
-/// Where that cannot be, gives the best state that it came through.
+/// Moves the two hosts of each violated bound just far enough apart, until none is violated. If
+/// that fails, returns the best state seen.
 fn relax(mut now: Vec<Correction>, links: &[((u32, u32), &[Bound])]) -> Vec<Correction> {
     let all = || {
         links.iter().flat_map(|&((from, to), bounds)| {

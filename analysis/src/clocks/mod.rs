@@ -76,7 +76,7 @@ pub struct Clocks {
 impl Clocks {
     /// From the hosts' clock readings alone, which is quick.
     pub fn read(profile: &Profile) -> Self {
-        // A tick is measured best by the process that lived longest.
+        // The longest-lived process gives the most accurate tick length.
         let lifetime = |rank: &Rank| rank.saved.ticks.saturating_sub(rank.header.started.ticks);
         let mut longest_lived: Vec<&Rank> = Vec::new();
         let mut numbers = FxHashMap::default();

@@ -132,7 +132,7 @@ fn measures(Analysis { profile, efficiencies, .. }: &Analysis, findings: &[Findi
     }
 }
 
-/// Leaves out the findings that have one of the same name at the same line in the other run.
+/// Drops the findings that the other run also has, with the same name at the same line.
 fn unshared(findings: Both<Vec<Finding>>, lines: &[Line]) -> Both<Vec<Finding>> {
     let keys = |findings: &[Finding],
                 side: for<'l, 'g> fn(&'l Line<'g>) -> &'l Option<Group<'g>>| {

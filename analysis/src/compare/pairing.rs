@@ -10,7 +10,7 @@ use crate::{
 };
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The most pairs of lines that are weighed against each other. Longer lists pair by position.
+/// The most pairs of lines that are compared. Longer lists are paired by position.
 const WEIGHED_PAIRS: usize = 1 << 22;
 
 struct Entry<'a> {
@@ -39,7 +39,7 @@ struct Key<'a> {
 
 pub fn lines<'a>(profiles: Both<&'a Profile>) -> Vec<Line<'a>> {
     use Likeness::*;
-    // Rebuilding in place takes the old run's lines away. Then only the code's order is left.
+    // A rebuild in place loses the old run's line numbers, which leaves only address order.
     let by_address =
         [profiles.old, profiles.new].iter().any(|it| has(it, WarningKind::StaleBinary));
     let mut unpaired = profiles.map(|profile| entries(profile, by_address));
@@ -107,7 +107,7 @@ impl<'a> Entry<'a> {
         [figures.calls, figures.bytes_sent, figures.bytes_received]
     }
 
-    /// `None` if it lacks what the round compares.
+    /// `None` if the entry lacks the property that `likeness` compares.
     fn key(&self, likeness: Likeness) -> Option<Key<'a>> {
         let frame = self.group.site.user_frame();
         let file_name = frame.file.as_deref().and_then(|file| file.rsplit('/').next());
@@ -131,7 +131,7 @@ fn align(old: usize, new: usize, same: impl Fn(usize, usize) -> bool) -> Vec<(us
     let pair =
         |at: usize, skipped: usize| if old < new { (at, at + skipped) } else { (at + skipped, at) };
     let spare = if short * spare > WEIGHED_PAIRS { 0 } else { spare };
-    // The most same pairs among the items from `at` on, once `skipped` have been passed over.
+    // The most `same` pairs possible from item `at` on, after `skipped` items were skipped.
     let mut best = vec![vec![0u32; spare + 2]; short + 1];
     let if_paired = |best: &[Vec<u32>], at: usize, skipped: usize| {
         let (old, new) = pair(at, skipped);

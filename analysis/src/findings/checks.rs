@@ -1,4 +1,4 @@
-//! The checks that need the records of several ranks. All listen to the one matching pass.
+//! The checks that need the records of several ranks. All share one matching pass.
 
 use super::{Finding, across::Across, schedules::Schedules};
 use crate::{

@@ -31,7 +31,7 @@ impl Coverage {
             |rank: &Rank| checked.unreplayed.as_ref().is_some_and(|it| !it.contains(rank.rank()));
         let one_rank = share(&|_| true);
         let is_cut = profile.ranks.iter().any(|rank| rank.records_end.is_some());
-        // The mean over ranks has rounding errors, which must not read as a gap.
+        // Avoid the mean's rounding errors, which would look like incomplete coverage.
         let recorded = if is_cut || recorded == 0.0 { recorded } else { 1.0 };
         Self {
             one_rank,

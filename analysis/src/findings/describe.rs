@@ -30,7 +30,7 @@ pub fn describe(evidence: &Evidence) -> Description {
         Name::ThreadLevel => threads::describe(evidence),
         Name::SignatureMismatch => target_types::describe_mismatch(evidence),
         Name::MessageTruncated => target_types::describe_truncation(evidence),
-        // The analysis finds the rest, with words of its own.
+        // The analysis detects these itself, and describes them there.
         Name::CollectiveMismatch | Name::UnreceivedMessage | Name::RmaConflict => None,
         Name::PotentialDeadlock | Name::MessageRace | Name::HandleLeak => None,
         Name::Deadlock | Name::Unfinished | Name::MissingFinalize => None,

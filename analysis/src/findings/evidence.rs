@@ -44,7 +44,7 @@ pub struct Description {
     pub label: String,
     pub notes: Vec<String>,
     pub help: Option<String>,
-    /// `None` for the name's own.
+    /// `None` for the default severity of the finding's name.
     pub severity: Option<Severity>,
 }
 

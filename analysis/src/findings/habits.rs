@@ -12,7 +12,7 @@ use mpilens_bindings::operation::Operation;
 
 /// Below this, a message costs its latency whatever its size.
 const SMALL_BYTES: u64 = 256;
-/// How often a rank must do something, on average, for it to be a habit.
+/// How often a rank must do something, on average, before it gets a remark.
 const MANY_MESSAGES: u64 = 1000;
 const MANY_POLLS: u64 = 1000;
 const MANY_DATATYPES: u64 = 100;
@@ -127,7 +127,7 @@ fn type_churn(site: &Site, profile: &Profile) -> Option<Habit> {
     if frees.map(|other| u128::from(other.figures.calls)).sum::<u128>() < u128::from(count / 2) {
         return None;
     }
-    // The calls that make and free these datatypes are taken to be those beside the commit.
+    // Assume that `MPI_Type_*` calls beside the commit create and free these datatypes.
     let is_beside = |other: &&Site| {
         other.function.starts_with("MPI_Type_")
             && other.function != site.function

@@ -94,7 +94,7 @@ pub fn origin(evidence: &Evidence) -> Option<(SiteIndex, &'static str)> {
     ))
 }
 
-/// Such as `` element 2 of `recvcounts` ``, which counts as the program's language does.
+/// Such as `` element 2 of `recvcounts` ``, indexed as in the program's language.
 fn subject(evidence: &Evidence) -> String {
     let Some(argument) = evidence.argument else { return "an argument".to_owned() };
     let first = evidence.binding.is_fortran();

@@ -9,9 +9,10 @@ use crate::{
 use mpilens_bindings::{ownership::Object, table};
 use std::collections::BTreeMap;
 
-/// So many of one site on one rank are a pile, unless they may be one or two for each rank.
+/// This many unfreed handles from one site on one rank count as a growing leak, if that is also
+/// more than twice the number of ranks.
 const PILE: u64 = 100;
-/// A rank that did not finish might have freed its handles yet, so it needs this many.
+/// The threshold for a rank that did not finish, which might still have freed its handles.
 const PILE_IF_UNFINISHED: u64 = 10_000;
 
 #[derive(Default)]

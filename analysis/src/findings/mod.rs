@@ -1,9 +1,9 @@
-//! What is wrong in a run, or slow by habit: one finding for each name and site.
+//! Errors and slow patterns in a run: one finding for each name and site.
 //!
-//! A false alarm costs more than a missed fault, so every rule stays silent unless its evidence
-//! proves the case. What one rank can prove was recorded by the shim, and is only merged and put
-//! into words here. The rest comes from `checks`, which listen to the matching of the records.
-//! The words hold none of the program's text: that is in [`Excerpt`] alone.
+//! A false alarm costs more than a missed bug, so every rule stays silent unless its evidence
+//! proves the case. What one rank can prove was recorded by the shim, and is only merged and
+//! described here. The rest comes from `checks`, which observe the matching of the records.
+//! Descriptions hold no source text: only [`Excerpt`] does.
 
 mod across;
 mod checks;
@@ -55,15 +55,15 @@ pub struct Finding {
     pub ranks: RankSet,
     /// How often it happened, on all those ranks.
     pub count: u64,
-    /// Whether `--repair` put every occurrence right.
+    /// Whether `--repair` corrected every occurrence.
     pub repaired: bool,
-    /// For a remark: the time that the habit took, summed over ranks.
+    /// For a remark: the time that the slow pattern took, summed over ranks.
     pub seconds: Option<f64>,
     /// What happened, in one line.
     pub message: String,
-    /// A few words to stand under the argument.
+    /// A short label shown under the argument.
     pub label: String,
-    /// Why.
+    /// Explanations of why it happened.
     pub notes: Vec<String>,
     /// What to write instead.
     pub help: Option<String>,

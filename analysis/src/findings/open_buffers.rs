@@ -1,4 +1,4 @@
-//! Words for the faults in the buffers of open operations.
+//! Describes the findings about buffers of pending operations.
 
 use super::{Description, Evidence, Finding, Name};
 use crate::profile::SiteIndex;
@@ -90,7 +90,7 @@ fn accesses(evidence: &Evidence) -> Option<[bool; 2]> {
     Some([evidence.number("fills")? != 0, evidence.number("earlier_fills")? != 0])
 }
 
-/// Drops those that follow from another finding.
+/// Drops buffer findings that are consequences of another finding.
 pub fn drop_consequences(findings: &mut Vec<Finding>) {
     let earlier = |it: &Finding| it.related.first().map_or(it.site, |related| related.site);
     let sites = |findings: &[Finding], name: Name, site: &dyn Fn(&Finding) -> SiteIndex| {

@@ -66,7 +66,7 @@ impl Policy {
         if matches!(flag, "all" | "extra" | "everything") {
             self.shown.extend(Name::ALL.iter().map(|&name| ((name, of_remarks), is_on)));
         } else {
-            // Either kind of flag serves a name that has only one kind of finding.
+            // `-W` and `-R` are interchangeable, unless the name is both a warning and a remark.
             let name: Name = flag.parse()?;
             let is_remark =
                 name.severity() == Severity::Remark || name == Name::HandleLeak && of_remarks;

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 /// The occurrences at one argument of one site.
 struct Occurrences<'a> {
-    /// That of the lowest rank, unless a later one was not repaired.
+    /// The lowest rank's occurrence, unless a later rank has one that was not repaired.
     example: &'a RecordedFinding,
     ranks: RankSet,
     count: u64,
@@ -92,7 +92,7 @@ fn finding(profile: &Profile, name: Name, seen: &Occurrences) -> Finding {
     finding
 }
 
-/// Folds in the same fault at another argument of the call.
+/// Merges in the same finding for another argument of the call.
 fn absorb(mut kept: Finding, other: Finding) -> Finding {
     kept.ranks.add_all(&other.ranks);
     kept.count = kept.count.max(other.count);

@@ -9,8 +9,8 @@ use std::cmp::Reverse;
 
 const COPY: &str = "copy the section into a contiguous array and pass that";
 
-/// How often `recorded`, one of a rank's findings, came true. A receive is flagged before anyone
-/// knows how long its message will be.
+/// How often `recorded` really occurred. A receive is flagged before its message's length is known,
+/// so those whose message was too short to be affected are subtracted.
 pub(super) fn occurrences(recorded: &RecordedFinding, of_rank: &[RecordedFinding]) -> u64 {
     if recorded.name != Name::SectionMistransfer.into() {
         return recorded.count;
@@ -72,7 +72,7 @@ fn first_wrong_element(evidence: &Evidence, cause: Cause) -> Option<String> {
     }
     let Some(used) = evidence.number("offset") else {
         let left_out = format!("element {element} of the section and all after it are left out");
-        // From the very start, it is the whole call that misfires.
+        // At position 0 the whole call is affected, so no element is named.
         return (position > 0).then_some(left_out);
     };
     let verb = if evidence.number("written") == Some(1) { "writes" } else { "reads" };

@@ -1,4 +1,4 @@
-//! Words for a one-sided call whose origin and target disagree.
+//! Describes a one-sided call whose origin and target disagree.
 
 use super::{Description, Evidence};
 

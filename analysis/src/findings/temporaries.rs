@@ -9,8 +9,8 @@ use mpilens_bindings::{operation::Mode, table};
 
 const NAME: Name = Name::TemporaryInNonblocking;
 
-/// Adds the copies that MPI kept. They say more than the shim could, so they take the place of the
-/// shim's finding, and of overlaps between copies that were given the same freed memory.
+/// Adds the temporary copies that MPI still used after the call. These findings are more detailed,
+/// so they replace the shim's, and any overlaps between copies that reused the same freed memory.
 pub fn add(findings: &mut Vec<Finding>, profile: &Profile, copies: &[Copied]) {
     for at_site in copies.chunk_by(|a, b| a.site == b.site) {
         let (copy, site) = (&at_site[0], &profile.sites[at_site[0].site]);
@@ -19,7 +19,7 @@ pub fn add(findings: &mut Vec<Finding>, profile: &Profile, copies: &[Copied]) {
         if recorded.is_none() && !keeps_the_copy(site) {
             continue;
         }
-        // A process that the fault has killed may have saved no totals.
+        // A process that this bug killed may have saved no totals.
         let (ranks, count) = (copy.ranks.clone(), site.figures.calls.max(1));
         let mut found = Finding::new(NAME, copy.site, ranks, count, describe(site, copy));
         found.argument = Some(copy.argument.to_owned());
@@ -75,7 +75,7 @@ fn describe(site: &Site, &Copied { argument, reason, depth, .. }: &Copied) -> De
         .help(help)
 }
 
-/// The same fault as the shim sees it.
+/// Describes the same bug from the shim's evidence alone.
 pub fn describe_freed(evidence: &Evidence) -> Option<Description> {
     let (function, argument) = (evidence.function, evidence.argument?);
     let described = Description::new(format!(

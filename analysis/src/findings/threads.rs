@@ -49,7 +49,7 @@ pub fn add_overlaps(all_findings: &mut Vec<Finding>, profile: &Profile) {
             finding.count += count;
         }
     }
-    // The ranks of one job may have different levels.
+    // Skip sites that the shim reported: the ranks of one job may have different thread levels.
     findings.retain(|&site, _| {
         !all_findings.iter().any(|it| (it.name, it.site) == (Name::ThreadLevel, site))
     });
@@ -64,7 +64,7 @@ fn overlaps(profile: &Profile, rank: &Rank) -> BTreeMap<SiteIndex, (SiteIndex, u
     };
     let bound: Vec<bool> = profile.sites.iter().map(is_bound).collect();
     let (mut found, mut inside) = (BTreeMap::new(), None::<(Head, SiteIndex)>);
-    // A callback may have switched to another coroutine, and so left its call in no thread.
+    // A callback may have switched coroutines, so that its call is open but not running.
     let mut has_nested_calls = false;
     let mut visit = |call: Head| {
         let Some(share) = rank.sites.get(call.site).filter(|it| bound[it.site]) else { return };

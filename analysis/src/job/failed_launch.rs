@@ -1,4 +1,4 @@
-//! The note of a job that failed before it recorded anything, so that no older job passes for it.
+//! Marks a launch that failed before recording, so that an older job is not mistaken for it.
 
 use std::{fs, io, path::Path, time::UNIX_EPOCH};
 
@@ -12,7 +12,7 @@ pub struct FailedLaunch {
 }
 
 impl FailedLaunch {
-    /// A folder without files needs no note.
+    /// A folder without files needs no marker.
     pub fn write(folder: &Path, status: u8) -> io::Result<()> {
         if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
             let ended_ns = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
@@ -21,7 +21,7 @@ impl FailedLaunch {
         Ok(())
     }
 
-    /// Before a new launch, whose hosts' clocks may be behind this one's.
+    /// Call before a new launch: its hosts' clocks may lag, which would make the marker seem newer.
     pub fn remove(folder: &Path) {
         let _ = fs::remove_file(folder.join(FILE_NAME));
     }

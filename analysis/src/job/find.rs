@@ -64,7 +64,7 @@ fn why_no_files(folder: &Path) -> Error {
     Error::Foreign { folder: folder.into(), nearby: inside.into_iter().find(holds_runs) }
 }
 
-/// Of several files of one process keeps the longest, which was copied last.
+/// Keeps the longest of several files of one process, since it is the latest copy.
 fn without_copies(mut members: Vec<Member>) -> Vec<Member> {
     members.sort_by_cached_key(|Member { path, header }| {
         let length = path.metadata().map_or(0, |metadata| metadata.len());

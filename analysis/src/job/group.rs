@@ -35,7 +35,7 @@ fn launches(members: Vec<Member>) -> Vec<Job> {
     let families = siblings.into_values().flat_map(|parts| join(parts, Part::overlaps));
     let concurrent = join(families.collect(), Part::overlaps);
     let count = concurrent.len();
-    // What is still apart on different hosts may be so only because their clocks differ.
+    // Parts on different hosts may seem not to overlap in time only because of clock skew.
     let parts = join(concurrent, |one, other| one.hosts.is_disjoint(&other.hosts));
     let distrusted_clocks = parts.len() < count;
     let is_in_doubt = |(index, part): (usize, &Part)| {
@@ -46,7 +46,7 @@ fn launches(members: Vec<Member>) -> Vec<Job> {
     parts.into_iter().zip(doubts).map(|(part, doubt)| job(part.members, doubt)).collect()
 }
 
-/// No rank comes twice, and either a launcher vouches for them or all were in `MPI_Init` together.
+/// No rank occurs twice, and a launcher identifies the job or all were in `MPI_Init` together.
 fn is_plainly_one_job(members: &[Member]) -> bool {
     let headers = || members.iter().map(|member| &member.header);
     let mut ranks = FxHashSet::default();
@@ -78,7 +78,7 @@ struct Part {
     ended: u64,
 }
 
-/// Joins each part to the one that it fits, or of several to the one that started MPI nearest.
+/// Merges each part into one that it fits. Of several, picks the nearest in `MPI_Init` time.
 fn join(mut parts: Vec<Part>, fit: impl Fn(&Part, &Part) -> bool) -> Vec<Part> {
     parts.sort_by_key(|part| part.started);
     let mut joined: Vec<Part> = Vec::new();
@@ -117,7 +117,7 @@ impl Part {
         self.started <= other.ended && other.started <= self.ended
     }
 
-    /// The children of one parent belong together, unless that parent had others too.
+    /// Whether the parts overlap in time, and their parent processes do not separate them.
     fn may_be_mixed_with(&self, other: &Self) -> bool {
         let parent = self.members[0].parent();
         self.overlaps(other)

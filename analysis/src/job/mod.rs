@@ -27,7 +27,7 @@ pub struct Job {
     pub name: String,
     /// Sorted by rank, and never empty.
     pub members: Vec<Member>,
-    /// Whether its files were told from those of another job by their times alone.
+    /// Whether only timestamps distinguished its files from another job's.
     pub ambiguous: bool,
 }
 
@@ -42,7 +42,7 @@ impl Job {
         self.members.iter().map(|member| member.header.started.wall_ns).min().unwrap_or(0)
     }
 
-    /// Whether `name` is that of the launch or run which it was part of.
+    /// Whether `name` is the job's `MPILENS_JOB` or its launcher's identity.
     fn answers_to(&self, name: &str) -> bool {
         let identity = &self.header().job;
         [&identity.given, &identity.launcher].into_iter().flatten().any(|known| known == name)
@@ -100,7 +100,7 @@ pub enum Error {
         .nearby.as_ref().map(|path| format!(", perhaps {}", path.display())).unwrap_or_default()
     )]
     Foreign { folder: PathBuf, nearby: Option<PathBuf> },
-    /// No file could be read. This is the most telling of them.
+    /// No file could be read. Holds the most informative failure.
     #[error(transparent)]
     Unreadable(Unreadable),
     #[error("there is no job named {name} here: choose from {}", .known.join(", "))]

@@ -8,9 +8,9 @@ use crate::{
 };
 use std::collections::BTreeMap;
 
-/// A pass notes only some of the pairs of hosts in a collective, so the next may find more to mend.
+/// A pass records only some host pairs of each collective, so the next may find more violations.
 const MAX_FITS: usize = 5;
-/// An observer that knows this many links notes further ones only if they are violated.
+/// With this many links for each host, further links are recorded only if they are violated.
 const LINKS_A_HOST: usize = 16;
 
 /// Clocks under which no message arrives before it was sent, and no rank leaves a barrier before
@@ -25,7 +25,7 @@ pub fn aligned_clocks(profile: &Profile, progress: Progress) -> Clocks {
     for _ in 0..MAX_FITS {
         clocks.obey(profile, &mut bounds);
         (bounds, _) = observe(profile, &clocks, bounds, progress);
-        // What this fit knew of and could not mend, another will not.
+        // If the pass found no worse violation than this fit left, another fit will not help.
         let is_settled = bounds.violation() <= clocks.disagreement + 1;
         clocks.disagreement = bounds.violation();
         if is_settled {

@@ -51,17 +51,17 @@ pub struct Receiving {
     /// `None` if its end is not in the records.
     pub done: Option<Moment>,
     pub bytes: u64,
-    /// Whether `bytes` may be the size of its buffer, for want of a status.
+    /// Whether `bytes` may be the buffer's size, because there was no status.
     pub is_estimate: bool,
     /// The call whose arguments describe it.
     pub site: SiteId,
     pub signature: SignatureId,
     pub capacity: u64,
-    /// A probe sees the next message and leaves it.
+    /// A probe sees the next message without consuming it.
     pub is_probe: bool,
 }
 
-/// At most one of the two holds anything for longer than a moment.
+/// Sends and receives pair off at once, so at most one of the two queues stays non-empty.
 #[derive(Default)]
 struct Queues {
     sends: VecDeque<Sending>,
@@ -85,7 +85,7 @@ pub struct Context<'a, L> {
 }
 
 impl Channels {
-    /// Sends come first in a round, so a receive that then finds none has none so far.
+    /// A round adds sends before receives, so a receive that finds no send has no match yet.
     pub fn add_send(&mut self, send: Sending, context: &mut Context<impl Listener>) {
         self.add(send.channel, context, |queues| queues.sends.push_back(send));
     }

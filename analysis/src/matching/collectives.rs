@@ -1,7 +1,7 @@
 //! Gathers the members' parts of each collective.
 //!
-//! A member has waited for the last of those that it needs which entered before it left. One that
-//! entered later cannot have held it up.
+//! A member waited for the last member that it depends on and that entered before it left. A member
+//! that entered later cannot have delayed it.
 
 use super::{
     Lane, Link, Listener, Partner, Reason, events::SMALL_BYTES, lookahead::Key, replay::Exchange,
@@ -71,7 +71,7 @@ pub struct Collectives {
 #[derive(Default)]
 struct Gathering {
     entries: Vec<Entry>,
-    /// The entries that ended before this have their answers.
+    /// Entries that ended before this time have been told whom they waited for.
     answered_until: Time,
 }
 
@@ -80,7 +80,7 @@ impl Collectives {
         self.open.entry(entry.instance).or_default().entries.push(entry);
     }
 
-    /// Answers the members of whole collectives, and those of others that left before `horizon`.
+    /// Resolves the waits of complete collectives, and of any member that left before `horizon`.
     pub fn settle(&mut self, horizon: Time, exchange: &Exchange, listener: &mut impl Listener) {
         self.open.retain(|_, gathering| {
             let entries = &gathering.entries;
@@ -134,7 +134,7 @@ impl Gathering {
                 let known = neighbours.iter().filter_map(|it| by_process.get(it).copied());
                 known.filter(|it| has_entered(it)).max_by_key(|it| it.start)
             } else if is_rooted && (entry.role.needs || entry.role.gives) {
-                // A sender is held up only by those who are to take its data.
+                // A sender is delayed only by the members that receive its data.
                 let others = if entry.role.needs && !(entry.role.gives && givers.len() == 1) {
                     &givers
                 } else {
@@ -151,7 +151,7 @@ impl Gathering {
                 reason: Reason::LateArrival,
                 levels_all: levels_all && last.start == last_start,
             });
-            // Members that are absent came later, unless their records are.
+            // An absent member entered later, unless its records are missing.
             let is_certain =
                 is_whole || (!entry.role.needs_all && entry.end <= exchange.all_whole_until);
             exchange.answer(entry.lane.process, entry.key, Link { partner, is_certain });

@@ -1,7 +1,7 @@
-//! Tells whom the calls of one-sided epochs waited for.
+//! Finds whom the calls of one-sided epochs waited for.
 //!
-//! Libraries differ in which call of an epoch blocks. So any call that may block is taken to have
-//! waited for the last call of a partner that could release it and began while it was in progress.
+//! Libraries differ in which call of an epoch blocks. So any call that may block is assumed to have
+//! waited for the last partner call that could release it and that began while it was in progress.
 
 use super::{Lane, Link, Partner, Reason, lookahead::Key, replay::Exchange};
 use crate::clocks::Time;
@@ -27,7 +27,7 @@ pub struct Event {
     pub start: Time,
     /// Two shared locks do not exclude each other.
     pub is_shared: bool,
-    /// For a call that may wait at the gate: its end, and the key of its answer. `None` opens the gate.
+    /// A waiting call's end and result key. `None` for a call that releases waiters.
     pub waits: Option<(Time, Key)>,
 }
 
@@ -37,7 +37,7 @@ pub struct Gates(FxHashMap<Gate, AtGate>);
 #[derive(Default)]
 struct AtGate {
     openers: Vec<Event>,
-    /// Each with the last opener so far.
+    /// Each waiting call, with the latest call so far that could have released it.
     waiters: Vec<(Event, Option<Event>)>,
 }
 

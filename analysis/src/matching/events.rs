@@ -7,10 +7,10 @@ use mpilens_format::{SiteId, calls::Transfer};
 /// A transfer of no more than this takes about a latency.
 pub(super) const SMALL_BYTES: u64 = 4096;
 
-/// Hears of one process's part of a replay.
+/// Receives the events of one process in a replay.
 pub(crate) trait Listener: Send {
-    /// A transfer of the call being read. A posting comes with its `outcome`, if that is in the
-    /// records and can tell anything new.
+    /// A transfer of the call being read. A posted request comes with its `outcome`, if that is
+    /// recorded and adds information.
     fn transfer(
         &mut self,
         _step: &Step,
@@ -23,7 +23,7 @@ pub(crate) trait Listener: Send {
     /// A call has been read, with all its transfers. It has not been matched yet.
     fn read(&mut self, _step: &Step) {}
 
-    /// No more calls will be read, or only such as follow lost records. It may come repeatedly.
+    /// No more calls will be read, except ones that follow lost records. May be called repeatedly.
     fn spent(&mut self) {}
 
     /// A call has begun, and all earlier ones of its thread have finished.
@@ -72,10 +72,10 @@ pub(crate) struct Lane {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Group {
     pub identity: u64,
-    /// Of both sides, if it has two.
+    /// The member count, of both groups in an intercommunicator.
     pub members: u32,
     pub is_inter: bool,
-    /// False if it or an ancestor was made unseen, so that another may have its identity.
+    /// False if the shim missed its creation or an ancestor's, so its identity may not be unique.
     pub is_distinct: bool,
 }
 
@@ -110,15 +110,15 @@ pub(crate) struct Link {
 pub(crate) struct Partner {
     pub lane: Lane,
     pub time: Time,
-    /// When it came back to take a large message, which most libraries do not move before.
-    /// Otherwise the same as `time`.
+    /// When the partner re-entered MPI to take a large message, since most libraries do not move it
+    /// earlier. Otherwise the same as `time`.
     pub attended: Time,
     pub reason: Reason,
     /// Whether every rank of the job was inside the same collective at that time.
     pub levels_all: bool,
 }
 
-/// Why a call waited. Where several hold at once, the first counts.
+/// Why a call waited. If several reasons apply at once, the first is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
     LateSender,
@@ -136,7 +136,7 @@ pub(crate) struct Moment {
     pub end: Time,
 }
 
-/// A [`Message`] in the numbers of its two processes.
+/// A [`Message`] that uses the local numbers of its two processes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Pair {
     pub send: Moment,

@@ -1,8 +1,8 @@
 //! Tells, when a request is posted, how it will end.
 //!
-//! Receives match in the order of their posting, but only their completion names the source of a
-//! wildcard, or shows that one was cancelled. That is nearly always a few calls ahead. For the
-//! requests that stay open for longer, the whole file is scouted once.
+//! Receives match in posting order, but only their completion names the source of a wildcard, or
+//! shows a cancellation. The completion is nearly always a few calls ahead. For requests that stay
+//! open longer, the whole file is scanned once.
 
 use super::records::{Head, Records};
 use mpilens_format::calls::{Kind, Stage, Transfer};
@@ -37,7 +37,7 @@ pub struct Lookahead {
     taken: (usize, usize),
     /// For each request that `calls` end: the numbers of that call and transfer.
     ends: FxHashMap<Key, (usize, usize)>,
-    /// `None` until the file is scouted. A request that never ends has no outcome.
+    /// `None` until the whole file is scanned. A request that never ends has no outcome.
     long_lived: Option<FxHashMap<Key, Option<Outcome>>>,
     most_calls: usize,
     may_cancel: bool,
@@ -74,14 +74,14 @@ impl Lookahead {
         self.transfers.drain(..call.transfers);
         self.taken = (self.taken.0 + 1, self.taken.1 + call.transfers);
         if self.ends.len() > 2 * self.transfers.len() + self.most_calls {
-            // Requests whose posting was not recorded.
+            // Drop the completions of requests whose posting was not recorded.
             self.ends.retain(|_, &mut (call, _)| call >= self.taken.0);
         }
         Some(call)
     }
 
-    /// For a transfer that the latest call posted. `None` if its end is not in the records, or
-    /// cannot tell anything new.
+    /// The outcome of a transfer that the latest call posted. `None` if its end is not recorded, or
+    /// adds no information.
     pub fn outcome(&mut self, posted: &Transfer) -> Option<Outcome> {
         if !matters(posted, self.may_cancel) {
             return None;

@@ -19,7 +19,7 @@ const NONE: u32 = u32::MAX;
 pub struct MessageNumbers(FxHashMap<u32, VecDeque<u32>>);
 
 impl MessageNumbers {
-    /// Messages after lost records have none.
+    /// Messages after lost records get no number.
     pub fn of(rank: &Rank, run: &RunFile) -> Self {
         let index = Index::of(run, rank.threads.len());
         let whole_until =
@@ -44,7 +44,7 @@ impl MessageNumbers {
                         let count = counts
                             .entry((transfer.communicator, peer, last.tag, is_send))
                             .or_default();
-                        // A probe sees the next message and leaves it.
+                        // A probe sees the next message without consuming it.
                         Some(std::mem::replace(
                             count,
                             *count + u32::from(transfer.kind != Kind::Probe),

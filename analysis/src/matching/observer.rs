@@ -1,4 +1,4 @@
-//! Lets several stages hear one replay, so that the records are read and matched once.
+//! Lets several stages observe one replay, so that the records are read and matched once.
 
 use super::{Channel, Entry, Group, Link, Listener, Receiving, Sending, Step, events::Pair};
 use crate::clocks::Time;
@@ -23,7 +23,7 @@ pub fn by_process<'a>(observers: &'a mut [&mut dyn Observer]) -> Vec<&'a mut dyn
     all
 }
 
-/// All that listen to one process.
+/// All the listeners of one process.
 pub struct Audience<'a, 'b, L> {
     first: &'a mut L,
     others: &'a mut [&'b mut dyn Listener],

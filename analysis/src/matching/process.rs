@@ -1,4 +1,5 @@
-//! One process in a replay: turns its records into halves of transfers, and collects the answers.
+//! One process in a replay: turns its records into sends, receives and parts of collectives, and
+//! collects their matches.
 
 use super::{
     Group, Lane, Listener, Step,
@@ -46,7 +47,7 @@ pub struct Process<'a> {
     clock: Clock,
     setting: Setting,
     lookahead: Lookahead,
-    /// Past this tick messages may have been lost, so the later ones cannot be counted off.
+    /// Past this tick messages may have been lost, so later ones cannot be matched by their order.
     damaged_from: u64,
     blocking_transfers: u64,
     /// The communicator, source and tag of wildcard receives that may have taken any message.
@@ -60,9 +61,9 @@ pub struct Process<'a> {
     gates: Gates,
     /// The windows and targets on which it holds an exclusive lock.
     exclusive_locks: FxHashSet<(u64, u32)>,
-    /// In a window, the first request that it was seen to post. Earlier ones show only by their ends.
+    /// In a window, the first request whose posting was recorded. Earlier ones only complete.
     first_request: u64,
-    /// Up to when its records tell all that it did.
+    /// The time up to which its records are complete.
     pub whole_until: Time,
     pub has_bad_block: bool,
 }
@@ -193,7 +194,7 @@ impl<'a> Process<'a> {
         }
     }
 
-    /// Pairs what this round brought to it.
+    /// Pairs the messages that reached this process in this round.
     pub fn pair(&mut self, horizon: Time, exchange: &Exchange, listener: &mut impl Listener) {
         let (sends, entries) = exchange.collect(self.position);
         entries.into_iter().for_each(|entry| self.collectives.add(entry));

@@ -1,19 +1,19 @@
-//! Holds the calls of one process until all that they could have waited for has been read.
+//! Queues the calls of one process until every call that they could have waited for has been read.
 
 use super::{Link, Listener, Reason, Step, lookahead::Key, replay::Exchange};
 use crate::clocks::Time;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
-/// Below this many, answers that nobody will ask for are not worth a search.
+/// Stale match results are not swept until there are this many results.
 const FEW_ANSWERS: usize = 1024;
 
 /// A transfer that a call could have waited for.
 #[derive(Clone, Copy, Debug)]
 pub enum Awaited {
-    /// With the receiver's position. It is answered only if the receiver came later.
+    /// With the receiver's position. It gets a match result only if the receiver came later.
     Send(Key, Option<u32>),
-    /// A receive or a collective, which is unmatched unless it is answered.
+    /// A receive or a collective. It is unmatched unless it gets a match result.
     Answer(Key),
 }
 
@@ -89,7 +89,7 @@ impl StepQueue {
         held - self.length
     }
 
-    /// Forgets answers to sends that had finished or were freed.
+    /// Drops the match results of sends that had already completed or were freed.
     fn sweep(&mut self, oldest_start: Time) {
         if self.answers.len() > 2 * self.answers_when_swept + FEW_ANSWERS {
             self.answers.retain(|_, link| {

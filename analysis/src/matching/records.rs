@@ -21,12 +21,12 @@ pub struct Head {
     pub start: u64,
     pub end: u64,
     pub polls: Option<(u64, u64)>,
-    /// The start, or that of the call before if a callback made that one from inside this.
+    /// The sort key: the start, or the previous record's if that was a call nested in this one.
     pub order: u64,
     pub transfers: usize,
 }
 
-/// Where the sound blocks of each thread lie.
+/// Where the undamaged blocks of each thread are.
 #[derive(Debug, Default)]
 pub struct Index {
     path: PathBuf,
@@ -34,11 +34,11 @@ pub struct Index {
     /// Set if blocks were lost: the tick up to which every thread's calls are all there.
     pub whole_until: Option<u64>,
     pub has_bad_block: bool,
-    /// In a window, the ticks at which the calls that count have ended.
+    /// In a window, the range of ticks in which a call must end to be included.
     span: Option<Range<u64>>,
 }
 
-/// The sound blocks of a process, each with its thread and the end of its first record.
+/// The undamaged blocks of a process, each with its thread and the end of its first record.
 #[derive(Debug, Default)]
 pub struct TimedBlocks(PathBuf, Vec<(u32, u64, CallBlock)>);
 

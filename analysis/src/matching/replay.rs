@@ -1,7 +1,7 @@
-//! Drives the rounds, and carries halves of transfers and their answers between processes.
+//! Drives the rounds, and passes transfers and their match results between processes.
 //!
-//! After a round has read, every call that began before its horizon is known. So whatever ended
-//! before the horizon can be told whom it waited for.
+//! After a round has read, every call that began before its horizon is known. So for each call that
+//! ended before the horizon, it is known whom it waited for.
 
 use super::{
     Lane, Link, Listener, Observer,
@@ -27,10 +27,10 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-/// A round reads this many calls for each core, or the least for each process if that is more.
+/// A round reads this many calls for each core, but at least `LEAST_CALLS` for each process.
 const CALLS_A_CORE: usize = 4 << 10;
 const LEAST_CALLS: usize = 48;
-/// All processes together look this many calls ahead, within the range for each.
+/// The lookahead in calls, shared among all processes. Each one's share is clamped to a range.
 const LOOKAHEAD: usize = 1 << 20;
 const LOOKAHEAD_RANGE: (usize, usize) = (256, 16 << 10);
 /// Collectives are spread over this many processes for gathering.
@@ -38,7 +38,7 @@ const GATHERERS: usize = 64;
 /// A processor may read its cycle counter a little out of order.
 const COUNTER_JITTER: Time = 1_000;
 
-/// What other processes may know of one, and leave for it.
+/// A process's shared state: what other processes may read, and what they deliver to it.
 #[derive(Default)]
 pub struct Mailbox {
     pub whole_until: Time,
@@ -55,7 +55,7 @@ pub struct Mailbox {
 
 pub struct Exchange<'a> {
     pub processes: Vec<Mailbox>,
-    /// Up to when the records of the whole job tell all.
+    /// The time up to which the records of all processes are complete.
     pub all_whole_until: Time,
     pub is_any_spent: bool,
     /// Whether anybody will ask what each call waited for.
@@ -170,7 +170,7 @@ impl<'a> Replay<'a> {
         Self { processes, paces, exchange, observers, horizon: 0, end, stage, progress }
     }
 
-    /// Lets `observers` hear every round too.
+    /// Passes every round's events to `observers` too.
     pub fn observed_by(self, observers: Vec<&'a mut dyn Observer>) -> Self {
         Self { observers, ..self }
     }
@@ -225,7 +225,7 @@ impl<'a> Replay<'a> {
         (self.progress)(self.stage, horizon.min(self.end) as u64, self.end as u64);
     }
 
-    /// Up to when the records of the process at `position` tell all that it did.
+    /// The time up to which the records of the process at `position` are complete.
     pub fn whole_until(&self, position: usize) -> Time {
         self.processes[position].whole_until
     }
@@ -241,7 +241,7 @@ impl<'a> Replay<'a> {
     }
 
     fn read(&mut self, listeners: &mut [impl Listener]) {
-        // Half of a round goes to those that were busy in the last, so that they do not hold it up.
+        // Half of the quota goes by last round's pace, so that busy processes do not lag behind.
         let half = CALLS_A_CORE * rayon::current_num_threads() / 2;
         let even_share = (half / self.processes.len().max(1)).max(LEAST_CALLS);
         let all_paces = self.paces.iter().sum::<usize>().max(1);

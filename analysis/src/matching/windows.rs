@@ -1,8 +1,8 @@
-//! The stretches after the unbroken records in which every rank has records again.
+//! The intervals after the unbroken records in which every rank has records again.
 //!
-//! Collectives carry their numbers, so they are matched there as anywhere. Messages are counted off
-//! from the start of the stretch. A receive that ends before its send began took an earlier message
-//! and is passed over, which brings the two sides into step as soon as the receiver has to wait.
+//! Collectives record their ordinals, so they match as usual. Messages are matched in order from
+//! the start of the interval. A receive that ends before its send began took an earlier message and
+//! is skipped, which resynchronises the two sides as soon as the receiver has to wait.
 
 use super::{
     process::{Process, Setting},

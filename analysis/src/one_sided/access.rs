@@ -17,7 +17,7 @@ pub struct Access<'a> {
     pub issued: Time,
     /// When the call that completes it began.
     pub completed: Time,
-    /// What its origin knew of the others when it was issued.
+    /// The origin's vector clock when the access was issued.
     pub known: Rc<Knowledge>,
 }
 
@@ -50,7 +50,7 @@ pub enum Clash<'a> {
     /// At least one writes, and at least one is not atomic.
     NotAtomic,
     Types([&'a str; 2]),
-    /// Their elements have so many bytes, and start at different places.
+    /// Their elements have this size in bytes, but start at different offsets.
     Alignment(u64),
     Operators([u32; 2]),
 }
@@ -93,12 +93,12 @@ impl<'a> Effect<'a> {
 }
 
 impl<'a> Access<'a> {
-    /// Whether nothing keeps the two apart. Both must be complete.
+    /// Whether no synchronisation orders the two accesses. Both must be complete.
     pub fn is_concurrent_with(&self, other: &Self) -> bool {
         let is_own = self.party.rank == other.party.rank;
         match (self.epoch, other.epoch) {
             (Epoch::Fence(own), Epoch::Fence(its)) => own == its,
-            // A write lasts until the target's wait, whatever its origin does.
+            // A write is pending until the target's `MPI_Win_wait`, whatever its origin does.
             (Epoch::Exposure(own), Epoch::Exposure(its)) => {
                 let reads_first = |a: &Self, b: &Self| a.effect.fetches() && a.precedes(b);
                 own == its && !reads_first(self, other) && !reads_first(other, self)
@@ -140,8 +140,8 @@ impl<'a> Access<'a> {
                 return Some(Clash::Alignment(own.bytes));
             }
         }
-        // The accumulates of one origin keep their order. Locks made of compare-and-swap and
-        // MPI_REPLACE are common, and the standard does not say which operator the former counts as.
+        // Accumulates from one origin are ordered. Compare-and-swap is exempt: locks often mix it
+        // with MPI_REPLACE, and the standard does not say which operator it counts as.
         let is_operator = |it: u32| it != 0 && it != Operator::NoOp as u32;
         let differ = operator != its && is_operator(operator) && is_operator(its);
         (differ && self.party.rank != other.party.rank).then_some(Clash::Operators([operator, its]))

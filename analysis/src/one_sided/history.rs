@@ -9,7 +9,7 @@ use crate::clocks::Time;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
-/// An access is compared with so many of those that start before it, and so many within it.
+/// An access is compared with this many that start before it, and this many that start within it.
 const NEAREST: usize = 32;
 /// Accesses of origins whose ranks differ by a multiple of this replace each other.
 const ORIGINS: u32 = 4;
@@ -20,7 +20,7 @@ type Place = (i64, Option<(EpochKind, bool, bool, u32)>);
 
 pub struct History<'a> {
     memories: FxHashMap<(u64, u32), Memory<'a>>,
-    /// Past this time some process has no records, and may have ordered the others.
+    /// Past this time some process has no records, and may have synchronised the others unseen.
     whole_until: Time,
 }
 
@@ -58,7 +58,7 @@ impl<'a> History<'a> {
             if other.reach.end <= start || !is_known(other) || !access.is_concurrent_with(other) {
                 return None;
             }
-            // The finding stands at the same call whichever of the two came first in this run.
+            // Report the finding at the same call, whichever of the two came first in this run.
             let weight = |it: &Access| {
                 let is_own = other.party.rank == access.party.rank;
                 (!is_own && it.effect.writes(), it.party.rank, it.issued)
@@ -80,7 +80,7 @@ impl<'a> History<'a> {
         fault
     }
 
-    /// Its owner has freed the window.
+    /// Call when the owner has freed the window.
     pub fn forget(&mut self, memory: (u64, u32)) {
         self.memories.remove(&memory);
     }

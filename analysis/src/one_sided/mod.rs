@@ -1,8 +1,8 @@
-//! Finds one-sided accesses that conflict, and those that leave their window.
+//! Finds one-sided accesses that conflict, and those that are out of their window's bounds.
 //!
-//! The calls of all processes are read in the order of time. Accesses conflict if they share bytes
-//! of a target and nothing orders them, however far apart in time they happened to be. Whatever may
-//! have ordered them is taken to have done so.
+//! The calls of all processes are read in time order. Accesses conflict if they share bytes of a
+//! target and nothing orders them, however far apart in time they happened to be. Anything that may
+//! have ordered them is assumed to have done so.
 
 mod access;
 mod history;

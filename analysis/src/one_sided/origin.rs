@@ -17,7 +17,7 @@ pub struct Origin<'a> {
     pub has_started: bool,
     /// How many of its exposure epochs have ended.
     pub waits: u64,
-    /// Those that only write, and those that fetch.
+    /// The pending accesses: those that only write, and those that fetch.
     open: [BTreeMap<Ticket, Access<'a>>; 2],
 }
 
@@ -40,7 +40,7 @@ impl<'a> Origin<'a> {
         self.open[1].remove(&ticket)
     }
 
-    /// Moves the accesses that a flush completes to `done`. No `target` stands for all.
+    /// Moves the accesses that a flush completes to `done`. A `target` of `None` means all targets.
     pub fn flush(&mut self, target: Option<u32>, is_local: bool, done: &mut Vec<Access<'a>>) {
         let tickets = (target.unwrap_or(0), 0)..=(target.unwrap_or(u32::MAX), u64::MAX);
         for open in &mut self.open[usize::from(is_local)..] {

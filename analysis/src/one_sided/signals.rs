@@ -1,6 +1,6 @@
-//! What each process may have learnt of the others' progress: vector clocks whose entries are times.
+//! What each process may know of the others' progress: vector clocks whose entries are times.
 //!
-//! Learning too much only hides a conflict, so every approximation here errs in that direction.
+//! Assuming too much order can only hide a conflict, so every approximation errs in that direction.
 
 use crate::clocks::Time;
 use rustc_hash::FxHashMap;
@@ -9,11 +9,11 @@ use std::{collections::VecDeque, rc::Rc};
 /// Ranks that differ by a multiple of this share an entry, so a signal costs the same in any job.
 const ENTRIES: usize = 32;
 
-/// For each rank, the latest of its moments that may be known.
+/// For each rank, the latest time that may happen before this point.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Knowledge([Time; ENTRIES]);
 
-/// What a rank knew at a time.
+/// A rank's vector clock at one time.
 #[derive(Clone)]
 pub struct Signal {
     pub known: Rc<Knowledge>,
@@ -21,7 +21,7 @@ pub struct Signal {
     pub time: Time,
 }
 
-/// Where signals gather, for whoever may look there later.
+/// A channel of synchronisation, which accumulates signals for later observers.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Medium {
     /// The windows of a rank. What is written there may be a flag that it or another origin polls.
@@ -50,7 +50,7 @@ struct Gathering {
 
 #[derive(Default)]
 pub struct Signals {
-    /// Set where a cause may be missing from the records, or seem to come this much too late.
+    /// Set if a cause may be missing from the records, or may appear late by up to this much.
     slack: Option<Time>,
     media: FxHashMap<Medium, Knowledge>,
     messages: FxHashMap<Channel, VecDeque<Signal>>,
@@ -73,7 +73,7 @@ impl Knowledge {
     }
 }
 
-/// Accesses share what their origin knew, so it is copied only if it grows.
+/// Accesses share their origin's vector clock, so it is copied only if it advances.
 fn learn(known: &mut Rc<Knowledge>, news: &Knowledge) {
     if known.0.iter().zip(news.0).any(|(&own, its)| its > own) {
         Rc::make_mut(known).add(news);
@@ -98,8 +98,8 @@ impl Signals {
         self.media.get(&medium).inspect(|news| learn(known, news));
     }
 
-    /// As [`Self::observe`], for a call whose purpose is to synchronise. Only time pairs it with
-    /// the releases, so it learns all where times are not exact.
+    /// As [`Self::observe`], for a synchronisation call. It is paired with releases by time alone,
+    /// so with inexact times it is assumed to synchronise with every rank.
     pub fn acquire(&self, medium: Medium, known: &mut Rc<Knowledge>, now: Time) {
         self.observe(medium, known);
         if self.slack.is_some() {
@@ -132,7 +132,7 @@ impl Signals {
         gathering.entered += 1;
     }
 
-    /// A member may have heard from every member that has entered.
+    /// A member that leaves may have synchronised with every member that has entered.
     pub fn leave(
         &mut self,
         instance: Instance,

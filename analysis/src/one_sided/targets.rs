@@ -9,7 +9,7 @@ use mpilens_format::{Blocks, Definitions, Layout, WindowMemory, calls::Terms};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// At this many, the remembered comparisons are dropped.
+/// The cache of comparisons is cleared at this size.
 const MAX_COMPARISONS: usize = 1 << 16;
 
 /// The single records of a process, and the tick up to which none is lost.
@@ -93,7 +93,7 @@ impl<'a> Targets<'a> {
         Some(Reach { start, end, items: Some((index, count)) })
     }
 
-    /// What an access that `moves` only so many bytes touches of it, if that is known.
+    /// The part of `reach` that an access of only `moves` bytes touches, if that is known.
     pub fn touched(&self, reach: Reach, moves: u64) -> Option<Reach> {
         match reach.items {
             None => {

@@ -9,12 +9,12 @@ use crate::{
 use serde::{Serialize, de::DeserializeOwned};
 use std::{collections::BTreeMap, fmt::Display};
 
-/// gfortran names a statement's last line, so more come before it.
+/// gfortran reports a statement's last line, so more context is shown before it than after.
 const LINES_BEFORE: u32 = 4;
 const LINES_AFTER: u32 = 2;
 const LONGEST_LINE: usize = 240;
 
-/// The lines around one, by their numbers.
+/// The source lines around a line, by line number.
 pub type Listing = BTreeMap<u32, String>;
 
 impl Site {
@@ -57,14 +57,14 @@ impl Site {
         })
     }
 
-    /// The key of a call from a script holds the script's names.
+    /// A script call's key contains the script's names, so its answers count as source text.
     fn shelf(&self, wanted: Shelf) -> Shelf {
         if self.is_from_script() { Shelf::Text } else { wanted }
     }
 }
 
 impl Profile {
-    /// Of the source of the call itself.
+    /// A query about the source of the MPI call itself.
     pub(crate) fn ask<T: Serialize + DeserializeOwned>(
         &self,
         site: &Site,

@@ -86,7 +86,7 @@ impl Computation {
                 let whole = Frame { procedure, file, binary, ..Frame::default() };
                 number(&mut procedures, &mut self.procedures, whole)
             });
-            // The instruction does not matter where there is a line.
+            // Where the procedure is known, drop the address so that equal lines merge.
             let plain = |it: Frame| Frame {
                 offset: if it.procedure.is_some() { 0 } else { it.offset },
                 column: None,

@@ -1,11 +1,11 @@
-//! Gives receives their true bytes where the library told none and the other end does.
+//! Corrects the byte counts of receives from the sender's size, where the library reported none.
 
 use super::{PeerTraffic, Profile, Site, Traffic};
 use mpilens_format::{Direction, SiteId, size_class};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Correction {
-    /// The receiver's, and its number for the site.
+    /// The receiver's position, and its local number for the site.
     pub position: u32,
     pub site: SiteId,
     /// The sender's rank. `None` in a collective.
@@ -25,7 +25,7 @@ struct Change {
 }
 
 impl Profile {
-    /// Applies `correction` to so many receives.
+    /// Applies `correction` to `times` receives.
     pub(crate) fn correct(&mut self, correction: Correction, times: u64) {
         let Correction { position, site, peer, is_wildcard, counted, bytes } = correction;
         let traffic = |bytes: u64| Traffic { messages: times, bytes: bytes.saturating_mul(times) };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default)]
 pub struct Digests {
-    /// The sites that have one.
+    /// The sites that have a digest.
     pub collectives: Vec<(SiteId, Digest)>,
     /// Point-to-point bytes by peer, in order.
     pub peers: Vec<((u32, Direction, Family), u64)>,

@@ -37,9 +37,9 @@ pub fn fill_in(profile: &mut Profile, options: &Options, progress: Progress) {
 
     let stacks: Vec<_> = sites.iter().map(|site| (&*site.function, &*site.stack)).collect();
     let depths = symbols::leading_frames(&stacks, &options.skip);
-    // Only now, since a frame without a line is taken for a library's and stepped over.
+    // Correct lines only after finding wrappers, which skips frames without a line.
     sites.par_iter_mut().zip(depths).for_each(|(site, depth)| {
-        // A redacted pack has no names to tell wrappers by.
+        // A redacted pack has no names by which to recognise wrappers.
         let saved =
             site.recall(pack, Shelf::Facts, "leading").filter(|&it: &usize| it < site.stack.len());
         site.user_depth = saved.filter(|_| options.skip.is_empty()).unwrap_or(depth);
@@ -62,7 +62,7 @@ pub fn fill_in(profile: &mut Profile, options: &Options, progress: Progress) {
         counter.step();
     });
 
-    // A library that only samples passed through may well be missing on the host that reads the run.
+    // Warn only of binaries with call sites. One seen only in samples may well be missing here.
     let callers =
         FxHashSet::from_iter(sites.iter().flat_map(|site| &site.addresses).filter_map(|it| it.0));
     let problems =

@@ -23,7 +23,7 @@ pub struct Rank {
     /// Whether [`Self::threads`] was copied at the last save, and so may be a second old.
     pub last_seen: bool,
     pub threads: Vec<Thread>,
-    /// How many of those communicated during one stretch of time. At least 1.
+    /// How many of its threads communicated during the same period. At least 1.
     pub communicating_threads: usize,
     /// The level that the library provided. Not every file tells it.
     pub thread_level: Option<ThreadLevel>,
@@ -173,8 +173,8 @@ impl Rank {
         if self.mpi_seconds > 0.0 { self.mpi_seconds / self.thread_seconds() } else { 0.0 }
     }
 
-    /// Reads its file again, for communicators and single records. That of a running process may
-    /// by now use numbers that [`Self::sites`] lacks.
+    /// Reopens its file, for communicators and single records. A running process's file may by now
+    /// use numbers that [`Self::sites`] lacks.
     pub fn open(&self) -> Result<RunFile, OpenError> {
         RunFile::open(&self.path)
     }
@@ -227,7 +227,7 @@ impl<T> LocalMap<T> {
         self.position(id).map(|position| &mut self.0[position].1)
     }
 
-    /// `id` is higher than any before.
+    /// `id` must be higher than all earlier ones.
     pub(super) fn push(&mut self, id: u32, value: T) {
         self.0.push((id, value));
     }

@@ -12,7 +12,7 @@ pub enum Recording {
     Whole,
     /// `MPI_Pcontrol(0)` left calls out. Each thread's latest call is still known.
     Paused,
-    /// The process may have gone on after the last thing that its file tells.
+    /// The process may have continued after the last event in its file.
     Stopped,
 }
 

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 /// Records do not name buffers, and no definition has this number.
 const NO_BUFFER: BufferId = BufferId::MAX;
 
-/// Messages and bytes, signed because a cancelled request takes its posting back.
+/// Messages and bytes, signed because a cancelled request subtracts what its posting added.
 type Balance = (i128, i128);
 
 #[derive(Default)]
@@ -128,7 +128,7 @@ impl Recount {
     }
 }
 
-/// Carries the header's two readings forward to `ticks`.
+/// Extrapolates the header's two clock readings to `ticks`.
 fn reading_at(run: &RunFile, ticks: u64) -> ClockReading {
     let last = run.header.initialized;
     let seconds_per_tick = run.header.started.seconds_per_tick(&last).unwrap_or(1e-9);

@@ -81,7 +81,7 @@ impl Redactor {
         }
     }
 
-    /// The libraries that tell where the user's frames begin and end stay known. They are no secret.
+    /// Keeps the names of the system libraries that delimit the user's frames. They are not secret.
     pub(crate) fn binary(&mut self, name: &str) -> String {
         match name {
             _ if symbols::is_runtime_library(name) => name.to_owned(),
@@ -109,7 +109,7 @@ pub(crate) fn is_numbered(region: &str) -> bool {
     region.strip_prefix("pcontrol-").is_some_and(|level| level.parse::<u32>().is_ok())
 }
 
-/// What stands for a warning whose own text may hold names.
+/// The replacement text for a warning that may contain names.
 fn without_names(kind: WarningKind) -> Option<&'static str> {
     use WarningKind::*;
     match kind {

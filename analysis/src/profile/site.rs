@@ -18,7 +18,7 @@ pub struct Site {
     pub operation: Operation,
     /// The stack as recorded, innermost first.
     pub addresses: Vec<Address>,
-    /// Names it in the pack. Empty if none is used.
+    /// The site's key in the pack. Empty if no pack is used.
     pub(crate) key: String,
     /// The Python frames that follow those.
     pub(super) script: Vec<mpilens_format::ScriptFrame>,
@@ -60,13 +60,13 @@ impl Site {
         &self.stack[0]
     }
 
-    /// The line that views lead with.
+    /// The frame that views show first.
     pub fn user_frame(&self) -> &Frame {
         &self.stack[self.user_depth]
     }
 
-    /// Its messages by size class, such that a sum over sites has each once: what it sent, and what
-    /// it fetched from a window or a file, which no call sent.
+    /// Its messages by size class: what it sent, and what it read from a window or a file. A sum
+    /// over sites then counts each message once.
     pub fn messages(&self) -> impl Iterator<Item = (u8, Traffic)> {
         use Operation::*;
         let fetches = matches!(self.operation, OneSided(_) | File { .. } | FileEnd);

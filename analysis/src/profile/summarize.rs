@@ -228,7 +228,8 @@ fn findings(
         Fact::Site(site) => Some((key.clone(), Fact::Site(sites.get(*site)?.site as u32))),
         _ => Some((key.clone(), fact.clone())),
     };
-    // A definition may be newer than the totals. Only an invalid argument is ever taken back.
+    // A finding may be newer than the totals, so count at least 1. Only `invalid-argument` can be
+    // withdrawn, and so count 0.
     let count = |id, name| {
         let least = u64::from(name != Name::InvalidArgument.into());
         counts.get(id).map_or(1, |&count| count.max(least))

@@ -37,7 +37,7 @@ pub enum WarningKind {
 }
 
 impl WarningKind {
-    /// Whether it matters only to those who ask why a job is slow.
+    /// Whether the warning concerns only performance.
     pub fn is_about_speed(self) -> bool {
         matches!(self, Self::Waits | Self::Placement | Self::Samples)
     }

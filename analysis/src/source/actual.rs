@@ -79,7 +79,7 @@ impl Subscript {
     }
 }
 
-/// Each character with the depth of brackets around it. A bracket lies outside itself.
+/// Each character with its bracket depth. A bracket itself has the outer depth.
 fn depths(text: &str) -> impl Iterator<Item = (usize, char, i32)> {
     text.char_indices().scan(0, |depth, (at, value)| {
         *depth -= i32::from(matches!(value, ')' | ']'));

@@ -60,7 +60,7 @@ impl Call {
     pub fn argument(&self, binding: Binding, name: &str) -> Option<Argument> {
         let signature = Signature::new(self.routine, binding, self.large_count);
         let expected = signature.parameters().len();
-        // Any other number means that a macro or a template hides where arguments begin.
+        // Any other argument count means that a macro or template hides where arguments begin.
         let fewest = expected + usize::from(matches!(binding, Binding::Fortran | Binding::Fts));
         let most = expected + usize::from(binding.is_fortran());
         if self.list.end.is_some() && !(fewest..=most).contains(&self.list.arguments.len()) {

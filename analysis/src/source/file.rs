@@ -19,7 +19,7 @@ const MAX_BYTES: u64 = 16 << 20;
 
 const C_EXTENSIONS: &[&str] = &["c", "cc", "cpp", "cxx", "c++", "cu", "hpp", "hh", "hxx"];
 const FREE_FORM_EXTENSIONS: &[&str] = &["f90", "f95", "f03", "f08", "f18", "cuf"];
-/// Fixed form by custom, but often compiled as free form.
+/// Conventionally fixed form, but often compiled as free form.
 const FIXED_FORM_EXTENSIONS: &[&str] = &["f", "for", "ftn", "f77", "fpp"];
 
 #[derive(Debug)]

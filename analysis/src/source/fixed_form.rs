@@ -55,7 +55,7 @@ fn cut(code: &[u8], width: usize) -> (&[u8], &[u8]) {
     code.split_at(width.min(code.len()))
 }
 
-/// Whether nothing in the text belongs to free form alone.
+/// Whether the text could be fixed form: it has nothing that is valid only in free form.
 pub fn is_possible(text: &[u8]) -> bool {
     let mut in_directive = false;
     lines(text).all(|(_, line)| {

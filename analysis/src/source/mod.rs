@@ -119,7 +119,7 @@ impl Sources {
     pub fn routine(&self, frame: &Frame, routine: &str, binding: Binding) -> Option<Range<usize>> {
         let file = self.file(frame)?;
         let calls = file.calls(frame, routine, binding);
-        // Of several on one line, which one ran is unknown.
+        // With several calls on one line, span them all: which one ran is unknown.
         Some(calls.first()?.name_span.start..calls.last()?.name_span.end)
     }
 
@@ -132,7 +132,7 @@ impl Sources {
         lock(&self.warnings).iter().cloned().collect()
     }
 
-    /// The file of a frame, if it is no newer than the binary. Only then does it prove anything.
+    /// The file of a frame, if it is no newer than the binary. A newer file may not match the code.
     pub(crate) fn unchanged(&self, frame: &Frame) -> Option<Arc<SourceFile>> {
         self.file(frame).filter(|file| !file.is_newer_than(frame))
     }
@@ -142,7 +142,7 @@ impl Sources {
         lock(&self.files).entry(compiled.to_owned()).or_insert_with(read).clone()
     }
 
-    /// Each ending of the path under each folder, longest first, and then the path itself.
+    /// Candidates: each suffix of the path under each folder, longest first, then the path itself.
     fn places<'a>(&'a self, compiled: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {
         let names = compiled.components().filter(|part| matches!(part, Component::Normal(_)));
         let names: Vec<_> = names.collect();

@@ -9,8 +9,8 @@ use mpilens_bindings::symbol::Binding;
 use std::sync::Arc;
 
 impl Sources {
-    /// A misplaced frame of a call of `routine` gets the only line that it can have, or none.
-    /// A file that has changed since it was compiled shows nothing.
+    /// Moves a misplaced frame of a call of `routine` to its only possible line, or clears its
+    /// line. A file that has changed since it was compiled is not used.
     pub fn correct_lines(&self, stack: &mut [Frame], routine: &str, binding: Binding) {
         for (depth, frame) in stack.iter_mut().enumerate() {
             let (Some(path), Some(line)) = (&frame.path, frame.line) else { continue };
@@ -56,7 +56,7 @@ impl Sources {
     }
 }
 
-/// A macro, a procedure under another name, or one that the compiler ended with a jump to MPI.
+/// Whether it may call MPI through a macro, a renamed procedure or a tail call.
 fn may_hide_a_call(statement: &Statement) -> bool {
     let outside_brackets = statement.letters.iter().scan(0, |depth, letter| {
         *depth += letter.nesting();

@@ -19,8 +19,8 @@ pub enum Step {
 const MAX_NESTING: u32 = 16;
 
 impl Pointer {
-    /// `None` for anything else, such as a condition, a call of a function or macro, or a cast.
-    /// One to `void *` is only what the compiler would do.
+    /// `None` for anything else, such as a condition, a call of a function or macro, or a cast. A
+    /// cast to `void *` is accepted, since the compiler would do it implicitly.
     pub fn parse(text: &str) -> Option<Self> {
         let mut parser = Parser { rest: text };
         let pointer = match parser.takes_void_cast() {

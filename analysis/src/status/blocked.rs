@@ -1,4 +1,4 @@
-//! Which threads cannot go on by themselves.
+//! Which threads are blocked on other ranks.
 //!
 //! Files are read at different times. But calls that all began before the earliest of their
 //! processes' last saves, and were all still open afterwards, were open together.

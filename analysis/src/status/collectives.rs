@@ -102,7 +102,7 @@ fn open_collectives(profile: &Profile, snapshots: &[Snapshot]) -> BTreeMap<Insta
     all
 }
 
-/// A member that is elsewhere now may have been here, since most collectives let some leave early.
+/// Adds the members that have already left, since most collectives let some leave early.
 fn add_calls_from_records(profile: &Profile, all: &mut BTreeMap<Instance, Open>) {
     let mut sought: FxHashMap<u32, FxHashSet<Instance>> = FxHashMap::default();
     for (&instance, open) in &*all {

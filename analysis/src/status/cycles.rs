@@ -32,7 +32,7 @@ pub fn find(
     snapshots: &[Snapshot],
 ) -> (Vec<Problem>, Vec<Suspicion>) {
     let has_survivors = lives.iter().any(|life| matches!(life, Life::Running | Life::Stopped));
-    // For a rank that was killed, what matters first is where it stood.
+    // For a rank that was killed, where it was blocked matters more than its death.
     let gone = |killed_too: bool| {
         let is_gone = |(rank, &life): (&Rank, &Life)| {
             let has_ended = life::has_left(rank) || (has_survivors && (killed_too || rank.exited));

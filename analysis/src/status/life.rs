@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-/// A running process saves every second. The rest allows for a slow file system or a wrong clock.
+/// A running process saves every second. The margin allows for a slow file system or clock skew.
 const LONGEST_SILENCE: f64 = 10.0;
 /// The unit of times in `/proc`, on every architecture that mpilens runs on.
 const KERNEL_TICK_NS: u64 = 10_000_000;
@@ -57,7 +57,7 @@ pub fn of_all(profile: &Profile, now: SystemTime) -> Vec<Life> {
             Process::Elsewhere if is_silent => Life::Silent,
             Process::Alive | Process::Elsewhere => Life::Running,
         };
-        // No rank leaves MPI_Finalize before all have entered it, so this one's saves were lost.
+        // No rank leaves MPI_Finalize before all enter it, so this rank's last saves were lost.
         let is_outdated = match finalize(rank) {
             Some(phase) => phase == Phase::Left,
             None => has_world_ended && !rank.exited && !has_aborted(profile, rank),
@@ -142,7 +142,7 @@ fn process(profile: &Profile, rank: &Rank, [host, boot]: &[String; 2], is_silent
     }
     match kernel_state(header.pid) {
         None | Some(('Z' | 'X', _)) => Process::Gone,
-        // Another process has taken its number.
+        // The process ID has been reused.
         Some((_, started_ns)) if is_silent && started_ns > rank.saved.monotonic_ns => Process::Gone,
         Some(('T' | 't', _)) => Process::Stopped,
         Some(_) => Process::Alive,

@@ -1,7 +1,7 @@
-//! On whom a send, a receive or a wait for several of them still waits.
+//! Which ranks a send, a receive or a wait on several requests is still waiting for.
 //!
-//! MPI does not tell which of a call's messages are done. The other ranks' files tell part of it:
-//! a rank that has sent fewer than were received or are awaited from it still owes one.
+//! MPI does not tell which of a call's messages are complete. The other ranks' files help: a rank
+//! that has sent fewer messages than were received or are awaited from it has yet to send one.
 
 use super::{Awaiting, LASTING, moving, part::Part, snapshot::Snapshot};
 use crate::{
@@ -185,7 +185,7 @@ impl<'a> Evidence<'a> {
     }
 }
 
-/// What `from` has sent to `to`, or posted, beyond what that has received.
+/// What `from` has sent or posted to `to`, less what `to` has received.
 pub fn under_way(from: &Rank, to: &Rank) -> Traffic {
     let (sent, received) =
         (traffic(from, to, Direction::Sent), traffic(to, from, Direction::Received));

@@ -1,8 +1,7 @@
 //! Where each rank of a running or hung job is now, and on whom it waits.
 //!
-//! The files are read one after another while the job goes on, so no two ranks are seen at quite
-//! the same moment. A problem is only named where it is certain, and what the files do not tell
-//! stays unsaid.
+//! The files are read one after another while the job runs, so no two ranks are seen at quite the
+//! same moment. A problem is reported only if the files prove it.
 
 mod blocked;
 mod collectives;
@@ -81,10 +80,10 @@ pub enum Problem {
     Abandoned { waiting: RankSet, gone: RankSet },
 }
 
-/// What some members called as one collective.
+/// One routine and root that some of the members called for a collective.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Version {
-    /// That of the lowest of the ranks.
+    /// The site on the lowest of the ranks.
     pub site: SiteIndex,
     pub root: Option<u32>,
     pub ranks: RankSet,
@@ -95,8 +94,8 @@ impl Status {
         Self::given(profile, life::of_all(profile, now), now)
     }
 
-    /// For a verdict on the job. If it was saving on other hosts a moment ago, this waits some
-    /// seconds at most to see whether it still does.
+    /// The status for a final verdict. If the job was recently saving on other hosts, waits up to a
+    /// few seconds to see whether it still is.
     pub fn settled(profile: &Profile) -> Self {
         Self::given(profile, life::watch(profile), SystemTime::now())
     }

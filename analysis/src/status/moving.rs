@@ -56,7 +56,7 @@ pub fn mark(profile: &Profile, snapshots: &mut [Snapshot], candidates: &[usize])
     }
 
     let pairs = pairs(profile, &pending);
-    // Messages share the time of their two processes.
+    // Concurrent messages share the bandwidth of their two processes.
     let mut load = vec![0.0; profile.ranks.len()];
     for pair in &pairs {
         let seconds = pair.send.0.bytes.unwrap_or(0) as f64 / SLOWEST_BYTES_A_SECOND;
@@ -100,7 +100,7 @@ fn pairs(profile: &Profile, pending: &FxHashMap<usize, Vec<Owned>>) -> Vec<Pair>
     profile.ranks.par_iter().enumerate().flat_map_iter(of_sender).collect()
 }
 
-/// Its open sends, and for each peer one that stands for whatever else is sent and not received.
+/// The sender's open sends, plus one for each peer that represents its other unreceived data.
 fn sends(profile: &Profile, sender: &Rank, pending: &[Owned]) -> Vec<Owned> {
     let mut sends =
         Vec::from_iter(pending.iter().copied().filter(|it| it.0.direction == Direction::Sent));
@@ -150,7 +150,7 @@ fn takes(receive: &Pending, send: &Pending, sender: &Rank) -> bool {
         && may_agree(receive.tag, send.tag)
 }
 
-/// Whether `end` may be the request of which a wait knows `awaited`.
+/// Whether `end` may be the request that a wait describes as `awaited`.
 fn may_be(awaited: &Pending, end: &Pending) -> bool {
     [end.direction, Direction::Neither].contains(&awaited.direction)
         && awaited.peer.rank().is_none_or(|peer| end.peer == Peer::Rank(peer))

@@ -26,7 +26,7 @@ impl Pending {
     }
 }
 
-/// Without whole records, only tells whether any receive may be open.
+/// The rank's pending requests. Incomplete records only tell whether any receive may be open.
 pub fn open(profile: &Profile, rank: &Rank) -> Vec<Pending> {
     use Operation::*;
     let posts = |operations: &[Operation]| {
@@ -44,7 +44,7 @@ pub fn open(profile: &Profile, rank: &Rank) -> Vec<Pending> {
 }
 
 fn from_records(run: &RunFile) -> Option<Vec<Pending>> {
-    // `None` is a completion that came first, from another thread's block.
+    // `None` marks a completion read before its posting, from another thread's block.
     let mut requests = FxHashMap::<(u64, Direction), Option<Pending>>::default();
     let damage = run.read_records(|_, record| {
         let Record::Call(call) = record else { return };

@@ -23,7 +23,7 @@ struct Calls {
 }
 
 impl Scopes<'_, '_> {
-    /// Tells the lines of a call's file that have an instruction which calls the same procedure.
+    /// A test of whether a line in the call's file has a call instruction for the same callee.
     pub fn lines_calling_alike(&self, return_address: u64) -> Option<impl Fn(u32) -> bool> {
         let running = self.at(return_address, 0)?.running();
         let root = Entry::root(running.units, running.unit);

@@ -43,7 +43,7 @@ pub fn supplementary(debug: &Elf) -> Option<Elf> {
     named.ok().filter(|elf| elf.has_build_id(id)).or_else(|| by_build_id(id))
 }
 
-/// Links between debug files are relative to where a file really is.
+/// The real directory of the file, after symbolic links. Debug links are relative to it.
 fn folder(elf: &Elf) -> Option<PathBuf> {
     Some(elf.path.canonicalize().ok()?.parent()?.to_owned())
 }

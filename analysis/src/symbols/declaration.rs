@@ -81,7 +81,7 @@ impl<'u, 'a> Declaration<'u, 'a> {
         )
     }
 
-    /// Where its location is an operation that `base` knows, and any constants added to that.
+    /// Its byte range, if its location is an operation that `base` accepts, plus constant offsets.
     fn bytes(self, base: impl Fn(Operation<Slice<'a>>) -> Option<i64>) -> Option<Range<i64>> {
         let expression = self.entry.attribute(gimli::DW_AT_location)?.exprloc_value()?;
         let mut operations = expression.operations(self.entry.unit.encoding());

@@ -90,7 +90,7 @@ impl<'a> Reader<'a> {
         }
         match frames.last_mut() {
             Some(outermost) => outermost.inlined = false,
-            // The line table stands alone, so it may be whole when the rest is not.
+            // The line table is independent, so it may be intact when the rest is damaged.
             None => frames.push(located(self.context.find_location(address).ok().flatten())),
         }
         frames
@@ -143,7 +143,7 @@ fn sections<'a>(bytes: impl Fn(gimli::SectionId) -> &'a [u8]) -> gimli::Dwarf<Sl
 }
 
 fn section<'a>(object: &object::File<'a>, id: gimli::SectionId, name: &str) -> Cow<'a, [u8]> {
-    // Location lists take much room, and only fixed locations are used.
+    // Location lists are large, and only fixed locations are used.
     let is_needed = !matches!(id, gimli::SectionId::DebugLoc | gimli::SectionId::DebugLocLists);
     let section = object.section_by_name(name).filter(|_| is_needed);
     section.and_then(|section| section.uncompressed_data().ok()).unwrap_or_default()

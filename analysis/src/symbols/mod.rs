@@ -136,7 +136,7 @@ fn without_start_up(stack: &[Frame]) -> usize {
         return main + 1;
     }
     let in_runtime = |frame: &Frame| frame.binary.as_deref().is_some_and(is_c_runtime);
-    // The C library is called by at most one frame of start-up code, the program's `_start`.
+    // At most one frame, the program's `_start`, comes below the C library's on the stack.
     let last_in_runtime = stack.iter().rposition(in_runtime).filter(|at| at + 2 >= stack.len());
     let last_own = last_in_runtime.and_then(|at| stack[..at].iter().rposition(|f| !in_runtime(f)));
     last_own.map_or(stack.len(), |at| at + 1)
@@ -153,7 +153,7 @@ pub(crate) fn is_mpi4py(binary: &str) -> bool {
     binary.starts_with("MPI.")
 }
 
-/// Nearly every stack ends in these, and nobody looks for their own line there.
+/// The C runtime libraries. Nearly every stack ends in them, and they hold no user code.
 fn is_c_runtime(binary: &str) -> bool {
     ["libc.so", "libc-2.", "libpthread", "ld-linux"].iter().any(|name| binary.starts_with(name))
 }

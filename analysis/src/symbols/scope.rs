@@ -155,9 +155,9 @@ impl<'u, 'a> Scope<'u, 'a> {
         candidates.pop().filter(|_| are_all && candidates.is_empty())
     }
 
-    /// Also says whether they are all. A module's private variables look like its public ones, so
-    /// one that a whole module brings does not end the search. Nor does one of a Fortran `block` or
-    /// `associate`, to which gfortran gives the addresses of the code around the construct too.
+    /// The declarations that `name` may mean, and whether the list is complete. The search goes on
+    /// past a variable from a `use` without `only`, since it may be private, and past one in a
+    /// Fortran `block` or `associate`, whose address range gfortran extends to the code around it.
     fn candidates(&self, name: &str) -> (Vec<Level<'u, 'a>>, bool) {
         let (mut found, mut are_all, mut is_imported) = (Vec::<Level>::new(), true, false);
         let mut add = |new: Level<'u, 'a>| {
@@ -244,7 +244,7 @@ fn definition<'u, 'a>(declared: Entry<'u, 'a>) -> Option<Entry<'u, 'a>> {
     Some(module.at(module.contents().named(&name)?)).filter(|it| it.is_variable())
 }
 
-/// The modules that a scope uses whole, directly or not, and whether all of them are described.
+/// The modules that a scope uses without `only`, directly or not, and whether all have debug info.
 fn used_modules<'u, 'a>(scope: Entry<'u, 'a>) -> (Vec<Entry<'u, 'a>>, bool) {
     let (mut modules, mut are_described, mut visited) = (vec![scope], true, 0);
     while let Some(&user) = modules.get(visited).filter(|_| visited < LONGEST_CHAIN.pow(2)) {

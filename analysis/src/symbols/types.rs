@@ -1,4 +1,4 @@
-//! The types of variables: their sizes, their members, and the numbers of which they are made.
+//! The types of variables: their sizes, their members, and their scalar types.
 
 use super::{
     entry::{Entry, LONGEST_CHAIN},
@@ -19,7 +19,7 @@ pub struct Type<'u, 'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ScalarKind {
-    /// With a sign that does not matter, as of an enumeration.
+    /// An integer whose signedness does not matter, such as an enumeration.
     Integer,
     Signed,
     Unsigned,
@@ -148,11 +148,11 @@ impl<'u, 'a> Type<'u, 'a> {
         Some(Scalar { kind, bytes: self.bytes().filter(|&bytes| bytes > 1 && !is_text)? })
     }
 
-    /// A member of a C or C++ structure, or of its bases. Those of a union may stand for each other.
+    /// A member of a C or C++ structure, or of its bases. Not of a union, whose members alias.
     pub fn member(self, name: &str) -> Option<Self> {
         let mut structures = vec![self];
         for _ in 0..LONGEST_CHAIN {
-            // One that is only declared may have the member too.
+            // Give up at a structure that is only declared: it may have the member too.
             let structure = structures.pop().filter(|it| !it.entry.is_declaration())?;
             let children = structure.is_structure().then(|| structure.entry.children())?;
             if let Some(&member) = children.iter().find(|it| it.is_named(name)) {
@@ -164,7 +164,7 @@ impl<'u, 'a> Type<'u, 'a> {
         None
     }
 
-    /// The numbers in a structure, and in the single structures inside it.
+    /// The scalar fields of a structure, and of nested structures that are not arrays.
     pub fn fields(self) -> Vec<Field> {
         let (mut fields, mut structures) = (Vec::new(), vec![(self, 0i64)]);
         for _ in 0..MAX_FIELDS {

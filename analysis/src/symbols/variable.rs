@@ -98,7 +98,7 @@ impl<'u, 'a> Typed<'u, 'a> {
             && !self.variable.dimensions.is_empty()
     }
 
-    /// Whether it is data of its own that may be in the frame, at a place that is not known.
+    /// Whether it is an array or structure that may be in the stack frame, at an unknown offset.
     pub fn is_unplaced(&self, entry: Entry) -> bool {
         let is_aggregate =
             !self.variable.dimensions.is_empty() || self.element.is(gimli::DW_TAG_structure_type);

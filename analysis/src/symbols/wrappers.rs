@@ -1,9 +1,9 @@
-//! Chooses the frame with which a site is shown: the first outside the program's own thin MPI
-//! wrappers.
+//! Chooses the frame shown for a site: the first outside the program's own thin MPI wrappers.
 //!
-//! Source is often missing, so a wrapper is told by what the run and the debug information show.
-//! It stands for one MPI operation, and its name, its neighbours or its use say that it does
-//! little else. In doubt it is no wrapper: the line of the MPI call is never a wrong answer.
+//! Source is often missing, so wrappers are recognised from the run and the debug information. A
+//! wrapper performs one MPI operation, and its name, its neighbours or its use show that it does
+//! little else. A doubtful procedure is not a wrapper: the line of the MPI call is never a wrong
+//! answer.
 
 use super::Frame;
 use mpilens_bindings::{
@@ -18,7 +18,7 @@ use wildmatch::WildMatch;
 const SHORT: u32 = 8;
 /// The same, with timers, counters and special cases.
 const MODERATE: u32 = 40;
-/// So many procedures of one operation each make a file or module a layer over MPI.
+/// A file or module with this many single-operation procedures is a layer over MPI.
 const LAYER: usize = 6;
 
 const WRAPPER_WORDS: &[&str] = &["mpi", "mp", "wrap", "wrapper", "wrappers", "mpiwrap"];

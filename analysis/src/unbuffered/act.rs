@@ -16,7 +16,7 @@ pub enum Act {
     Offer(Key),
     Join(Key, Part),
     Await(Key, Call),
-    /// The rank may have learned of anything up to this time, in a way that the records do not show.
+    /// The rank may have synchronised with any event up to this time, unseen by the records.
     Learn(Time),
 }
 
@@ -72,14 +72,14 @@ pub struct Send {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Receive {
-    /// That of the message that it took in the run.
+    /// The channel of the message that it matched in the run.
     pub channel: Channel,
     pub site: SiteIndex,
     pub posted: Time,
     /// Whether it could have taken a message from another rank.
     pub any_source: bool,
     pub any_tag: bool,
-    /// A probe sees the next message and leaves it.
+    /// A probe sees the next message without consuming it.
     pub is_probe: bool,
     /// Whether the rank cannot finish without it.
     pub is_needed: bool,
@@ -112,6 +112,6 @@ pub struct Part {
 pub struct Call {
     pub site: SiteIndex,
     pub end: Time,
-    /// Whether it had no other way to return, as a test or a wait for any of several has.
+    /// Whether the call had to wait for this operation, unlike a test or a wait for any of several.
     pub blocks: bool,
 }

@@ -10,12 +10,12 @@ use std::{iter::zip, rc::Rc};
 /// Up to this many ranks, the clock is exact.
 const WIDTH: usize = 32;
 
-/// The wildcard matches that happen before an event. Each goes by the time of its posting.
+/// The wildcard matches that happen before an event, each identified by its posting time.
 #[derive(Clone, Debug, Default)]
 pub struct Knowledge {
     /// `None` until there is one, so that a program without wildcards pays nothing.
     latest: Option<Rc<[Time; WIDTH]>>,
-    /// Anything up to this time may be among them.
+    /// Any match up to this time may happen before the event.
     floor: Time,
 }
 

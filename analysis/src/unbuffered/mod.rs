@@ -33,8 +33,8 @@ use std::{collections::BTreeMap, sync::Arc};
 /// By how much the aligned clocks of two hosts, and those of two cores, are taken to differ.
 const HOST_CLOCK_ERROR: Time = 10_000_000;
 const CORE_CLOCK_ERROR: Time = 1_000;
-/// Ranks also wait for records that are still to be read. So stalls are looked for only when this
-/// many acts a rank have piled up.
+/// A rank may also be waiting for unread records, so the search for stalls runs only once this many
+/// acts for each rank are queued.
 const BACKLOG: usize = 256;
 
 pub(crate) struct Unbuffered<'a> {
@@ -44,7 +44,7 @@ pub(crate) struct Unbuffered<'a> {
     backlog: usize,
 }
 
-/// The first occurrence of something at a site, and the ranks and the number of all.
+/// The first occurrence of something at a site, with the ranks and the count of all occurrences.
 pub(crate) struct Found<T> {
     pub first: T,
     pub ranks: RankSet,
@@ -52,7 +52,7 @@ pub(crate) struct Found<T> {
 }
 
 pub(crate) struct Outcome {
-    /// Each starts at a wait that the library cut short.
+    /// Each cycle starts at a wait that did not block in the real run.
     pub cycles: Vec<Found<Vec<Station>>>,
     pub races: Vec<Found<Race>>,
     /// The races whose other match leaves a receive without a message.
@@ -75,8 +75,8 @@ impl<'a> Unbuffered<'a> {
         Some(Self { play, stalls: Stalls::new(profile), backlog: 0 })
     }
 
-    /// The ranks for which nothing is reported, since their calls have no one order or some are
-    /// lost. Ask after the last round.
+    /// The ranks for which nothing is reported, since their calls are not totally ordered or some
+    /// are lost. Call after the last round.
     pub fn in_doubt(&self) -> RankSet {
         let is_whole = self.is_whole();
         let is_in_doubt = |it: &Script| it.is_in_doubt || it.may_have_withdrawn && !is_whole;
@@ -93,7 +93,7 @@ impl<'a> Unbuffered<'a> {
         let (is_whole, in_doubt) = (self.is_whole(), self.in_doubt());
         let Play { mut states, channels, gatherings, mut disputed, .. } = self.play;
 
-        // What never meets its other side is a fault of its own, or that side bypassed mpilens.
+        // Skip operations that never match: that is a separate bug, or the peer bypassed mpilens.
         let unmet: FxHashSet<_> = channels.keys().copied().filter(|_| is_whole).collect();
         disputed.extend(gatherings.keys().filter(|_| is_whole).map(|instance| instance.0));
         let is_sound = |station: &Station| match station.wait {

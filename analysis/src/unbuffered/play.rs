@@ -30,7 +30,7 @@ struct Expected {
     knowledge: Knowledge,
 }
 
-/// At most one of the two holds anything.
+/// At most one of the two queues is non-empty.
 #[derive(Default)]
 pub struct Queues {
     pub sends: VecDeque<Sent>,
@@ -43,7 +43,7 @@ pub struct Gathering {
     /// Each with whether it depends on others.
     pub entered: Vec<(u32, Key, bool)>,
     knowledge: Knowledge,
-    /// Worked out when somebody asks.
+    /// Computed on demand.
     pub absent: Option<BTreeSet<u32>>,
 }
 
@@ -228,7 +228,7 @@ fn meet(states: &mut [State], sent: &Sent, expected: Expected) {
     if !receive.is_probe
         && let Some(open) = states[channel.from as usize].open.get_mut(&sent.key)
     {
-        // That a standard send has finished tells the program nothing.
+        // Completion of a standard send implies nothing about the receive.
         match sent.mode {
             SendMode::Synchronous => knowledge.add_match(channel.to, implied),
             _ => knowledge = Knowledge::default(),
@@ -240,7 +240,7 @@ fn meet(states: &mut [State], sent: &Sent, expected: Expected) {
         receiver.close_wildcard(pattern, place);
     }
     let mut told = sent.knowledge.clone();
-    // With a listener open, the receive may have taken a later message than this one.
+    // An open `Listen` may have taken this message, leaving the receive a later one.
     if receiver.listens_to(&channel) {
         told.add_all_until(Time::MAX);
     }

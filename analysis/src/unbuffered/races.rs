@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, VecDeque};
 pub struct Message {
     pub channel: Channel,
     pub site: SiteIndex,
-    /// It cannot depend on the receiver's wildcards that were posted after this time.
+    /// The send cannot depend on the receiver's wildcards that were posted after this time.
     pub knows_until: Time,
 }
 
@@ -18,7 +18,7 @@ pub struct Race {
     pub wildcard: Receive,
     pub taken: Message,
     pub rival: Message,
-    /// The receive that names the rival's sender, if the other match leaves it a message short.
+    /// The receive from the rival's sender that the other match would leave without a message.
     pub starved: Option<SiteIndex>,
 }
 
@@ -38,8 +38,8 @@ pub struct Races {
 }
 
 impl Races {
-    /// Returns the receive's number if it needs judging, and the time of the latest wildcard that
-    /// must have matched by the time that it does.
+    /// Returns the receive's number if it needs a race check, and the posting time of the latest
+    /// wildcard that must match before this receive does.
     #[inline]
     pub fn post(&mut self, receive: &Receive) -> (Option<usize>, Time) {
         if let Some(pattern) = receive.wildcard() {
@@ -62,7 +62,7 @@ impl Races {
         }
     }
 
-    /// Judges the receives that stand behind one that never matched.
+    /// Checks the receives that are queued behind one that never matched.
     pub fn flush(&mut self) {
         for (receive, message) in std::mem::take(&mut self.receives) {
             message.inspect(|&message| self.judge(Some(receive), message));
@@ -79,11 +79,11 @@ impl Races {
         self.starving.values().flat_map(|by_tag| by_tag.values())
     }
 
-    /// Holds a message against the wildcards that were posted before its own receive.
+    /// Checks whether a wildcard posted before the message's own receive could have taken it.
     fn judge(&mut self, receive: Option<Receive>, message: Message) {
         let Channel { communicator, from, tag, .. } = message.channel;
         let names_sender = receive.filter(|it| !it.any_source && it.is_needed);
-        // A message that no receive asks for by name can stand in for the one that a wildcard took.
+        // A message that no receive requests by source can replace the one that a wildcard took.
         if names_sender.is_none()
             && let Some(by_tag) = self.starving.get_mut(&(communicator, from))
         {
@@ -95,7 +95,8 @@ impl Races {
         }
         for pattern in message.channel.wildcards() {
             let Some(wildcards) = self.unrivalled.get_mut(&pattern) else { continue };
-            // Those below one that took this sender's earlier message were held against that.
+            // Stop at a wildcard that took an earlier message from this sender: the older wildcards
+            // were already checked against that message.
             while let Some((wildcard, taken)) = wildcards.pop_if(|(wildcard, taken)| {
                 wildcard.posted > message.knows_until && taken.channel.from != from
             }) {

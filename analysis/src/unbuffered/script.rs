@@ -28,7 +28,7 @@ pub struct Script<'a> {
     pub has_ended: bool,
     /// Whether the acts reach to the end of MPI.
     is_whole: bool,
-    /// A rank that is killed there has no record of that call.
+    /// A rank that is killed in `MPI_Finalize` has no record of that call.
     ends_in_finalize: bool,
     /// Whether another thread, a callback or a failed call may have done what the acts do not show.
     pub is_in_doubt: bool,
@@ -44,7 +44,7 @@ pub struct Script<'a> {
     latest_request: u64,
     /// The requests up to this one were open at an `MPI_Cancel`, which makes a wait local.
     cancelled_up_to: u64,
-    /// Those of the matched probe being read.
+    /// The wildcards of the matched probe being read.
     probed: Wildcards,
     sends_to_itself: bool,
     /// The thread and the end of the latest call with a transfer.
@@ -136,7 +136,7 @@ impl<'a> Script<'a> {
         let Some(from) = self.peer(found.peer).filter(|_| took_message) else {
             let source = if wildcards.any_source() { None } else { Some(self.peer(found.peer)?) };
             let tag = (!wildcards.any_tag()).then_some(transfer.tag);
-            // One that took an unknown message stays open, since the channel is one message off.
+            // A receive that took an unknown message stays open: later matches may be off by one.
             let key = if found.stage == Stage::Cancelled { key } else { !key };
             return Some(Act::Listen(key, Pattern { communicator, source, tag }));
         };
@@ -191,7 +191,7 @@ impl Listener for Script<'_> {
         group: Option<&Group>,
         outcome: Option<&Transfer>,
     ) {
-        // The others would take its calls on a communicator that it has not defined for missing.
+        // Stop at an undefined communicator, or other ranks would see these calls as missing.
         self.has_ended |= transfer.communicator.is_some() && group.is_none();
         self.ends_in_finalize &= !self.has_ended;
         if step.follows_damage || self.has_ended {

@@ -13,8 +13,8 @@ use mpilens_format::Members;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The search may take this many steps for each act played, and the second number besides. Past
-/// that, sends count as buffered. Long cycles that recur would otherwise take quadratic time.
+/// The search budget: this many steps for each act played, plus the constant below. Past that,
+/// sends count as buffered. Long cycles that recur would otherwise take quadratic time.
 const STEPS_AN_ACT: u64 = 4;
 const FREE_STEPS: u64 = 1 << 20;
 
@@ -45,9 +45,9 @@ pub struct Station {
 }
 
 pub struct Cycle {
-    /// Of the first occurrence, in order. The first is a wait that the library cut short.
+    /// The first occurrence's ranks, in order. The first of them did not block in the real run.
     pub stations: Vec<Station>,
-    /// Of all occurrences.
+    /// The ranks of all occurrences.
     pub ranks: FxHashSet<u32>,
     pub count: u64,
 }
@@ -150,7 +150,7 @@ impl<'a> Stalls<'a> {
         }
     }
 
-    /// `None` if the rank waits for none that the records know.
+    /// `None` if the records do not show which rank it waits for.
     fn station(&mut self, play: &mut Play, rank: u32) -> Option<Station> {
         let (open, call) = play.awaited(rank)?;
         let state = |rank: u32| &play.states[rank as usize];
@@ -192,7 +192,7 @@ impl<'a> Stalls<'a> {
         }
     }
 
-    /// Reads them from the file of `rank`, which is one of them.
+    /// Reads the communicator's members from the file of `rank`, which is a member.
     fn members(&mut self, rank: u32, communicator: u64) -> BTreeSet<u32> {
         if !self.members.contains_key(&communicator) {
             let run = self.profile.ranks[rank as usize].open();

@@ -15,9 +15,9 @@ pub enum Open {
     Listen(Pattern),
     Offer,
     Join(Part),
-    /// It has met its other side, and this is what its completion tells.
+    /// Matched. Holds the vector clock that its completion passes on.
     Met(Knowledge),
-    /// The same for a receive that an earlier wildcard may still be in the way of.
+    /// A matched receive that may still be blocked by an earlier wildcard.
     MetBehindWildcard(Knowledge, Channel, u64),
 }
 
@@ -50,8 +50,8 @@ impl State {
         }
     }
 
-    /// A message goes to the first receive that accepts it. So the receive at `place` gets it
-    /// only once each earlier wildcard has its own. Returns a rank that one of those waits for.
+    /// A message goes to the first receive that accepts it, so the receive at `place` matches only
+    /// after all earlier wildcards have. Returns a rank that one of those wildcards waits for.
     #[inline]
     pub fn wildcard_before(&self, channel: &Channel, place: u64) -> Option<u32> {
         if self.wildcards.is_empty() {

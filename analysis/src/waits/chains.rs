@@ -1,8 +1,8 @@
-//! Follows each wait back to the ranks that started it.
+//! Follows each wait back to the ranks that caused it.
 //!
-//! Since the waiter and its partner were last level, the partner has spent more time than the
-//! waiter on something. What it spent more on being busy is its own fault. What it spent more on
-//! waiting is the fault of whoever caused that wait, which is known, since it ended earlier.
+//! Since the waiter and its partner last synchronised, the partner has spent more time than the
+//! waiter on something. Extra busy time is blamed on the partner. Extra waiting is blamed on
+//! whoever caused that wait, which is already known, since that wait ended earlier.
 
 use super::{
     culprits::{Ledger, Origin},
@@ -72,7 +72,7 @@ impl<'a> Chains<'a> {
         let Stall { lane, partner, .. } = *stall;
         let pair = (lane.min(partner.lane), lane.max(partner.lane));
         let met = match partner.reason {
-            // Remembering these would take room for every pair of members.
+            // Not stored for collectives, which would need an entry for every pair of members.
             Reason::LateArrival => self.last_met.get(&pair).copied(),
             _ => self.last_met.insert(pair, partner.time),
         };
@@ -87,7 +87,7 @@ impl<'a> Chains<'a> {
                 waited.add_to(causes, sign, level_at, until);
             }
         }
-        // What either has waited for the other, by way of third ranks, is already paid for.
+        // Waits that the two caused each other, even through other ranks, offset the excess.
         let is_mutual = |&mut ((process, _), _): &mut (Origin, f64)| {
             lane.process != partner.lane.process
                 && (process == lane.process || process == partner.lane.process)
@@ -96,7 +96,7 @@ impl<'a> Chains<'a> {
         let others: f64 = causes.iter().map(|&(_, amount)| amount.max(0.0)).sum();
         let mut own = (excess.amount + paid).max(if others > 0.0 { 0.0 } else { 1.0 });
         if others > 0.0 {
-            // Work that a wait followed cost nothing: without it, that wait would have been longer.
+            // Work before the partner's last wait cost nothing: it only shortened that wait.
             let waited_until =
                 self.waited_by(partner.lane).and_then(|it| it.last_end_by(partner.time));
             let since_then = (partner.time - waited_until.unwrap_or(0)) as f64;
@@ -136,7 +136,7 @@ impl<'a> Chains<'a> {
 /// Works out one [`Excess`] after another.
 #[derive(Default)]
 struct Comparer {
-    /// The latest partner and stretch of time, which the waiters at a collective share.
+    /// The cache key: the latest partner and interval, which the waiters at a collective share.
     asked: Option<(Lane, Time, Time)>,
     partners_mix: Mix<Doing>,
     partners_amount: f64,
@@ -160,7 +160,7 @@ impl Comparer {
         let amount = self.partners_amount - add(mix, lane, -1.0, start);
         let explained: f64 = mix.iter().map(|&(_, more)| more.max(0.0)).sum();
         if explained < 0.02 * (partner.time - start) as f64 {
-            // The two took turns at the same work, or the partner only waited.
+            // No excess: the two took turns at the same work, or the partner only waited.
             mix.clone_from(&self.partners_mix);
         }
         keep_largest(mix, CAUSES, 1.0);

@@ -16,8 +16,8 @@ use rustc_hash::FxHashMap;
 
 /// A culprit is late for at least this many times as long as the median rank.
 const LEAST_RATIO: f64 = 3.0;
-/// Its lateness beyond the median rank's is at least a share of the run: the first on a quiet
-/// machine, and up to the second as this part of the time lost to the scheduler exceeds that.
+/// A culprit's lateness beyond the median rank's is at least a share of the run. The share rises
+/// with the time lost to the scheduler, from the first value up to the second.
 pub(super) const LEAST_SHARE: (f64, f64) = (0.05, 0.2);
 const LOST_TIME_WEIGHT: f64 = 0.5;
 /// It is also at least this many standard deviations of what chance would give.
@@ -176,7 +176,8 @@ impl<'a> Ledger<'a> {
             let stands_out = |late: f64, typical: f64| {
                 late > LEAST_RATIO * typical && late - typical > chance.max(least)
             };
-            // Ranks that are each slow in a place of their own must not excuse each other.
+            // Also compare by phase and by place, since ranks that are each slow somewhere else
+            // would hide each other in the median.
             if stands_out(account.late_seconds, typical)
                 || stands_out(lead.min(account.late_seconds), LEAST_SHARE.0 * run_seconds)
                 || gaps.iter().any(|(gap, &late)| stands_out(late, typical_in[gap]))
@@ -190,7 +191,7 @@ impl<'a> Ledger<'a> {
 }
 
 impl Account {
-    /// It was late for `length` up to `end`. Returns the share of that which was not yet known.
+    /// Adds lateness of `length` that ended at `end`. Returns the share of it not counted before.
     fn add_episode(&mut self, length: Time, end: Time) -> f64 {
         if length <= 0 {
             return 0.0;

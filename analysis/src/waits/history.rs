@@ -93,7 +93,7 @@ impl<K: Copy + PartialEq> History<K> {
         self.entries[..self.count_ended_by(time)].last().map(|entry| entry.end)
     }
 
-    /// A merged entry takes the kind of one of its parts, by lot and in proportion to their
+    /// A merged entry takes the kind of one of its parts, chosen at random in proportion to their
     /// amounts, so that each kind keeps its share. Long entries stay as they are.
     pub fn thin(&mut self) {
         if self.entries.len() < self.length_when_thinned * 3 / 2 + 64 {

@@ -158,7 +158,7 @@ impl Waits {
     }
 }
 
-/// Returns the waiting in those calls that the selection holds.
+/// Adds the calls that had not returned. Returns their waiting time within the selection.
 fn add_unreturned(profile: &Profile, status: &Status, timelines: &mut [Timeline]) -> f64 {
     let mut waiting = 0.0;
     for (position, (rank, timeline)) in profile.ranks.iter().zip(timelines).enumerate() {
@@ -205,7 +205,7 @@ fn coverage(profile: &Profile, clocks: &Clocks, replay: &Replay) -> (f64, f64) {
     of_rank.fold((0.0, 0.0), |sums, rank| (sums.0 + rank.0, sums.1 + rank.1))
 }
 
-/// From where the first rank's unbroken records end to where the last rank does.
+/// From the earliest end of any rank's unbroken records to the end of the last rank.
 fn unbroken_end(profile: &Profile, clocks: &Clocks, replay: &Replay) -> Range<Time> {
     let of_rank = profile.ranks.iter().enumerate().map(|(position, rank)| {
         let start = clocks.of(position).nanoseconds(rank.header.initialized.ticks);

@@ -1,4 +1,4 @@
-//! Divides a run where its latest rank changes, from the totals over time.
+//! Splits a run into phases wherever a different rank becomes the slowest, using totals over time.
 
 use crate::{
     clocks::{Clocks, Time, seconds},
@@ -18,8 +18,8 @@ pub struct Phase {
     pub idle: Vec<f64>,
 }
 
-/// By position: how late each rank was in the phases that it clearly led. Ranks that are late one
-/// after the other then do not excuse each other.
+/// By position: how late each rank was in the phases in which it was clearly the slowest. This
+/// keeps ranks that are late in turn from hiding each other.
 pub fn leads(phases: &[Phase], ranks: usize) -> Vec<f64> {
     let mut leads = vec![0.0; ranks];
     for Phase { seconds, latest, idle } in phases {
@@ -68,7 +68,7 @@ fn curve(rank: &Rank, clocks: &Clocks, position: usize) -> Vec<(Time, f64)> {
     [(start, 0.0)].into_iter().chain(readings).collect()
 }
 
-/// A rank that has ended waits for the others.
+/// Interpolates the idle seconds at `time`. A rank that has ended counts as idle.
 fn idle_until(curve: &[(Time, f64)], time: Time) -> f64 {
     let later = curve.partition_point(|&(at, _)| at <= time);
     let (from, idle) = curve[later.saturating_sub(1)];

@@ -8,8 +8,8 @@ use mpilens_format::SiteId;
 
 /// A loop with less than this share of its time inside polls is doing work of its own.
 pub(super) const SPINNING_SHARE: f64 = 0.1;
-/// Polls belong to different loops if they lie further apart than this, and than half the first
-/// loop's length. The end of a run is only an estimate.
+/// A pause longer than this, and than half the preceding run of polls, starts a new loop. The end
+/// of a run of polls is only an estimate.
 const LONGEST_PAUSE: Time = 50_000_000;
 
 #[derive(Default)]

@@ -9,14 +9,14 @@ use crate::{
 use mpilens_bindings::operation::Operation;
 use mpilens_format::SiteId;
 
-/// Shorter waits are as long as a message takes. They count, but nobody is blamed for them.
+/// Shorter waits are about one message latency. They count, but nobody is blamed for them.
 const LEAST_STALL: Time = 2_000;
-/// Nor for a wait that is this many times shorter than the time since the thread's last one. All
-/// such waits together are too small a part of the run to make a culprit.
+/// Nobody is blamed for a wait this many times shorter than the time since the thread's last wait.
+/// All such waits together are too small a part of the run to make a culprit.
 const NEGLIGIBLE: Time = 100;
 /// Shorter activities are added to the next one.
 const GRAIN: Time = 2_000;
-/// No small message takes this long to a thread that has a core.
+/// A small message that takes this long means that the thread was descheduled.
 const DESCHEDULED: Time = 500_000;
 /// A call that moves nothing and is shorter than this does not interrupt a loop of polls.
 const BRIEF: Time = 100_000;
@@ -26,8 +26,8 @@ const BRIEF: Time = 100_000;
 pub enum Doing {
     Between(u32, u32),
     Inside(u32),
-    /// Inside a call that had its partners and little to move. If that takes long, the thread was
-    /// most likely kept from its core.
+    /// Inside a call whose partners had arrived and that had little to move. If that takes long,
+    /// the thread was most likely descheduled.
     Lagging(u32),
     /// Time that cannot be blamed on the program: starting MPI, and lost records.
     Unknown,
@@ -51,9 +51,9 @@ pub struct Stall {
     pub is_selected: bool,
     pub start: Time,
     pub partner: Partner,
-    /// The part of it inside MPI, from 0 to 1. The time between polls is no waiting.
+    /// The part of it inside MPI, from 0 to 1. The time between polls does not count as waiting.
     pub waiting_share: f64,
-    /// The latest time at which the two are known to have been level.
+    /// The latest time at which the waiter and its partner are known to have synchronised.
     pub level_at: Time,
 }
 
@@ -173,7 +173,7 @@ impl Thread {
         }
     }
 
-    /// Notes that the current call had its partners at `until`. Returns whether that is a stall.
+    /// Notes that the current call's partners arrived by `until`. Returns whether that is a stall.
     fn stalls(&mut self, until: Time) -> bool {
         let length = until - self.entered;
         length >= LEAST_STALL
@@ -199,7 +199,7 @@ impl Listener for Timeline<'_> {
             self.origin.get_or_insert((site, step.end));
         }
         let thread = &mut self.threads[step.thread as usize];
-        // Until a further thread's first call, the process was on its way to it from the start.
+        // A new thread's first interval counts from the end of MPI's initialization.
         if let Some((site, end)) =
             self.origin.filter(|it| thread.last_end == 0 && it.1 <= step.start)
         {

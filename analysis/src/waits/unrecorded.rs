@@ -1,7 +1,7 @@
-//! Names the late ranks from the totals, for the time that single records do not explain.
+//! Finds the late ranks from the totals, for the time that single records do not cover.
 //!
-//! All ranks live through the same time, so one that spends less of it in calls that can wait
-//! than the typical rank does is the one that those calls waited for.
+//! All ranks run for the same time, so a rank that spends less of it than the typical rank in calls
+//! that can wait is the one that the others waited for.
 
 use super::{
     Activity, Cause, Culprit,
@@ -17,8 +17,8 @@ use crate::{
 use mpilens_bindings::operation::Operation;
 use rustc_hash::FxHashMap;
 
-/// Totals cannot tell lateness from noise, so a rank that no records accuse must be late for
-/// this share of the run.
+/// Totals cannot tell lateness from noise, so a rank that the records do not show as late must be
+/// late for this share of the run.
 const LEAST_UNPROVEN_SHARE: f64 = 0.1;
 /// Where more ranks stand out, the work is uneven as a whole.
 const MOST_CULPRITS: usize = 16;

@@ -20,7 +20,7 @@ pub fn splits(
         let call = rank.threads.iter().find(|it| it.thread == seen.thread)?.in_call?;
         let seconds = match call.polling {
             false => call.seconds,
-            // The totals hold the time inside the polls, and the records lack just this run.
+            // This run of polls is in the totals but not the records, so it is their difference.
             true if rank.records_end.is_none() => {
                 let all = rank.sites.get(call.local_site)?.figures.seconds;
                 (all - recorded(&call)).clamp(0.0, call.seconds)

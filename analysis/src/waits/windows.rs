@@ -1,5 +1,5 @@
-//! Estimates the waits after the unbroken records from the windows, each of which stands for the time
-//! that is nearer to it than to another.
+//! Estimates the waits after the unbroken records from the windows. Each window represents the time
+//! that is nearer to it than to any other.
 
 use super::{Cause, Split, chains::Chains, timeline::Timeline};
 use crate::{
@@ -42,7 +42,7 @@ impl Estimate {
             for (position, (rank, timeline)) in profile.ranks.iter().zip(&timelines).enumerate() {
                 let splits = rank.sites.iter().map(|(site, _)| (site, timeline.split(site)));
                 for (site, split) in splits.filter(|(_, split)| split.seconds() > 0.0) {
-                    // The ends of a window cut calls off from their partners. That is no loss of records.
+                    // A window's edges separate calls from their partners. No records were lost.
                     let split = Split { unmatched: 0.0, ..split };
                     *estimate.splits.entry((position, site)).or_default() += split.scaled(weight);
                 }
@@ -54,8 +54,8 @@ impl Estimate {
         estimate
     }
 
-    /// Adds to each site no more than its exact total leaves room for. Returns the waiting that the
-    /// selection gains.
+    /// Adds to each site, capped by its exact total. Returns the waiting added within the
+    /// selection.
     pub fn add_to(&self, timelines: &mut [Timeline], profile: &Profile) -> f64 {
         let mut waiting = 0.0;
         for (&(position, site), &split) in self.splits.iter().filter(|(_, it)| it.seconds() > 0.0) {

@@ -38,8 +38,8 @@ pub struct Saving {
 
 #[derive(Clone, Debug, Default)]
 pub struct Predictions {
-    /// If each rank's excess were shared evenly, by index in [`Waits::culprits`]. `None` for those
-    /// that the replay had no room for.
+    /// The saving if each rank's excess were shared evenly, by index in [`Waits::culprits`]. `None`
+    /// for culprits that got no slot in the replay.
     pub culprits: Vec<Option<Saving>>,
     /// The sites of a line, and the seconds saved if its calls returned at once.
     pub lines: Vec<(Vec<SiteIndex>, f64)>,
@@ -89,7 +89,7 @@ impl<'a> Predictor<'a> {
         let whole: f64 = profile.selected_ranks().map(|rank| rank.thread_seconds()).sum();
         let is_known = waits.unbroken_share >= 1.0 - MOST_UNKNOWN
             && waits.total.unmatched + waits.unreturned <= MOST_UNKNOWN * whole;
-        // The rank keeps its own share of the work that it gives up.
+        // When the excess work is spread over all ranks, the culprit still does its share.
         let shared = |excess: f64| excess * (1.0 - 1.0 / f64::from(profile.job.world_size));
         let Some(mut simulation) = first.filter(|_| is_known) else {
             let estimate =
@@ -111,7 +111,7 @@ impl<'a> Predictor<'a> {
             simulation = Simulation::new(profile, clocks, scenarios);
             simulation.play(Replay::new(profile, clocks, "Predicting savings", progress));
         }
-        // A rank that costs nothing gains the job its lead over the next slowest: its excess.
+        // Making a rank free saves its lead over the next slowest rank, which is its excess.
         let saving = |culprit: &Culprit| {
             let excess = simulation.saving(&freed(culprit)?)?.min(culprit.late_seconds);
             Some(Saving { seconds: shared(excess), is_estimate: false })

@@ -26,8 +26,8 @@ impl Path {
         Self(Arc::new(Hop { process, since, before: None }))
     }
 
-    /// The path goes on to `process` at `time`. To bound its length, a stretch that crosses no
-    /// multiple of `grain` counts to the next one.
+    /// Moves the path to `process` at `time`. To bound the path's length, a stretch that crosses no
+    /// multiple of `grain` is merged into the next.
     pub fn handed_to(&self, process: u32, time: Time, grain: Time) -> Self {
         let Hop { since, ref before, .. } = *self.0;
         Self(Arc::new(match time / grain > since / grain {
@@ -52,7 +52,7 @@ impl Path {
 }
 
 impl Drop for Hop {
-    /// Without recursion, which a long path would take too deep.
+    /// Iterative, since recursion on a long path would overflow the stack.
     fn drop(&mut self) {
         while let Some(mut hop) = self.before.take().and_then(|path| Arc::into_inner(path.0)) {
             self.before = hop.before.take();

@@ -14,6 +14,6 @@ pub enum Scenario {
     IdealNetwork,
     /// The calls at these sites, which are in order, return at once.
     FreeLine(Vec<SiteIndex>),
-    /// The process at this position takes no time but to wait for others.
+    /// The process at this position takes no time, except to wait for others.
     FreeRank(usize),
 }

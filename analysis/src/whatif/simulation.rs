@@ -18,10 +18,10 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// All tracks together keep this many marks, within the range for each.
+/// The budget of marks, shared among all tracks. Each one's share is clamped to a range.
 const MARKS: usize = 1 << 19;
 const MARKS_RANGE: (usize, usize) = (32, 4096);
-/// And this many stretches of their paths.
+/// The budget of critical path stretches, shared among all tracks.
 const STRETCHES: usize = 1 << 22;
 const STRETCHES_RANGE: (usize, usize) = (256, 4096);
 
@@ -29,7 +29,7 @@ pub struct Simulation<'a> {
     profile: &'a Profile,
     plan: Arc<Plan>,
     tracks: Vec<Track<'a>>,
-    /// By their last members.
+    /// Keyed by the arrival of the last member.
     meetings: FxHashMap<Arrival, OpenMeeting>,
 }
 
@@ -69,7 +69,7 @@ impl<'a> Simulation<'a> {
         Self { profile, plan, tracks, meetings: FxHashMap::default() }
     }
 
-    /// For a pass of its own.
+    /// Runs a separate replay pass for this simulation.
     pub fn play(&mut self, mut replay: Replay) {
         while replay.round(&mut self.tracks) {
             self.after_round();

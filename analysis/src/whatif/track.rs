@@ -17,10 +17,10 @@ use std::{collections::VecDeque, ops::Range, sync::Arc};
 /// A process's position, and a real time at which one of its calls began.
 pub type Arrival = (u32, Time);
 
-/// The members of a collective that the last to enter completes.
+/// A collective that completes when its last member enters.
 pub struct Meeting {
     pub last: Arrival,
-    /// Those without whom it cannot end.
+    /// The arrivals that it must wait for.
     pub needed: Vec<Arrival>,
     /// When the last member left.
     pub end: Time,
@@ -77,7 +77,7 @@ pub struct Track<'a> {
     pub partners: VecDeque<(Arrival, bool)>,
     pub meetings: Vec<Meeting>,
     now: Mark,
-    /// At the starts of earlier calls, for partners that come to them later.
+    /// Snapshots at the starts of earlier calls, for partners that match those calls later.
     marks: Vec<Mark>,
     /// On the ideal network, by the region that the calls were made in.
     pub waiting: FxHashMap<RegionIndex, Time>,
@@ -168,8 +168,8 @@ impl<'a> Track<'a> {
         }
     }
 
-    /// Drops every second mark of the older half. A partner that comes to a dropped one finds the
-    /// one before, and so gains less, never more.
+    /// Drops every second mark of the older half. A lookup of a dropped mark finds the previous
+    /// one, which can only understate the gain.
     pub fn thin(&mut self) {
         while self.marks.len() > self.plan.most_marks {
             let (older, mut index) = (self.marks.len() / 2, 0);

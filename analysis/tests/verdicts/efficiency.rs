@@ -25,7 +25,7 @@ fn taking_turns_costs_serialisation_alone() {
 }
 
 /// In each round rank 0 works for 30 ms and then rank 1 for 10 ms. Each hands over with a message
-/// that flies for 5 ms while its sender has gone on. The rounds outlast those of the matching.
+/// that takes 5 ms and does not block its sender. The run spans several rounds of the matching.
 #[test]
 fn the_three_factors_are_told_apart_in_one_run_and_in_its_region() {
     let mut run = Run::new(2);

@@ -1,4 +1,4 @@
-//! Efficiencies, savings and advice on synthetic runs. A predicted saving is held against the same
+//! Efficiencies, savings and advice on synthetic runs. A predicted saving is compared with the same
 //! program played again with the fix made.
 
 mod advice;

@@ -3,7 +3,7 @@ use mpilens_analysis::{Analysis, clocks::seconds};
 use mpilens_format::calls::{Kind, Peer, Stage, Transfer};
 use mpilens_synthetic::{Run, Stencil, WORLD, transfer};
 
-/// As the replay gives it.
+/// The saving that the replay predicts for `rank`.
 fn saving(analysis: &Analysis, rank: u32) -> f64 {
     let index = culprits(analysis).iter().position(|&it| it == rank).unwrap();
     let saving = analysis.predictions.culprits[index].unwrap();

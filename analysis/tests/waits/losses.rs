@@ -1,4 +1,4 @@
-//! Records that are missing, damaged or at odds with each other cost waits, and never silently.
+//! Missing, damaged or inconsistent records lose waits, and the loss is always reported.
 
 use super::{Outcome, assert_near};
 use mpilens_analysis::profile::Options;

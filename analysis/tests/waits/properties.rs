@@ -1,4 +1,4 @@
-//! Seeded random runs: legal ones are matched in full, and senseless ones do no harm.
+//! Seeded random runs: legal ones are matched in full, and invalid ones never inflate a time.
 
 use super::Outcome;
 use mpilens_format::calls::{Kind, Peer, Stage, Transfer};

@@ -156,8 +156,8 @@ impl Layout {
         Some(Stated { lower_bound, extent, byte_stride, is_open })
     }
 
-    /// Whether each stride is the one before times that one's extent, even where an extent of 0 or
-    /// 1 makes the stride irrelevant. Only for an allocated array.
+    /// Whether each stride is the previous stride times the previous extent, even where an extent
+    /// of 0 or 1 makes the stride irrelevant. Only for an allocated array.
     #[inline]
     pub fn has_whole_array_strides(self, word: impl Fn(usize) -> u64, rank: usize) -> bool {
         let follow = |expected: i64, index| {
@@ -202,6 +202,6 @@ pub(super) struct Stated {
     pub lower_bound: i64,
     pub extent: i64,
     pub byte_stride: i64,
-    /// Whether it bears the mark that ends an assumed-size array.
+    /// Whether it is marked as the last dimension of an assumed-size array.
     pub is_open: bool,
 }

@@ -46,8 +46,8 @@ pub fn decode(compiler: Compiler, word: impl Fn(usize) -> u64) -> Option<Descrip
         Shape { element_bytes, element_type, dimensions: dimensions.collect(), allocated };
     let stated_extents = stated.iter().map(|dimension| dimension.extent).collect();
     let has_whole_array_strides = layout.has_whole_array_strides(&word, stated.len());
-    // gfortran's empty `a(3:1)` bears the same mark as an assumed-size array. Gaps rule the latter
-    // out; without gaps the extent stays unknown.
+    // gfortran marks the empty `a(3:1)` like an assumed-size array. An array with gaps cannot be
+    // assumed-size; without gaps the extent stays unknown.
     if stated.last().is_some_and(|last| last.is_open) && has_whole_array_strides {
         shape.dimensions[rank - 1].extent = None;
     }

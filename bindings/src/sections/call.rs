@@ -1,4 +1,4 @@
-//! A call, reduced to what decides the fate of its sections.
+//! The properties of a call that decide how a library treats its array sections.
 
 use crate::descriptor::Descriptor;
 use crate::operation::{Collective, Operation};
@@ -24,7 +24,7 @@ pub struct Call {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reduction {
     Predefined,
-    /// A function of the program's own, which is not called where there is nothing to combine.
+    /// A user-defined operator, which is not called if there is nothing to combine.
     User {
         is_called: bool,
     },
@@ -90,7 +90,7 @@ impl Datatype {
         Self { size: bytes as u64, extent, true_lower_bound: 0, true_extent: extent }
     }
 
-    /// Whether consecutive items leave no byte out.
+    /// Whether consecutive items have no gaps.
     pub fn is_dense(&self) -> bool {
         self.true_lower_bound == 0 && [self.extent, self.true_extent] == [self.size as i64; 2]
     }
@@ -143,8 +143,8 @@ impl Operand {
 }
 
 impl Descriptor {
-    /// What `CFI_is_contiguous` tells a library, which then passes the first element's address on.
-    /// It says no to the contiguous `a(1:3, 2:2)` of a longer column.
+    /// The result of `CFI_is_contiguous`. If true, a library passes on the first element's address.
+    /// It is false for `a(1:3, 2:2)` of an array with longer columns, though that is contiguous.
     pub fn passes_as_contiguous(&self) -> bool {
         self.stated_extents.last() == Some(&-1) || self.has_whole_array_strides
     }

@@ -6,8 +6,8 @@ use super::{Call, Cause, Effect, Operand, Rules};
 use crate::operation::{Collective, Mode, Operation};
 
 impl Rules {
-    /// Whether the library counts one empty item where other ranks may count none. Repair then has
-    /// to act on every rank, whether or not it sees a fault.
+    /// Whether the library counts one empty item where other ranks may count none. Repair must then
+    /// act on every rank, even on those that predict no error.
     pub fn needs_agreement(&self, call: &Call) -> bool {
         matches!(call.routine.operation(), Operation::Collective(_) | Operation::Neighbourhood(_))
             && call.operands.iter().any(|it| it.count == Some(0) && self.converts(it))
@@ -37,7 +37,7 @@ impl Rules {
             Some(other) => !self.converts(other),
             None => false,
         };
-        // A later call takes a stray message for its own, unless each call has a tag to itself.
+        // A later call receives the stray message, unless each call has its own tag.
         let effect = match mode {
             _ if operand.is_written => Effect::Refused,
             Mode::Persistent => return None,

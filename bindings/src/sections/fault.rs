@@ -23,11 +23,11 @@ pub enum Effect {
 /// Run files store the variant's position: add new ones at the end, and to `ALL`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
-    /// A dimension passes for contiguous although the ones inside it have gaps or run backwards.
+    /// A dimension is treated as contiguous although inner ones have gaps or negative strides.
     Tiled,
     /// The count ends inside a row, plane or higher slice.
     PartialCount,
-    /// One item of the datatype is taken for one element.
+    /// One item of the datatype is assumed to be one array element.
     ItemIsNotElement,
     /// Each peer's block is taken to start where the last element of the one before ends.
     BlockExtent,
@@ -53,7 +53,7 @@ pub enum Cause {
     PastEndOfFile,
     /// The count becomes 1, for a datatype that is built and then not used.
     DroppedDatatype,
-    /// A stride of -1 byte is taken for no stride at all.
+    /// A stride of -1 byte is mistaken for the default stride.
     StrideOfMinusOne,
     /// A count of 0 becomes one empty item, by whose size the library divides.
     EmptyItem,

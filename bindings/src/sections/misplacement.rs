@@ -2,10 +2,10 @@
 
 use super::{Block, Effect, Operand, Walk};
 
-/// How many items of a datatype with gaps are tried before the rest is trusted.
+/// How many items of a datatype with gaps are checked before the rest are assumed correct.
 const WITNESSES: usize = 256;
 
-/// The first byte that a library with this `walk` misses.
+/// The first byte that a library with this `walk` looks for at the wrong offset.
 pub(super) fn misplacement(operand: &Operand, library: &Walk) -> Option<Effect> {
     let section = Walk::of(&operand.descriptor.shape);
     let misplaced = operand.moved_blocks().filter_map(|block| {

@@ -56,7 +56,7 @@ impl Rules {
         let count = operand.count?;
         let conversion = match Conversion::new(&operand.descriptor, count) {
             Ok(conversion) => conversion,
-            // These routines do not look at the failure.
+            // These routines ignore the failed conversion.
             Err(_) if operand.form == Form::Partitioned && self.core == Core::OpenMpi => {
                 return unstrided(operand);
             }
@@ -109,7 +109,7 @@ impl Rules {
         {
             return Some((Cause::EarlyCompletion, Effect::Omitted { position: 0 }));
         }
-        // ROMIO fills memory with gaps from a buffer of its own, however little it has read.
+        // ROMIO fills a noncontiguous buffer from a staging buffer, even after a short read.
         let is_dense = operand.blocks.iter().all(|block| block.datatype.is_dense());
         let has_gaps = walk.run_bytes() < operand.reach()?;
         let padded = call.short_read.filter(|_| self.core == Core::Mpich && is_dense && has_gaps);
@@ -174,7 +174,7 @@ impl Rules {
             self.converts(it)
                 && it.count.is_some_and(|n| Conversion::new(&it.descriptor, n).is_err())
         };
-        // A message that was cut to one item as well, by a rank with the same code, still fits.
+        // If a sender running the same code also cuts its count to 1, the message still fits.
         let truncates = operand.is_written
             && reports_truncation(call)
             && !call.operands.iter().any(|it| !it.is_written && is_cut(it));

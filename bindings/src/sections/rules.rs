@@ -17,7 +17,7 @@ pub struct Rules {
     pub(super) refuses: &'static [Form],
     /// Whether it also looks at the buffers that a gather or scatter ignores on this rank.
     pub(super) looks_at_ignored_buffers: bool,
-    /// Whether it takes an outer dimension for contiguous by its stride alone.
+    /// Whether it treats an outer dimension as contiguous from its stride alone.
     pub(super) merges_tiles: bool,
     /// Whether it goes on with a count of 1 after failing to build the datatype.
     pub(super) ignores_failure: bool,
@@ -120,7 +120,7 @@ pub struct Library {
 }
 
 impl Library {
-    /// A derivative, whose `release` is `None`, is taken for the newest library with its `abi`.
+    /// A derivative, whose `release` is `None`, is treated as the newest library with its `abi`.
     pub fn identify(release: Option<Release>, abi: Abi, layout: Layout) -> Self {
         let rules = match release.map(|release| (release.family, release.version)) {
             // MPICH 4.1.3 and 4.2.1 began to report a failed conversion.

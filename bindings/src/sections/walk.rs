@@ -65,11 +65,11 @@ impl Walk {
         offset
     }
 
-    /// The first of `positions`, which lie within both walks, at which they part.
+    /// The first of `positions`, which lie within both walks, at which their offsets differ.
     pub fn first_difference(&self, other: &Self, positions: Range<u64>) -> Option<u64> {
-        // The distance between the walks can change only where the first loops that they do not
-        // share take a step, or, if these have one stride, where either ends. Since no loop
-        // continues another, it does change at one of the first few such places.
+        // The difference between the walks' offsets changes only when their first differing loops
+        // step, or, if those have equal strides, when either ends. No loop merely continues
+        // another, so a change comes within the first few such positions.
         let mut unit = 1u64;
         let mut periods = [u64::MAX; 2];
         for (ours, theirs) in iter::zip(&self.loops, &other.loops) {

@@ -80,7 +80,7 @@ impl Context {
         self.last.end
     }
 
-    /// The bytes that make a block of their own out of the records that follow this point.
+    /// The prefix that makes the records after this point decodable as a separate block.
     pub fn restate(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
         append(&mut bytes, |out| encode::block_start(out, self.thread, self.last));
@@ -153,7 +153,7 @@ impl Context {
         Ok((start, self.last.end))
     }
 
-    /// Templates are numbered in order, so a false number takes no memory.
+    /// Templates are numbered in order, so a corrupt number cannot cause a large allocation.
     fn define(&mut self, input: &mut Input) -> Result<(), Malformed> {
         let number = input.below(encode::MAX_TEMPLATES.min(self.templates.len() as u32 + 1))?;
         let site = input.below(limits::DEFINITIONS)?;

@@ -1,6 +1,6 @@
 //! Reads the numbers of a block of calls.
 
-/// A block whose checksum holds, and whose content no recorder writes.
+/// A block with a valid checksum but invalid content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a block of calls is malformed")]
 pub struct Malformed;

@@ -68,11 +68,11 @@ pub struct Transfer {
     pub terms: Terms,
 }
 
-/// What a transfer's arguments say besides, for holding it against its partners'. They stand in
-/// the record of the call that was given them. Each is 0 where it is unknown or does not apply.
+/// A transfer's further arguments, for checking it against its partners'. They are in the record of
+/// the call that was given them. Each is 0 where it is unknown or does not apply.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Terms {
-    /// The bytes that a point-to-point receive has room for.
+    /// The size in bytes of a point-to-point receive's buffer.
     pub capacity: u64,
     pub sent_type: SignatureId,
     pub received_type: SignatureId,
@@ -190,7 +190,7 @@ pub enum Stage {
     Posted,
     /// Holds the bytes that only a status can tell: those of a receive or a file access.
     Completed,
-    /// The request was cancelled or failed. Repeats the bytes of its posting, to take them back.
+    /// The request was cancelled or failed. Repeats the bytes of its posting, to be subtracted.
     Cancelled,
 }
 

@@ -31,7 +31,7 @@ pub(super) struct Control {
 
 pub(super) struct Chunk {
     pub records: Vec<u8>,
-    /// How much of them the run file has. `None` if it is to have none.
+    /// How many bytes of the records the run file has. `None` if they are not to be saved.
     pub saved_bytes: Option<usize>,
 }
 

@@ -28,8 +28,8 @@ pub mod head {
 
 /// The further words of the control part's head.
 pub mod control {
-    /// The run file's length after the latest write that is known to have succeeded. One store
-    /// here makes that write count for all the chunks in it.
+    /// The run file's length after the latest write that is known to have succeeded. One store here
+    /// commits that write for all the chunks in it.
     pub const FILE_BYTES: usize = 2;
     pub const RECORDS_END_TICKS: usize = 3;
     /// See [`cause_code`](super::cause_code). 0 while no record is lost.

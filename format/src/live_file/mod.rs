@@ -1,8 +1,8 @@
 //! The live file: shared memory that holds what a process has not saved yet, and outlives it.
 //!
-//! The process holds a lock on it, which the kernel releases when the process dies. It removes
-//! the file when it ends in order. Otherwise the file is folded into the run file and removed by
-//! whoever comes next.
+//! The process holds a lock on it, which the kernel releases when the process dies. It removes the
+//! file on a normal exit. Otherwise the next mpilens process to find the file merges it into the
+//! run file and removes it.
 
 mod contents;
 pub mod layout;
@@ -25,9 +25,9 @@ pub const FOLDER: &str = "/dev/shm";
 /// Raise the number with any change to the layout, the slots or the encoding of calls. A release
 /// leaves the files of other numbers alone.
 const PREFIX: &str = "mpilens-live1";
-/// A file that is empty for so long is not one that a process is about to lock.
+/// A file that stays empty for this long is stale, and not about to be locked by its creator.
 const LONGEST_CREATION: Duration = Duration::from_secs(60);
-/// How long after its launcher a killed process may take to go.
+/// How long a killed process may outlive its launcher.
 const LONGEST_DEATH: Duration = Duration::from_secs(3);
 
 /// The name for the live file of this process.
@@ -40,7 +40,7 @@ pub fn any_is_left() -> bool {
     LiveFile::all().any(|live| live.is_left())
 }
 
-/// Folds what this user's dead processes have left on this host into their runs, and removes it.
+/// Merges the live files of this user's dead processes into their runs, and removes them.
 pub fn clear() {
     LiveFile::all().filter(LiveFile::is_left).for_each(|live| live.fold_and_remove());
 }
@@ -67,7 +67,7 @@ pub(crate) struct LiveFile {
 }
 
 impl LiveFile {
-    /// Only one of this user's: anyone may put files into the folder, but not replace another's.
+    /// Opens only this user's files: anyone may create files there, but not replace another's.
     pub fn open(name: &str) -> Option<Self> {
         let path = Path::new(FOLDER).join(name);
         let user = user().filter(|_| !name.contains('/'))?;

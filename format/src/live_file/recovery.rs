@@ -1,7 +1,7 @@
 //! Makes the save that a dead process could not make.
 //!
-//! The result depends only on the live file and on the part of the run file that it vouches for.
-//! So two commands that recover a run at once write the same bytes, and need no lock.
+//! The result depends only on the live file and on the part of the run file that it marks as
+//! committed. So two commands that recover a run at once write the same bytes, and need no lock.
 
 use super::{Contents, LiveFile, contents::Chunk};
 use crate::{
@@ -36,7 +36,7 @@ impl Recovered {
         totals.records_end = control.records_end;
         let mut batch = Batch::default();
         let last_end = add_chunks(&mut batch, &live.chunks(&control), &run, &mut totals);
-        // A stray store by the program may have spoilt a chunk. The counters still hold.
+        // A stray store by the program may have corrupted a chunk. The counters are still usable.
         let last_end = last_end.unwrap_or_else(|Malformed| {
             batch.clear();
             let end = RecordsEnd { ticks: totals.saved.ticks, cause: RecordsEndCause::WriteFailed };

@@ -112,7 +112,7 @@ pub struct Batch {
     pub thread: u32,
     pub stack: Vec<u64>,
     pub records: Vec<Owned>,
-    /// Enough of these make the totals outgrow their room.
+    /// Enough of these make the totals outgrow their slot.
     pub counted_sites: u32,
 }
 
@@ -166,7 +166,7 @@ pub fn written(batches: &[Batch]) -> Vec<Vec<u8>> {
 pub struct Read {
     pub run: RunFile,
     pub records: Vec<(u32, Owned)>,
-    /// Whether the reader noticed any harm.
+    /// Whether the reader noticed any corruption.
     pub is_flagged: bool,
 }
 

@@ -38,7 +38,7 @@ proptest! {
     ) {
         let mut bytes = written(&batches).pop().unwrap();
         let whole = read(&bytes).unwrap().run;
-        // Most of a file is room for totals, so aim near the calls.
+        // Most of a file is reserved for totals, so corrupt bytes near the calls.
         let near = at.get(&whole.call_blocks).extent();
         let start = (near.start as usize + at.index(997) % (near.count() + 80)).saturating_sub(40);
         let start = start.max(header_end());
@@ -63,7 +63,7 @@ proptest! {
         prop_assert!(matches!(read(&bytes), Err(OpenError::Foreign | OpenError::HeaderDamaged)));
     }
 
-    /// A checksum says nothing of a block that was written wrongly.
+    /// A valid checksum does not protect against a block that was written wrongly.
     #[test]
     fn any_bytes_decode_without_a_panic(
         records in vec(record(), 1..20),

@@ -7,7 +7,7 @@ use mpilens_format::{
     block::{self, Kind},
 };
 
-/// `value`, a struct of few fields, with an unknown one after a gap for those that it left out.
+/// Encodes the struct `value` as a later release might: padded, with an unknown field at the end.
 fn with_later_field(value: &impl Encode<()>) -> Vec<u8> {
     const FIELDS: u64 = 99;
     let original = minicbor::to_vec(value).unwrap();

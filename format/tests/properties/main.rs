@@ -1,4 +1,4 @@
-//! What is written comes back, and harm to a file costs only the blocks that it touches.
+//! What is written reads back, and corruption loses only the blocks that it touches.
 //!
 //! The cases are seeded. `PROPTEST_CASES` asks for more of them.
 

@@ -6,8 +6,8 @@ use crate::{
 };
 use mpilens_bindings::operation::Operation;
 
-/// Whether libraries end the job for `finding` in the call at `site`. They notice the fault of a
-/// request in the call that completes it.
+/// Whether `finding` explains an abort in the call at `site`. Libraries detect an error in a
+/// request only in the call that completes it.
 pub fn explains_abort(profile: &Profile, finding: &Finding, site: SiteIndex) -> bool {
     let is_completion = matches!(profile.sites[site].operation, Operation::Complete(_));
     match finding.name {
@@ -19,7 +19,7 @@ pub fn explains_abort(profile: &Profile, finding: &Finding, site: SiteIndex) -> 
     }
 }
 
-/// Members that disagree often hang in a later call, which is not at fault.
+/// Members that disagree often hang in a later, correct call, so point to the mismatch.
 pub fn point_to_cause(endings: &mut [Finding], others: &[Finding]) {
     for ending in endings.iter_mut().filter(|it| it.name != Name::MissingFinalize) {
         let shares_rank = |it: &&Finding| ending.ranks.iter().any(|rank| it.ranks.contains(rank));

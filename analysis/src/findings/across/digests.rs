@@ -69,7 +69,7 @@ impl Conclusion<'_, '_> {
             if untyped_routines.contains(&routine) {
                 digest.types = 0;
             }
-            // A line that all members call together is cleared by its own sum.
+            // A digest sum of zero shows that the members agreed at this line.
             if digest != Digest::default() {
                 let (sum, suspects) = routines.entry(routine).or_default();
                 *sum += digest;
@@ -187,7 +187,7 @@ impl Conclusion<'_, '_> {
     }
 }
 
-/// It stands at the first of the suspects.
+/// The finding is reported at the first of `suspects`.
 fn finding(
     name: Name,
     words: Description,

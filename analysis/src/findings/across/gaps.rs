@@ -1,7 +1,7 @@
-//! From when a process's calls can no longer be counted off against those of the others.
+//! The time from which a process's calls can no longer be matched with others' by their order.
 //!
 //! A call that failed, or whose arguments were not understood, has no transfer in its record. It
-//! may still have taken a message or its turn in a collective.
+//! may still have consumed a message or taken part in a collective.
 
 use super::job::Job;
 use crate::{clocks::Time, findings::Name, matching::Step, profile::Recording};
@@ -34,7 +34,7 @@ impl Gaps {
                 Collective(_) | Neighbourhood(_) | NewCommunicator(_) | Synchronize | File { .. }
             )
         });
-        // Collectives carry their numbers, which a pause does not disturb.
+        // Collectives record their ordinals, so a pause in recording does not shift them.
         let collectives =
             from_start(has_failed && job.rank(position).recording != Recording::Whole);
         // The records show a request that failed as one that was cancelled.

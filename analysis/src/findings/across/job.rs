@@ -27,7 +27,7 @@ pub struct Job<'a> {
 }
 
 pub struct Process {
-    /// Whether its calls were all recorded and their arguments read, as far as the budget went.
+    /// Whether all its calls were recorded with their arguments, until the size budget ran out.
     pub is_observed: bool,
     /// Whether it is inside `MPI_Finalize` or past it, and all earlier calls are saved.
     pub has_finished: bool,
@@ -108,7 +108,7 @@ impl<'a> Job<'a> {
             && rank.sites.get(site).is_some_and(|it| self.profile.selects_region(it.region))
     }
 
-    /// The sites at which the shim raised `name` on that process.
+    /// The sites at which the shim reported `name` on the process at `position`.
     pub fn sites_with(&self, position: u32, name: Name) -> impl Iterator<Item = SiteIndex> {
         let findings = self.rank(position).findings.iter();
         findings.filter(move |it| it.name == RecordedName::Finding(name)).map(|it| it.site)

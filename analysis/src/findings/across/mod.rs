@@ -1,7 +1,8 @@
-//! Holds each send against its receive, and the members' parts of each collective against each other.
+//! Compares each send with its receive, and the members' parts of each collective.
 //!
-//! Faults are collected while the records are matched, and judged at the end: only then is it known
-//! whether a failed call, a second thread or a missing record may have made the pairing wrong.
+//! Mismatches are collected while the records are matched, and judged at the end: only then is it
+//! known whether a failed call, a second thread or a missing record may have made the pairing
+//! wrong.
 
 mod collectives;
 mod communicators;
@@ -46,7 +47,7 @@ struct ProcessListener<'a> {
     gatherer: Gatherer<'a>,
 }
 
-/// What judging the faults and putting them into words needs.
+/// The context for turning the collected mismatches into findings.
 struct Conclusion<'a, 'b> {
     job: &'b Job<'a>,
     /// By position.

@@ -4,7 +4,7 @@ use crate::{profile::Profile, units};
 use mpilens_format::{MachineType, Signature, SignatureId};
 use rustc_hash::FxHashMap;
 
-/// Two signatures that agree over so many runs are taken to agree.
+/// Only this many runs of two signatures are compared. The rest is assumed to match.
 const COMPARED_RUNS: usize = 1 << 12;
 /// How many runs of a derived datatype are written out.
 const SHOWN_RUNS: usize = 6;
@@ -20,7 +20,7 @@ pub struct Signatures<'a> {
     numbers: Vec<Vec<Number>>,
 }
 
-/// It repeats as far as the data goes.
+/// A type signature, repeated to cover the length of the data.
 #[derive(Default)]
 struct Sequence<'a> {
     recorded: Option<&'a Signature>,
@@ -68,7 +68,7 @@ impl<'a> Signatures<'a> {
         self.numbers[position as usize].get(id as usize).copied().unwrap_or(UNKNOWN)
     }
 
-    /// That of its first element. Two signatures of different families never match.
+    /// The type family of its first element. Signatures of different families never match.
     pub fn family(&self, number: Number) -> Option<MachineType> {
         self.all[number as usize].runs.first()?.machine_type.family()
     }

@@ -1,6 +1,6 @@
-//! Turns the calls that never returned into the halves and parts that the matching deals in.
+//! Turns the calls that never returned into sends, receives and collective parts for matching.
 //!
-//! They have no records, and the library often aborts or hangs in just the call that is at fault.
+//! They have no records, and the library often aborts or hangs in the very call that is wrong.
 
 use super::{communicators::Communicators, job::Job};
 use crate::{
@@ -13,7 +13,7 @@ use mpilens_format::{
     live::LatestCall,
 };
 
-/// Stands for their time: after every record, and before a gap that never came.
+/// The time given to these calls: after every record, but before `Time::MAX`, which means no gap.
 pub const LAST: Time = Time::MAX - 1;
 
 #[derive(Default)]
@@ -44,7 +44,7 @@ impl Unreturned {
         call: &LatestCall,
     ) -> Option<()> {
         use Operation::*;
-        // The slot of a process that still runs may be read between two calls.
+        // Skip running processes: their slot may have been read while it was being updated.
         let routine = job.routine(lane.process, call.site);
         let routine = routine.filter(|_| job.process(lane.process).is_at_rest)?;
         let made = communicators.with_id(lane.process, call.communicator?)?;
@@ -76,7 +76,7 @@ impl Unreturned {
                 role: Default::default(),
                 site: call.site,
                 root: call.peer,
-                // Only calls that move data write theirs, so the slot may hold an earlier call's.
+                // Only calls that move data store their arguments, so the slot's may be stale.
                 arguments: match routine.operation {
                     Collective(_) | Neighbourhood(_) => call.arguments?,
                     _ => Arguments::default(),

@@ -47,7 +47,7 @@ pub struct Copied {
 }
 
 const QUESTION: &str = "copies";
-/// A copy on all ranks, as a pack holds it.
+/// A copy found on any ranks, in the form that a pack stores.
 type Saved = (String, Reason, usize, String);
 
 impl Copied {
@@ -192,7 +192,7 @@ impl<'r, 'u, 'a> Reading<'r, 'u, 'a> {
         };
         let uses = site.buffers.iter().filter(|used| used.buffer.argument == *name);
         let mut shapes = uses.filter_map(|used| used.shape()).peekable();
-        // A descriptor can describe gaps. A copy gives itself away by having none.
+        // A descriptor can describe a strided section, so a contiguous shape shows a copy.
         let has_no_gaps = shapes.peek().is_some() && shapes.all(|shape| shape.is_contiguous());
         section.is_scattered && (!site.binding.has_descriptors() || has_no_gaps)
     }
@@ -214,8 +214,8 @@ impl<'r, 'u, 'a> Reading<'r, 'u, 'a> {
             }
     }
 
-    /// Whether the procedure passes another index of the same dimension too, as a halo exchange
-    /// does. A section that fills a whole heap block is then not the array's own memory.
+    /// Whether `other` passes another index in the same dimension, as a halo exchange does. The
+    /// array is then larger than the section, so a heap block of the section's size is a copy.
     fn is_shown_partial_by(&self, other: &Self) -> bool {
         let (Some(own), Some(others)) = (&self.section, &other.section) else { return false };
         let (this, that) = (self.argument, other.argument);
@@ -245,7 +245,7 @@ impl Argument<'_> {
 }
 
 fn ranks_where(places: &[(u32, Place)], is_wanted: impl Fn(Place) -> bool) -> RankSet {
-    // Nearly all ranks see the same.
+    // Nearly all ranks see the same place, so the verdicts are cached.
     let (mut ranks, mut verdicts) = (RankSet::default(), FxHashMap::default());
     for &(rank, place) in places {
         if *verdicts.entry(place).or_insert_with(|| is_wanted(place)) {

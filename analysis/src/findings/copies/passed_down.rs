@@ -55,7 +55,7 @@ impl Caller<'_, '_> {
 /// Those of `ranks` that made no call during `call` that could complete an operation.
 pub fn left_open(ranks: RankSet, call: &Frame, profile: &Profile) -> RankSet {
     let may_be_during = |site: &Site| {
-        // A stack that ends elsewhere was cut short, or is another thread's.
+        // A stack that does not reach the main program is truncated, or another thread's.
         site.stack.last().is_none_or(|outermost| !outermost.is_main_program)
             || site.stack[1..].iter().any(|it| (&it.path, it.line) == (&call.path, call.line))
     };

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 const FRAME_POINTER: &str = "frame pointer";
 
-/// Buffers in static memory are not recorded, since they are no copies.
+/// Buffers in static memory are not recorded, since they are never temporary copies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     /// Distances from the stack pointer at the call.
@@ -52,8 +52,8 @@ impl Place {
         (0..end).contains(&buffer).then(|| buffer - end)
     }
 
-    /// Whether a buffer here cannot be part of a variable with this home. `offset` is that of
-    /// [`Self::in_frame`], if `scope` is in the procedure that called MPI.
+    /// Whether a buffer at this place cannot belong to a variable stored at `home`. `offset` comes
+    /// from [`Self::in_frame`], if `scope` is in the procedure that called MPI.
     pub fn is_outside(self, home: &Home, offset: Option<i64>, scope: &Scope) -> bool {
         match (home, self) {
             (Home::Static, _) => true,

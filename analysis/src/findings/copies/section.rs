@@ -10,7 +10,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Section {
     pub reason: Reason,
-    /// Whether it is known at compile time that the elements do not follow each other.
+    /// Whether the elements are known at compile time to be noncontiguous.
     pub is_scattered: bool,
     /// Where the argument would be if it were not copied.
     pub home: Home,

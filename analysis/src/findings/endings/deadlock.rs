@@ -1,4 +1,4 @@
-//! Puts what `status` is certain of into findings.
+//! Turns the deadlocks that `status` has proved into findings.
 
 use super::{Description, Ending, Finding, Name, Stand};
 use crate::{
@@ -58,7 +58,7 @@ fn cycle(ending: Ending, ranks: &[u32]) -> Option<Finding> {
     })
 }
 
-/// Waiting on a rank that died is that rank's finding.
+/// Reports waiting on ranks that have finalized. A rank that died gets its own finding instead.
 fn abandoned(ending: Ending, waiters: &RankSet, gone: &RankSet) -> Option<Finding> {
     let gone = ending.positions(gone.iter());
     if gone.iter().any(|&position| ending.status.lives[position] != Life::Finished) {

@@ -22,7 +22,7 @@ struct Ending<'a> {
     status: &'a Status,
 }
 
-/// The ranks that stood in or after one call.
+/// The ranks that stopped in or after the same call.
 struct Stand {
     site: SiteIndex,
     state: State,
@@ -40,7 +40,7 @@ pub fn find(profile: &Profile, status: &Status, others: &[Finding]) -> Vec<Findi
     findings
 }
 
-/// Whether the rank started MPI in a way that mpilens did not see, and so may have ended it so too.
+/// Whether the rank initialized MPI unseen by mpilens, and so may have finalized unseen too.
 pub fn bypasses_mpilens(profile: &Profile, position: usize) -> bool {
     !profile.sites_of(&profile.ranks[position]).any(|it| it.operation == Operation::Initialize)
 }
@@ -79,7 +79,8 @@ impl<'a> Ending<'a> {
         latest.unwrap_or(&threads[0])
     }
 
-    /// In the order of `positions`. Where a rank's latest call is not known, its newest site stands in.
+    /// Groups the ranks by latest call, in the order of `positions`. A rank whose latest call is
+    /// unknown uses its newest site.
     fn stands(self, positions: &[usize]) -> Vec<Stand> {
         let mut stands: Vec<Stand> = Vec::new();
         for &position in positions {
@@ -111,7 +112,7 @@ impl<'a> Ending<'a> {
         }
     }
 
-    /// Stands at the call of the first of `positions`, and shows those of the rest and of `others`.
+    /// A finding at the call of the first of `positions`, with the other calls as related.
     fn finding(
         self,
         name: Name,

@@ -18,10 +18,10 @@ const LOOK: &str = "the job's own output or the batch system's log names the sig
 /// How likely a rank is to have failed by itself, least first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Suspect {
-    /// Its call still lacked another rank's part.
+    /// Its call was still waiting for another rank.
     Waited,
     MayHaveWaited,
-    /// In its own code, or in a call that had all it needed.
+    /// In its own code, or in a call that was not waiting for another rank.
     Busy,
 }
 

@@ -1,4 +1,4 @@
-//! Faults that did not strike in this run: `potential-deadlock` and `message-race`.
+//! Bugs that did not trigger in this run: `potential-deadlock` and `message-race`.
 
 mod cycle;
 mod race;
@@ -33,7 +33,7 @@ impl Observer for Schedules<'_> {
 }
 
 impl Schedules<'_> {
-    /// Returns the ranks of which it can say nothing.
+    /// Returns the ranks that could not be checked.
     pub fn conclude(self, findings: &mut Vec<Finding>) -> RankSet {
         let in_doubt = self.replay.in_doubt();
         let (profile, outcome) = (self.profile, self.replay.finish());

@@ -1,7 +1,7 @@
-//! Holds counts and datatypes against the program's variables, where no descriptor tells of them.
+//! Checks counts and datatypes against the program's variables, where there is no descriptor.
 //!
-//! Sizes go by the buffer's address, so they hold through pointers, casts and dummy arguments.
-//! Types go by the name that the call uses, since a caller may lend an array as raw storage.
+//! Sizes are checked by the buffer's address, which survives pointers, casts and dummy arguments.
+//! Types are checked by the name in the call, since a caller may pass an array as raw storage.
 
 mod named;
 mod size;
@@ -36,7 +36,7 @@ struct Use<'p> {
 }
 
 type Fault = (RankSet, Description);
-/// A fault of all ranks, as a pack holds it.
+/// A finding over all ranks, in the form that a pack stores.
 type Saved = (String, Description);
 
 /// What the shim has found from descriptors, and so is in `known`, is not repeated.
@@ -141,8 +141,8 @@ impl<'p> Use<'p> {
         self.text(signature.name(if is_sent { if_sent } else { if_received })?)
     }
 
-    /// Whether the buffer is certainly the one that the line names. An optimiser may give the calls
-    /// in two branches one instruction, which then has the line of either.
+    /// Whether the buffer is certainly the one that the source line names. An optimiser may merge
+    /// the calls in two branches into one instruction, attributed to either line.
     fn is_of_its_line(self, scope: &Scope, scopes: &Scopes) -> bool {
         let (Site { function, binding, .. }, frame) = (self.site, self.site.call_frame());
         let are_others_apart = || {
@@ -157,7 +157,7 @@ impl<'p> Use<'p> {
         !scope.may_be_optimised() || are_others_apart() == Some(true)
     }
 
-    /// The ranks whose largest call is at fault, and the items of the lowest of them.
+    /// The ranks whose largest call is wrong, and the item count on the lowest of them.
     fn ranks_where(self, is_at_fault: impl Fn(u64) -> bool) -> Option<(RankSet, u64)> {
         let faulty = || self.items.iter().filter(|&&(_, items)| is_at_fault(items));
         let &(_, items) = faulty().min()?;

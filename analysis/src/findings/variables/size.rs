@@ -22,7 +22,7 @@ pub(super) fn excess(used: Use, scopes: &Scopes) -> Option<Fault> {
 fn of_local(used: Use, scopes: &Scopes, frame: usize, offset: i64) -> Option<Fault> {
     let (_, return_address) = *used.site.addresses.get(frame)?;
     let storage = scopes.storage_around(return_address, offset)?;
-    // Whichever of the variables in this memory was passed, the call leaves it.
+    // The call must overrun the memory of all the variables that share this slot.
     let (ranks, _) = used.overrun(&storage.shared)?;
     let scope = scopes.at(return_address, 0)?;
     let mut around = storage.variables.iter().filter(|(_, bytes)| bytes.contains(&0));
@@ -32,7 +32,7 @@ fn of_local(used: Use, scopes: &Scopes, frame: usize, offset: i64) -> Option<Fau
     Use { items: &items, ..used }.overrun(&(storage.shared.start..end))
 }
 
-/// Until a variable is first used, an optimiser may lend its memory to a larger temporary.
+/// Until a variable is first used, an optimiser may reuse its memory for a larger temporary.
 fn is_live(used: Use, variable: Declaration, scope: &Scope, return_address: u64) -> bool {
     let mut frames = used.site.stack.iter().filter(|frame| frame.offset == return_address);
     !scope.may_be_optimised()
@@ -62,7 +62,7 @@ fn of_section(used: Use, scopes: &Scopes) -> Option<Fault> {
     };
     let bytes = copies::section_bytes(&parts, &scope)?;
     let count = used.text_in(Role::SendCount, Role::ReceiveCount).and_then(|it| it.parse().ok());
-    // A count that is written out shows the fault on this very line.
+    // A count that is explicit in the source proves the overrun on this line.
     let is_written = count.is_some_and(|count| overruns(operand, count, &(0..bytes)));
     used.overrun(&(0..bytes)).filter(|_| is_written || used.is_of_its_line(&scope, scopes))
 }
@@ -86,8 +86,8 @@ impl Use<'_> {
     }
 }
 
-/// Whether so many items begin in `bytes` and run over their end. A datatype that leaves them by a
-/// byte displacement, or by a step as long as they are, may describe several variables.
+/// Whether `items` items begin in `bytes` and run past the end. A datatype that jumps out by a byte
+/// displacement, or by a stride as long as `bytes`, may describe several variables and is allowed.
 fn overruns(operand: &Operand, items: u64, bytes: &Range<i64>) -> bool {
     let (datatype, size) = (&operand.datatype, bytes.end.saturating_sub(bytes.start));
     let first = operand.first_item.saturating_mul(datatype.extent).saturating_add(datatype.start);

@@ -1,4 +1,4 @@
-//! `type-mismatch`: a datatype that is made of other numbers than the variable that the call names.
+//! `type-mismatch`: a datatype whose element types differ from those of the variable passed.
 
 use super::{Fault, Use, named::Named, words};
 use crate::{
@@ -21,7 +21,7 @@ pub(super) fn mismatch(used: Use, scopes: &Scopes) -> Option<Fault> {
     if is_raw_storage(used, &named, &scope) || !is_what_was_passed(used, &named, &scope, scopes) {
         return None;
     }
-    // The first variable of a common block or a structure may stand for all of it.
+    // The first variable of a common block or structure may be passed to send all of it.
     let in_common = || named.variable.is_in_common_block().then_some(named.variable);
     let part = named.component_bytes.or_else(|| in_common()?.declared_type()?.bytes());
     let (ranks, _) = used.ranks_where(|items| {
@@ -34,7 +34,7 @@ pub(super) fn mismatch(used: Use, scopes: &Scopes) -> Option<Fault> {
 fn with_scalars(used: Use, held: Scalar, language: Language) -> Option<Description> {
     let (function, argument) = (&used.site.function, &used.operand.argument);
     let datatype = &used.operand.datatype;
-    // Several kinds of number make an array raw storage, and a displacement may lead out of it.
+    // Skip mixed types, which suggest raw storage, and displacements, which may leave the array.
     let element = datatype.element.as_ref()?;
     let given = scalar_of(element)?;
     if datatype.longest_stride.is_none() && datatype.start != 0 {
@@ -52,7 +52,7 @@ fn with_scalars(used: Use, held: Scalar, language: Language) -> Option<Descripti
     Some(words::other_layout(function, argument, block, field, language == Language::Fortran))
 }
 
-/// Only a datatype that lists members is held against them. Any other sends a structure as words.
+/// Only a datatype that lists members is compared with the structure's. Others send it as raw data.
 fn with_structure(used: Use, named: &Named, language: Language) -> Option<Description> {
     let (function, argument) = (&used.site.function, &used.operand.argument);
     let datatype = &used.operand.datatype;
@@ -80,7 +80,7 @@ fn misreads(block: &TypemapBlock, field: Field, language: Language) -> bool {
 /// Whether the program uses the variable for data of several types.
 fn is_raw_storage(used: Use, named: &Named, scope: &Scope) -> bool {
     let is_fortran = scope.language() == Language::Fortran;
-    // A wrapper that is told the datatype, or chooses it, has to declare its buffer as something.
+    // A wrapper that takes or chooses the datatype declares its buffer with an arbitrary type.
     let is_generic = || {
         let text = used.text_in(Role::SendType, Role::ReceiveType)?;
         let name = if is_fortran { text.to_ascii_lowercase() } else { text };
@@ -92,7 +92,7 @@ fn is_raw_storage(used: Use, named: &Named, scope: &Scope) -> bool {
         || (is_fortran && named.variable.has_alias())
 }
 
-/// Whether the name was read as the compiler read it, and this call was the one on the line.
+/// Whether the name was resolved as the compiler resolved it, and the line really is this call's.
 fn is_what_was_passed<'a>(
     used: Use,
     named: &Named<'_, 'a>,
@@ -122,7 +122,7 @@ fn is_what_was_passed<'a>(
     }
     let is_elsewhere = !holds_buffer && named.is_direct && variable.has_fixed_place();
     let may_be_hidden = scope.language() == Language::Other && !variable.is_local;
-    // A datatype that is written out shows the fault on this very line.
+    // A datatype that is explicit in the source proves the mismatch on this line.
     let is_written = || {
         let text = used.text_in(Role::SendType, Role::ReceiveType);
         let element = used.operand.datatype.element.as_ref();

@@ -1,4 +1,4 @@
-//! The words of `count-exceeds-buffer` and `type-mismatch`, with or without a descriptor.
+//! The text of `count-exceeds-buffer` and `type-mismatch`, with or without a descriptor.
 
 use crate::{
     findings::Description,
@@ -49,7 +49,7 @@ pub fn other_type(
         .help(help)
 }
 
-/// A block of a derived datatype that covers other data than it says.
+/// A block of a derived datatype whose type differs from that of the field it covers.
 pub fn other_layout(
     function: &str,
     argument: &str,

@@ -57,7 +57,7 @@ impl<'a> Process<'a> {
             if channel.is_none() || poster == "MPI_Precv_init" {
                 signals.learn_all(&mut self.known, self.now);
             }
-            // A receive whose message is not known stays a rival of all later ones.
+            // A receive whose message is unknown stays open: it may compete with any later one.
             if let Some(channel) = channel.filter(|_| kind == Kind::Receive && has_ended) {
                 signals.drop_oldest(channel);
                 self.open_receives = rivals;

@@ -1,5 +1,5 @@
-//! Steps through the calls of one process. A call gives its signals when it begins, and takes
-//! those of others when it ends.
+//! Steps through the calls of one process. A call publishes its vector clock when it begins, and
+//! merges those of other processes when it ends.
 
 mod epochs;
 mod messages;
@@ -49,7 +49,7 @@ pub struct Process<'a> {
     records: Records,
     now: Time,
     known: Rc<Knowledge>,
-    /// The calls that have begun and not ended, the first to end last.
+    /// The calls that have begun and not ended, sorted by end, latest first.
     inside: Vec<Call>,
     spare: Vec<Transfer>,
     /// By the window's identity.
@@ -96,7 +96,7 @@ impl<'a> Process<'a> {
         }
     }
 
-    /// Up to when its records tell all that it did.
+    /// The time up to which its records are complete.
     pub fn whole_until(&self) -> Time {
         let end = if self.rank.complete { u64::MAX } else { self.rank.saved.ticks };
         match end.min(self.records.whole_until) {
@@ -217,7 +217,7 @@ impl<'a> Process<'a> {
             (shared.visit)(fault);
         }
         let moves = if effect.fetches() { transfer.received } else { transfer.sent };
-        // One whose bytes are not known may still fetch a flag.
+        // Keep an access whose bytes are unknown: it may fetch a flag, and so synchronise.
         let reach = reach.and_then(|it| shared.targets.touched(it, moves)).unwrap_or_default();
         let origin = self.origins.get_mut(&window).filter(|_| shared.compares)?;
         let (epoch, known) = (origin.epoch(target)?, self.known.clone());
@@ -263,7 +263,7 @@ impl<'a> Process<'a> {
         }
     }
 
-    /// A library may end the process inside an access that leaves its window, which has no record.
+    /// A library may abort inside an out-of-bounds access, which then has no record.
     fn last_call(&self, call: &LatestCall, shared: &mut Shared<'a, '_>) -> Option<Fault<'a>> {
         let share = self.rank.sites.get(call.site).filter(|_| call.phase == Phase::Inside)?;
         // A copy of a running thread's slot may mix two calls.

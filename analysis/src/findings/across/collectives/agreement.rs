@@ -15,9 +15,9 @@ pub enum Subject {
     Operator,
     Types,
     Amount,
-    /// Those of a v or w form, of which only sums and a checksum are known.
+    /// The counts of a v or w form, of which only sums and a checksum are known.
     Counts,
-    /// A member finished MPI without making the call.
+    /// A member finalized MPI without making the call.
     Presence,
 }
 
@@ -32,7 +32,7 @@ pub struct Disagreement {
 pub struct Rules<'a, 'b> {
     pub signatures: &'b Signatures<'a>,
     pub comparisons: &'b mut Comparisons<'a>,
-    /// Those of one collective. Some members' may be missing.
+    /// The members' parts of one collective. Some may be missing.
     pub parts: &'b [Part],
 }
 
@@ -108,7 +108,7 @@ impl Rules<'_, '_> {
         pairs.find_map(|(sent, received)| self.on_types(sent, received))
     }
 
-    /// Who sends to whom is not recorded, but data must stay within its family of types.
+    /// Who sends to whom is not recorded, so this compares the data by type family.
     fn on_families(&self, has_checksums: bool) -> Option<Disagreement> {
         let (senders, receivers) = (self.distinct(Sent), self.distinct(Received));
         let family = |data: Data| self.signatures.family(data.signature);
@@ -138,7 +138,7 @@ impl Rules<'_, '_> {
         stranded(&senders, &receivers).or_else(|| stranded(&receivers, &senders))
     }
 
-    /// For each signature that goes one way, the part that moves most of it.
+    /// For each signature in `direction`, the part that moves the most data with it.
     fn distinct(&self, direction: Direction) -> Vec<(usize, Data)> {
         let all = self.parts.iter().map(|part| part.total(direction)).enumerate();
         let mut all = Vec::from_iter(all.filter(|(_, data)| data.bytes > 0));
@@ -148,7 +148,7 @@ impl Rules<'_, '_> {
     }
 }
 
-/// 0 if all these members expect from each other just what they send each other.
+/// 0 if the sizes that these members expect from each other equal the sizes that they send.
 pub fn checksum<'a>(parts: impl IntoIterator<Item = &'a Part>) -> u64 {
     parts.into_iter().fold(0, |sum, part| sum.wrapping_add(part.arguments.shares))
 }

@@ -1,4 +1,4 @@
-//! Says as much about the counts of a v or w form as their sums and their checksum tell.
+//! Describes a count mismatch in a v or w form, as far as the sums and the checksum allow.
 
 use super::{agreement::checksum, gatherer::Fault, part::Part};
 use crate::{findings::across::Conclusion, units};
@@ -22,7 +22,7 @@ impl Conclusion<'_, '_> {
         let bytes = |bytes| units::plural(bytes, "byte");
         let clause = match parts[0].routine.operation {
             Operation::Collective(Collective::Allgather) => {
-                // In place, a member does not receive its own block.
+                // With `MPI_IN_PLACE`, a member does not receive its own block.
                 let is_wrong =
                     |it: &Part| ![sent, sent - it.arguments.sent].contains(&it.arguments.received);
                 if let Some(at) = parts.iter().position(is_wrong) {
@@ -72,7 +72,8 @@ impl Conclusion<'_, '_> {
     fn between(&self, parts: &[Part], pair: [usize; 2], excess: i128) -> String {
         let [from, to] = pair.map(|at| &parts[at]);
         let (sent, received) = (from.total(Sent), to.total(Received));
-        // A member that moves one block alone gives its size away, and so that of the other end.
+        // In a gather or scatter, a non-root moves one block. Its total gives that block's size,
+        // and the excess then gives the root's count.
         let sent_bytes = match from.routine.operation {
             Operation::Collective(Collective::Gather) => i128::from(sent.bytes),
             Operation::Collective(Collective::Scatter) => i128::from(received.bytes) + excess,

@@ -13,7 +13,7 @@ use mpilens_bindings::operation::{Collective, Operation};
 use rustc_hash::FxHashMap;
 use std::mem::take;
 
-/// Past this many collectives that lack members, further ones are judged by the parts at hand.
+/// Once this many collectives await members, further ones are checked with the parts seen so far.
 const WAITING: usize = 1 << 16;
 
 /// A communicator's identity, and an ordinal on it.
@@ -26,7 +26,7 @@ pub struct Gatherer<'a> {
     pub has_overflowed: bool,
     /// By communicator, subject, and the sites of the two parts.
     pub faults: FxHashMap<(u64, Subject, [SiteIndex; 2]), Fault>,
-    /// Each with how often it is needed.
+    /// Each correction with the number of calls that it applies to.
     pub corrections: FxHashMap<Correction, u64>,
     comparisons: Comparisons<'a>,
     parts: Vec<Part>,
@@ -42,7 +42,7 @@ pub struct Fault {
 }
 
 impl Fault {
-    /// Its place on its communicator. A start counts as just after the call that made its request.
+    /// Its order on its communicator. A persistent start sorts just after its init call.
     pub fn order(&self) -> (u64, u64) {
         order(self.instance.1)
     }
@@ -110,7 +110,8 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    /// No status tells a member that the root sent less than it asked for.
+    /// Corrects the byte counts of members that asked for more than the root sent. A broadcast has
+    /// no status to tell them.
     fn correct_broadcast(&mut self, parts: &[Part]) {
         let is_broadcast =
             parts[0].routine.operation == Operation::Collective(Collective::Broadcast);

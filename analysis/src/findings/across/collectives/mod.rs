@@ -58,7 +58,7 @@ impl<'a: 'b, 'b> Conclusion<'a, 'b> {
         findings
     }
 
-    /// Once the members are out of step, what follows the first disagreement is its consequence.
+    /// Once the members are out of step, later mismatches are only consequences of the first.
     fn add_faults_of_communicator(&mut self, faults: &[Fault], findings: &mut Vec<Finding>) {
         let is_out_of_step = faults.iter().any(|fault| {
             matches!(
@@ -98,7 +98,7 @@ impl<'a: 'b, 'b> Conclusion<'a, 'b> {
         })
     }
 
-    /// The positions of the members that finished MPI without a part. `parts` are sorted.
+    /// The positions of the members that finalized without making the call. `parts` are sorted.
     fn absentees(&mut self, (identity, _): Instance, parts: &[Part]) -> impl Iterator<Item = u32> {
         if let Some(first) =
             parts.first().filter(|_| !self.finished_members.contains_key(&identity))
@@ -122,7 +122,7 @@ impl<'a: 'b, 'b> Conclusion<'a, 'b> {
         );
         members.retain(|&(_, at)| {
             let (own, gaps) = (job.process(at), &gaps[at as usize]);
-            // One that lacks the communicator went wrong earlier, or made it under another identity.
+            // A process without the communicator failed earlier, or knows it by another identity.
             own.has_finished
                 && own.is_observed
                 && gaps.records.min(gaps.collectives).min(gaps.others) == Time::MAX

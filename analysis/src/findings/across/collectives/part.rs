@@ -27,11 +27,11 @@ pub struct Part {
     pub local_site: SiteId,
     pub routine: Routine,
     pub root: Peer,
-    /// Its signatures are numbers of the job.
+    /// Its signatures use job-wide numbers.
     pub arguments: Arguments,
     pub members: u32,
     pub is_inter: bool,
-    /// False for the call that makes a persistent collective, and for a process that stands by.
+    /// False for a persistent collective's init call, and for a process that takes no part.
     pub moves_data: bool,
     pub start: Time,
     pub has_ended: bool,
@@ -74,7 +74,7 @@ impl Part {
         self.root == Peer::Rank(self.rank)
     }
 
-    /// All that it moves one way.
+    /// The total data that the member moves in `direction`.
     pub fn total(&self, direction: Direction) -> Data {
         let own = &self.arguments;
         match direction {
@@ -83,7 +83,7 @@ impl Part {
         }
     }
 
-    /// Its views of the one block that is the same between any two members, if there is one.
+    /// The member's descriptions of the block that all members must agree on, if there is one.
     #[inline]
     pub fn blocks(&self) -> [Option<Data>; 2] {
         use Collective::*;
@@ -93,7 +93,7 @@ impl Part {
         };
         let (sent, received) = (self.total(Sent), self.total(Received));
         let (members, block) = (u64::from(self.members), self.arguments.shares);
-        // Version 1 did not record the size of a block, and no call tells it where none moves.
+        // The block size is unknown in format version 1, and when a lone member moves no data.
         let share = |all: Data| {
             let is_known = if all.bytes > 0 { block > 0 } else { members > 1 };
             is_known.then_some(Data { bytes: block, ..all })

@@ -1,4 +1,4 @@
-//! Puts a disagreement into words. The finding stands at the call of the smaller side.
+//! Describes a collective mismatch. The finding is reported at the call of the minority.
 
 use super::{
     agreement::Subject,
@@ -78,7 +78,7 @@ impl Conclusion<'_, '_> {
         Finding { argument, related, ..finding }
     }
 
-    /// What a member says on the subject.
+    /// Describes the value that a member passed for `subject`.
     fn stance(&self, part: &Part, subject: Subject) -> String {
         match subject {
             Subject::Routine | Subject::Presence => {
@@ -134,7 +134,7 @@ impl Conclusion<'_, '_> {
         )
     }
 
-    /// The members that never made the call, and where they finished MPI.
+    /// The members that never made the call, and where they finalized MPI.
     fn ends_of_absentees(&mut self, fault: &Fault) -> (RankSet, Vec<Related>) {
         let (profile, mut all) = (self.job.profile, RankSet::default());
         let mut ends = BTreeMap::<SiteIndex, RankSet>::new();

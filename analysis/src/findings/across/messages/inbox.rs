@@ -29,12 +29,12 @@ pub struct Inbox<'a> {
     pub doubted: FxHashSet<u32>,
     /// For threaded processes: the two threads that use each channel, or `None` if there are more.
     threads: FxHashMap<Channel, Option<[u32; 2]>>,
-    /// Each with its sender's position, and how often it is needed.
+    /// Each correction with its sender's position, and the number of receives that it applies to.
     pub corrections: FxHashMap<(u32, Correction), u64>,
     comparisons: Comparisons<'a>,
 }
 
-/// The first of the messages between two sites that have the same fault.
+/// The first message between two sites that has a given mismatch.
 #[derive(Clone, Copy)]
 pub struct Fault<'a> {
     pub name: Name,
@@ -83,7 +83,7 @@ impl<'a> Inbox<'a> {
         ];
         let shared = send.bytes.min(receive.capacity);
         let difference = self.comparisons.difference(&job.signatures, numbers, shared);
-        // A receive that ended well had room. Version 1 recorded neither capacities nor signatures.
+        // A completed receive was not truncated. Format version 1 has no capacities or signatures.
         let is_truncated = receive.done.is_none()
             && send.bytes > receive.capacity
             && (receive.capacity > 0 || send.signature != 0)
@@ -101,7 +101,7 @@ impl<'a> Inbox<'a> {
             && self.threads.get(&channel).is_none_or(Option::is_some)
     }
 
-    /// Likewise for a sender, as long as a single thread uses each channel.
+    /// Like `is_certain`, for all messages from `source`, provided one thread uses each channel.
     fn trusts(&self, source: u32, time: Time, gaps: &[Gaps]) -> bool {
         [source, self.position].iter().all(|&at| time < gaps[at as usize].messages)
             && ![source, Channel::ANY_SOURCE].iter().any(|it| self.doubted.contains(it))
@@ -119,7 +119,7 @@ impl<'a> Inbox<'a> {
         let (source, position) = (send.channel.source, self.position);
         let counted = receive.done.map(|_| receive.bytes);
         if counted.is_none() && job.process(position).cancels {
-            // It may have been cancelled and then freed.
+            // The receive may have been cancelled and then freed.
             self.doubted.insert(source);
         }
         let was_freed = || {
@@ -137,7 +137,7 @@ impl<'a> Inbox<'a> {
         }
     }
 
-    /// A matched probe posts a receive before it has one.
+    /// False for a matched probe, which posts a receive before any buffer is given.
     fn has_buffer(&self, job: &Job, receive: &Receiving) -> bool {
         let routine = job.routine(self.position, receive.site);
         routine.is_some_and(|it| !matches!(it.operation, Operation::Probe { .. }))

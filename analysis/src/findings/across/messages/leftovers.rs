@@ -8,14 +8,14 @@ use crate::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::{collections::VecDeque, mem::take};
 
-/// Each is held against every channel, so after this many the pairing gives up.
+/// Each wildcard receive is compared with every channel, so pairing gives up after this many.
 const WILDCARDS: usize = 256;
 
 type Queues = FxHashMap<Channel, VecDeque<Sending>>;
 
 impl<'a> Inbox<'a> {
-    /// Leaves the sends that no receive took, and the receives that still wait. `is_whole` says
-    /// that every send of the job is known.
+    /// Afterwards only unreceived sends and still-pending receives remain. `is_whole` says that
+    /// every send of the job is known.
     pub fn pair_leftovers(&mut self, job: &Job<'a>, gaps: &[Gaps], is_whole: bool) {
         let (mut sends, mut receives) = (take(&mut self.sends), take(&mut self.receives));
         let own = job.process(self.position);
@@ -65,14 +65,14 @@ impl<'a> Inbox<'a> {
         self.sends.sort_by_key(|send| (send.posted.start, send.channel.source, send.key));
     }
 
-    /// For a finished receive that no recorded send explains.
+    /// Distrusts the pairing for `source`, after a completed receive with no recorded send.
     fn doubt(&mut self, job: &Job, source: u32) {
         if source == Channel::ANY_SOURCE || job.process(source).is_at_rest {
             self.doubted.insert(source);
         }
     }
 
-    /// A fault that the receive has with each of `sends` is certain, whichever it took.
+    /// A mismatch with every one of `sends` is certain, whichever of them the receive matched.
     fn add_common_faults(&mut self, job: &Job<'a>, sends: &[Sending], receive: &Receiving) {
         let each = sends.iter().map(|send| self.faults_of(job, send, receive));
         let common = each.reduce(|first, next| [0, 1].map(|kind| next[kind].and(first[kind])));

@@ -1,4 +1,4 @@
-//! Puts the messages that do not fit their receives into words. A finding stands at the receive.
+//! Describes messages that do not fit their receives. The finding is reported at the receive.
 
 use super::inbox::{Fault, Inbox};
 use crate::{

@@ -14,10 +14,10 @@ use crate::{
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
-/// How many waiting receives of each process are held against a message.
+/// How many pending receives of each process are compared with a message.
 const COMPARED_RECEIVES: usize = 64;
 
-/// The one thing in which a receive differs from a message, the likeliest slip first.
+/// The only field in which a receive differs from a message, the likeliest mistake first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Slip {
     Tag,
@@ -49,7 +49,7 @@ impl Conclusion<'_, '_> {
                 let near = (self.waiting(inbox).chain(elsewhere.take(COMPARED_RECEIVES)))
                     .filter_map(|receive| Some((self.slip(send, receiver, receive)?, receive)))
                     .min_by_key(|&(slip, _)| slip);
-                // Any deadlock leaves messages behind. Only one with a near match explains it.
+                // Any deadlock leaves messages unreceived. Only a near match explains it.
                 let is_lost = match near {
                     Some(_) => own.has_finished || own.is_stuck,
                     None => own.has_finished && send.posted.start != LAST,
@@ -83,7 +83,7 @@ impl Conclusion<'_, '_> {
         ];
         let mut slips = differences.into_iter().filter(|(_, differs)| *differs).map(|it| it.0);
         let only = slips.next().filter(|_| slips.next().is_none())?;
-        // A rank that is only held up might have sent or received the right message later.
+        // A rank that is merely blocked might have sent or received the right message later.
         let is_proved = match only {
             Slip::Source => {
                 wanted.source == receiver || self.job.process(wanted.source).has_finished
