@@ -30,7 +30,7 @@ impl Report {
         self.list("findings").filter(|finding| finding["severity"] != "remark").collect()
     }
 
-    /// Without those on placement, which tests that run side by side bring about.
+    /// The warnings, except those on placement, which tests running in parallel cause.
     pub fn warnings(&self) -> Vec<&Value> {
         self.list("warnings").filter(|warning| warning["kind"] != "placement").collect()
     }

@@ -1,4 +1,4 @@
-//! What `bindings` says of MPI's C interface, held against each real `mpi.h`.
+//! Checks what `bindings` says of MPI's C interface against each real `mpi.h`.
 
 use std::fs;
 use std::path::PathBuf;

@@ -50,7 +50,7 @@ fn random_programs() {
 #[test]
 fn planted_faults() {
     let libraries = Mpi::chosen_for_c();
-    // Each kind meets each binding on one library after the other.
+    // Rotate the libraries across the combinations of fault kind and binding.
     let library = |seed: u64| (seed % Planted::KINDS / 4 + seed / (4 * Planted::KINDS)) as usize;
     let cases =
         seeds(0..Planted::KINDS).map(|seed| (libraries[library(seed) % libraries.len()], seed));

@@ -1,4 +1,4 @@
-//! A library that is chosen by its prefix is told apart as well as one that the tests know.
+//! A library given by its prefix is identified just as the built-in choices are.
 
 use std::fs;
 use std::os::unix::fs::symlink;

@@ -73,7 +73,7 @@ impl Ring {
         let folder = scratch();
         let built = Mpi::Mpich4.build().file(RING).flags(["-O2"]).flags(flags).program();
         fs::copy(built.path, folder.path().join("ring")).unwrap();
-        // `run` would save the names.
+        // Preload directly, since `mpilens run` would save the symbol names with the run.
         let run = Job::new(Mpi::Mpich4, 1, folder.path().join("ring")).preloaded().run();
         Self { folder, run }
     }

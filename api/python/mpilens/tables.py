@@ -117,7 +117,7 @@ def _last_members(parts: Frame) -> Frame:
     gives = (entries.bytes_sent > 0).fillna(False) & is_rooted
     needs = (entries.bytes_received > 0).fillna(False) & is_rooted
     is_root = (entries.peer == entries["rank"]).fillna(False)
-    # The root of a scatter keeps a block, and still waits only for those who take the others.
+    # A scatter's root receives a block too, but waits only for the ranks that it sends to.
     givers = gives.groupby([entries[key] for key in _INSTANCE]).transform("sum")
     waits_for = np.select(
         [(needs & ~(gives & is_root & (givers == 1))).to_numpy(bool), gives.to_numpy(bool)],

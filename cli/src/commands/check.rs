@@ -74,7 +74,7 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
         Some(path) => File::create(path)
             .and_then(|file| anstream::StripStream::new(file).write_all(text.as_bytes()))
             .with_context(|| format!("cannot write {}", path.display()))?,
-        // The verdict stands even if the reader has left.
+        // The exit status must report the findings even if the pipe is closed.
         None => match anstream::stdout().write_all(text.as_bytes()) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
             written => written?,

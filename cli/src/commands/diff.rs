@@ -109,7 +109,7 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
     if grown.is_empty() {
         return written.map(|()| ExitCode::SUCCESS);
     }
-    // The gate fails even if its reader has left, as `head` does.
+    // The gate must fail even if the pipe is closed, as by `head`.
     for measure in grown {
         crate::notice::notice(diff::text::failure(&comparison, measure));
     }

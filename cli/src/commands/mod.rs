@@ -45,7 +45,8 @@ pub enum Command {
 
 impl Command {
     pub fn execute(self) -> anyhow::Result<ExitCode> {
-        // These start other programs, which need the room, and `run` must have one thread.
+        // No thread pool for these: it would use up limits that their child processes need, and
+        // `run` must be single-threaded.
         if !matches!(self, Self::Run(_) | Self::Doctor(_) | Self::Config(_) | Self::Explain(_)) {
             crate::threads::start();
         }

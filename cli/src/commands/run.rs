@@ -79,7 +79,7 @@ fn record(arguments: &Arguments, library: &Path, output: &Path) -> io::Result<u8
     };
     let given_job = launch::inherited(settings::JOB).map(|job| job.to_string_lossy().into_owned());
 
-    // One of many cannot agree with the others on a new name, nor know when they have finished.
+    // When started once per rank, we cannot agree on a new job name or tell when the job ends.
     if let Some(rank) = launch::own_rank(command) {
         let status = launch_as(given_job.as_deref().unwrap_or(STARTED_BY_LAUNCHER))?;
         launch::keeping_status(status, live_file::clear);

@@ -37,7 +37,7 @@ enum Format {
 }
 
 pub fn execute(Arguments { runs, weak, format, reading }: Arguments) -> anyhow::Result<ExitCode> {
-    // One redactor for all, so that a line has the same stand-in in each run.
+    // One redactor for all, so that a line has the same placeholder in each run.
     let mut redactor = Redactor::default();
     let load = |folder| {
         let plain = Reading { redact: false, ..reading.clone() };

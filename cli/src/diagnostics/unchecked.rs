@@ -8,7 +8,7 @@ use mpilens_analysis::{
 use serde_json::{Value, json};
 
 const WIDTH: usize = 96;
-/// More names than this are all but a few.
+/// A longer list of check names is replaced by a summary.
 const LISTED_NAMES: usize = 6;
 
 /// A list with a blank line after it.

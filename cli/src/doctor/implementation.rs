@@ -57,7 +57,8 @@ impl Library {
         } else {
             return None;
         };
-        // Intel MPI keeps there the version of the MPICH that it comes from, and MVAPICH its own.
+        // Ignore the version in derivatives: Intel MPI stores its base MPICH's, and MVAPICH its
+        // own.
         let is_mvapich =
             || memchr::memmem::find(object::section(file, ".rodata"), b"MVAPICH").is_some();
         let version =

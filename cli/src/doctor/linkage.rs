@@ -1,4 +1,4 @@
-//! Finds the MPI symbols that the loader will look for in vain.
+//! Finds the MPI symbols that the loader will fail to resolve.
 
 use super::{
     loader::Process,

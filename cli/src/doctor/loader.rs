@@ -64,7 +64,7 @@ struct Link {
 struct Loader<'a> {
     process: Process,
     links: Vec<Link>,
-    /// The names that need no search any more, and the files that are loaded.
+    /// The library names already searched for, and the files already loaded.
     names: FxHashSet<String>,
     files: FxHashSet<PathBuf>,
     cache: Cache,

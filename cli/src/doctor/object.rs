@@ -36,7 +36,7 @@ pub struct Object {
     pub path: PathBuf,
     pub machine: u16,
     pub dynamic: Dynamic,
-    /// The `.comment` section, in which compilers sign their work.
+    /// The `.comment` section, which names the compilers used.
     pub comment: String,
     pub exports: FxHashSet<String>,
     /// Without weak symbols, and without those that no relocation uses.

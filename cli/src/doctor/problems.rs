@@ -42,7 +42,7 @@ impl Problem {
 
 pub fn find(process: &Process, found: &Examination, launchers: &[PathBuf]) -> Vec<Problem> {
     let mut problems = missing_libraries(process);
-    // Whatever a missing library defines is undefined too, which is no second problem.
+    // A missing library's symbols are all undefined, so do not report them separately.
     if problems.is_empty() {
         problems.extend(undefined_symbols(process));
     }

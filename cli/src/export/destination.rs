@@ -1,4 +1,4 @@
-//! Where an export goes. It is written beside its place and moved there when whole, and it
+//! Where an export goes. It is written beside its destination and renamed when complete, and it
 //! replaces nothing but an earlier export.
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -57,7 +57,7 @@ pub fn staged_folder(folder: &Path) -> Result<TempDir> {
 
 fn make_folder(folder: &Path) -> Result<()> {
     ensure!(folder != Path::new("-"), "this format is a folder, and cannot go to standard output");
-    // Other threads make it too, so a look beforehand would be out of date.
+    // Other threads create the folder too, so checking for it first would be a race.
     fs::create_dir_all(folder).map_err(|error| match error.kind() {
         io::ErrorKind::AlreadyExists => anyhow!("{} is not a folder", folder.display()),
         _ => error.into(),

@@ -105,7 +105,7 @@ fn times(record: &Record) -> (u64, u64) {
 }
 
 impl Span {
-    /// `None` if damage took the definition of its site or region.
+    /// `None` if the definition of its site or region was lost to corruption.
     fn of(process: &Process, record: &Record) -> Option<Self> {
         let (activity, calls, transfers) = match record {
             Record::Trip(trip) => {
@@ -163,8 +163,8 @@ struct Stack<F> {
 }
 
 impl<F: FnMut(Edge, u64, &Span) -> Result<()>> Stack<F> {
-    /// Runs of polls from sites that take turns overlap without nesting. Such a run yields to
-    /// whatever outlasts it.
+    /// Runs of polls from alternating sites overlap without nesting. Such a run is ended early when
+    /// a span that outlasts it begins.
     fn enter(&mut self, mut span: Span) -> Result<()> {
         self.leave_until(span.start)?;
         let yields = |open: &mut Span| matches!(open.activity, Activity::Polling(_));

@@ -67,7 +67,7 @@ impl<'a> Trace<'a> {
         visit: impl Fn(&Process) -> Result<()> + Sync,
     ) -> Result<()> {
         let counter = Counter::new(self.progress, STAGE, self.profile.ranks.len());
-        // Each holds a few files open, and a large host has hundreds of cores.
+        // Limit the parallelism: each task holds files open, and a host may have hundreds of cores.
         let positions = (0..self.profile.ranks.len()).into_par_iter();
         positions.with_min_len(self.profile.ranks.len().div_ceil(32)).try_for_each(|position| {
             counter.step();
@@ -103,7 +103,7 @@ impl Process<'_> {
         self.run.call_blocks.iter().try_for_each(|block| self.read_block(block, &mut visit))
     }
 
-    /// Damage is no error: it is noted, and costs the rest of the block.
+    /// Corruption is not an error: it is noted, and the rest of the block is skipped.
     pub fn read_block(
         &self,
         block: &CallBlock,

@@ -10,7 +10,7 @@ use mpilens_analysis::{
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-/// The page holds so many of the longest.
+/// How many procedures the page lists, longest first.
 const PROCEDURES: usize = 200;
 const STACKS: usize = 2_000;
 const THREADS: usize = 2_000;
@@ -44,7 +44,8 @@ pub fn culprits<'a>(analysis: &'a Analysis, shown: &Shown, tables: &mut Tables<'
     rows.collect()
 }
 
-/// Whether the second call stands no later than the first, in the procedure where their stacks part.
+/// Whether `before` is no later in the source than `after`, in the procedure where their stacks
+/// diverge, as when a loop wraps around.
 fn wraps(profile: &Profile, after: SiteIndex, before: SiteIndex) -> bool {
     let [one, other] = [after, before].map(|site| profile.sites[site].stack.iter().rev());
     match one.zip(other).find(|(a, b)| (&a.procedure, a.line) != (&b.procedure, b.line)) {
@@ -71,7 +72,8 @@ pub fn procedures<'a>(profile: &'a Profile, tables: &mut Tables<'a>) -> Vec<Valu
     rows.collect()
 }
 
-/// Each as its seconds and its frames, innermost first. The short ones are gathered in one without frames.
+/// Each sampled stack's seconds and frames, innermost first. The shortest stacks are summed in one
+/// entry without frames.
 pub fn stacks<'a>(profile: &'a Profile, tables: &mut Tables<'a>) -> Vec<(f64, Vec<usize>)> {
     let (computation, mut sums) = (&profile.computation, FxHashMap::<&[u32], f64>::default());
     for &(index, seconds) in profile.selected_ranks().flat_map(|rank| rank.samples.values()) {
@@ -89,7 +91,7 @@ pub fn stacks<'a>(profile: &'a Profile, tables: &mut Tables<'a>) -> Vec<(f64, Ve
     longest.chain((rest > 0.0).then_some((rest, Vec::new()))).collect()
 }
 
-/// Those that waited longest for a core.
+/// The threads that waited longest for a core.
 pub fn threads(profile: &Profile) -> Vec<Value> {
     let mut all = Vec::from_iter(profile.thread_rows());
     all.sort_by(|a, b| {

@@ -1,4 +1,4 @@
-//! The rank-by-rank matrix, as fine as fits.
+//! The rank-by-rank matrix, at the finest resolution that fits the size budget.
 
 use super::packed::pack;
 use mpilens_analysis::profile::{Pair, Profile};

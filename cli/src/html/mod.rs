@@ -38,7 +38,7 @@ pub fn write(analysis: &Analysis, progress: Progress, out: &mut dyn Write) -> an
     Ok(write!(out, "{before}{data}{after}")?)
 }
 
-/// The modules as one, which has nothing left to import.
+/// Concatenates the JavaScript modules into one script, without their imports.
 fn script() -> String {
     let mut in_import = false;
     let lines = MODULES.iter().flat_map(|module| module.split_inclusive('\n'));

@@ -19,7 +19,8 @@ use std::{collections::BTreeMap, ops::Range};
 const BLOCKS: usize = 450_000;
 const LEAST_BLOCKS_A_LANE: usize = 8;
 
-/// A merged block's times are rounded to this part of its usual length, to take one character.
+/// A merged block's times are rounded to its usual length divided by this, to pack into one
+/// character.
 const STEPS_A_BLOCK: u64 = 30;
 
 #[derive(Serialize)]
@@ -118,7 +119,7 @@ impl Scale {
     }
 }
 
-/// Stands for the percentage of a stretch that has single records.
+/// Used in place of a percentage, to mark a stretch that has single records.
 const RECORDED: u64 = 101;
 
 /// A start, an end and a percentage in calls that can wait, in order: the `recorded` stretches, and
@@ -161,7 +162,7 @@ fn stretches(
 struct Block {
     start: u64,
     end: u64,
-    /// The one with the most time.
+    /// The site with the most time in the block.
     site: usize,
     calls: u64,
     /// The nanoseconds inside MPI.
@@ -207,14 +208,15 @@ impl Lane {
             self.shares.len() - 1
         });
         self.shares[at].1 = self.shares[at].1.saturating_add(block.inside);
-        // The greatest stays first.
+        // Keep the site with the most time first.
         if self.shares[at].1 > self.shares[0].1 {
             self.shares.swap(0, at);
             last.site = block.site;
         }
     }
 
-    /// Short gaps inside merged blocks are hidden, so those between them would show a false rhythm.
+    /// Closes short gaps between merged blocks. Gaps inside them are hidden, so these would suggest
+    /// a pattern that is not there.
     fn close_gaps(&mut self) {
         for at in 1..self.blocks.len() {
             let (next, block) = (self.blocks[at], &mut self.blocks[at - 1]);

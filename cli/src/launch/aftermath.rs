@@ -1,4 +1,4 @@
-//! Does the work that follows a job, in such a way that nothing can cost the job's exit status.
+//! Runs the post-job work so that no failure in it can change the job's exit status.
 
 use crate::notice::notice;
 use libc::c_int;

@@ -1,4 +1,5 @@
-//! Whether we stand before the launcher, or after it as in `mpirun -n 4 mpilens run -- ./app`.
+//! Whether mpilens starts the launcher, or is started by it as in `mpirun -n 4 mpilens run --
+//! ./app`.
 
 use super::{environment::inherited, words::Words};
 use std::ffi::OsString;

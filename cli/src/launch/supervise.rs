@@ -1,6 +1,6 @@
-//! Runs the launcher so that whoever started us cannot tell that we stand in between.
+//! Runs the launcher transparently: signals and exit status behave as if it were run directly.
 //!
-//! Signals are blocked and waited for rather than handled, so the launcher inherits the very
+//! Signals are blocked and waited for rather than handled, so the launcher inherits the same
 //! dispositions that we were given, as under `nohup`.
 
 use libc::c_int;
@@ -81,7 +81,7 @@ impl Blocked {
             for signal in PASSED_ON.into_iter().chain([libc::SIGCHLD]) {
                 libc::sigaddset(&mut blocked.set, signal);
             }
-            // If it were ignored, the kernel would discard the launcher's exit status.
+            // If SIGCHLD were ignored, the kernel would discard the launcher's exit status.
             libc::signal(libc::SIGCHLD, libc::SIG_DFL);
             libc::sigprocmask(libc::SIG_BLOCK, &blocked.set, &mut blocked.before);
             blocked
@@ -103,7 +103,8 @@ impl Drop for Blocked {
         let at_once = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: the pointers are to live values, or null where that is allowed.
         unsafe {
-            // What is still pending was meant for the job, and must not cost us its status.
+            // Discard pending signals: they were meant for the job, and would kill us on
+            // unblocking.
             while libc::sigtimedwait(&self.set, ptr::null_mut(), &at_once) > 0 {}
             libc::sigprocmask(libc::SIG_SETMASK, &self.before, ptr::null_mut());
         }

@@ -1,4 +1,4 @@
-//! The files that this binary carries, laid out as in an installation's prefix.
+//! The files embedded in this binary, laid out as in an installation's prefix.
 
 use super::folders;
 use crc32fast::Hasher;
@@ -62,7 +62,7 @@ impl Files {
     }
 
     pub fn write_to(&self, prefix: &Path) -> io::Result<()> {
-        // Python would make this with the user's umask, and runs the code that it finds there.
+        // Create this now: Python would use the user's umask, and it runs the code cached there.
         folders::make(&prefix.join(PYTHON_PATH).join("mpilens/__pycache__"))?;
         self.each().try_for_each(|(path, contents)| write_atomically(&prefix.join(path), &contents))
     }
@@ -88,7 +88,7 @@ fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
     let readable = Permissions::from_mode(0o644);
     let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
     file.write_all(contents)?;
-    // Other hosts open it next.
+    // Sync it, since other hosts are about to open it.
     file.as_file().sync_all()?;
     // On NFS, replacing a file breaks the processes on other hosts that have mapped it.
     if !holds(path, contents) {

@@ -91,7 +91,7 @@ pub fn make(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o755).create(folder)
 }
 
-/// Takes from others the right to write to a file or folder of ours. Fails if it is another user's.
+/// Removes other users' write permission from a file or folder. Fails if we do not own it.
 pub fn protect(path: &Path) -> io::Result<Metadata> {
     let found = path.metadata()?;
     if ![user(), 0].contains(&found.uid()) {

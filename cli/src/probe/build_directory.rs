@@ -103,7 +103,7 @@ fn ends_within(child: &mut Child, limit: Duration) -> io::Result<bool> {
     Ok(true)
 }
 
-/// A launcher that is asked to end takes its ranks with it.
+/// Sends SIGTERM first, so that the launcher ends its ranks too.
 fn stop(launcher: &mut Child) -> io::Result<()> {
     // SAFETY: `kill` touches no memory, and the id is that of a child not yet waited for.
     unsafe { libc::kill(launcher.id() as libc::pid_t, libc::SIGTERM) };

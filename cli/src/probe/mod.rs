@@ -39,7 +39,7 @@ const CASES: [(&str, &str); 18] = [
     ("put_row", "MPI_Put a(2, :)"),
 ];
 
-/// On set A the compiler's copy of the section dies before these calls complete.
+/// On set A the compiler frees its copy of the section before these calls complete.
 const ONLY_ON_SET_B: [&str; 2] = ["isend_row", "put_row"];
 
 #[derive(Debug, Serialize)]
@@ -61,7 +61,7 @@ pub struct Case {
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     Right,
-    /// `MPI_SUCCESS`, and other data.
+    /// `MPI_SUCCESS`, but the wrong data.
     Wrong,
     Error,
     Crash,

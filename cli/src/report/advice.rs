@@ -23,7 +23,7 @@ pub struct Advice<'a> {
     pub title: String,
     pub detail: String,
     pub remedy: String,
-    /// A sentence on what the fix saves. Empty for a fault.
+    /// A sentence on what the fix saves. Empty for a correctness finding.
     pub saving: String,
     /// The page's element that says more, or its row, such as `site-3`.
     pub target: String,
@@ -151,7 +151,8 @@ fn about_culprit(analysis: &Analysis, index: usize) -> (Words, &'static str) {
     (Words { severity, label, title, detail, remedy: remedy + ".", target }, change)
 }
 
-/// The procedure with the most excess, at its longest line, if it accounts for a good part of the lateness.
+/// The procedure in which the culprit spent the most extra time, at its most expensive line, if it
+/// explains enough of the delay.
 pub fn leading_code(analysis: &Analysis, culprit: usize) -> Option<&Frame> {
     const LEAST_SHARE: f64 = 0.15;
     let most = analysis.reasons[culprit]

@@ -48,7 +48,7 @@ pub fn write(profile: &Profile, clocks: &Clocks, out: &mut dyn Write) -> anyhow:
 
 struct Process<'a> {
     profile: &'a Profile,
-    /// Their paths.
+    /// The path of each region.
     regions: &'a [String],
     rank: &'a Rank,
     run: &'a RunFile,

@@ -9,7 +9,7 @@ use mpilens_analysis::scaling::Size;
 /// One of a run's efficiencies, where it is known.
 type Factor = fn(&Size) -> Option<f64>;
 
-/// The first is the outcome, and the others explain it.
+/// The first is the overall efficiency, and the others explain it.
 const FACTORS: [(&str, Factor); 7] = [
     ("Scaling", |size| Some(size.scaling_efficiency)),
     ("Computation", |size| size.computation_scaling),

@@ -1,4 +1,4 @@
-//! Shows where the ranks of a job are. A wait is worded no more firmly than it is known.
+//! Shows where the ranks of a job are. The wording of each wait reflects how certain it is.
 
 mod json;
 mod text;

@@ -1,11 +1,12 @@
-//! Harm to one rank's file costs only what was harmed, and is named.
+//! Corruption of one rank's file loses only the corrupt part, and is reported.
 
 use crate::support::*;
 use mpilens_format::RunFile;
 use serde_json::{Value, json};
 use std::{fs, ops::Range};
 
-/// The report after `harm` has been given rank 1's file, and the place of its block of calls.
+/// The report after `harm` has corrupted rank 1's file. It gets the bytes and the call block's
+/// range.
 fn report_after(harm: impl FnOnce(&mut Vec<u8>, Range<usize>)) -> Value {
     let scratch = Scratch::with(stencil());
     let path = scratch.path("mpilens-out/1.mpilens");

@@ -1,5 +1,6 @@
-//! Changes run files at random, mends their checksums so that the changes are believed, and
-//! requires every command to end well. `MPILENS_FUZZ_CASES=N` runs more than the first few seeds.
+//! Mutates run files at random, fixes their checksums so that the changes are accepted, and
+//! requires every command to end cleanly. `MPILENS_FUZZ_CASES=N` runs more than the first few
+//! seeds.
 
 use crate::support::*;
 use mpilens_format::{
@@ -35,7 +36,8 @@ impl Random {
     }
 }
 
-/// The kind and payload of each block that has a checksum, those inside rooms included.
+/// The kind and payload of each block with a valid checksum, including those in `TotalsRoom`
+/// blocks.
 fn blocks(bytes: &[u8]) -> Vec<(Kind, Range<usize>)> {
     let kinds = [Kind::Header, Kind::Definitions, Kind::Calls, Kind::Totals];
     let word = |at: usize| u32::from_le_bytes(*bytes[at..].first_chunk().unwrap()) as usize;
@@ -74,7 +76,7 @@ fn mutated(bytes: &[u8], random: &mut Random) -> Vec<u8> {
         let chosen = random.below(blocks.len());
         mutate(&mut blocks[chosen].1, random);
     }
-    // The totals would otherwise show the file to be cut, and hide the usual paths.
+    // Pad the file, or the totals would mark it as truncated and the normal paths would not run.
     blocks.push((Kind::TotalsRoom, vec![0; bytes.len()]));
     let framed = blocks.iter().flat_map(|(kind, payload)| block::frame(*kind, payload));
     bytes[..SIGNATURE.len() + 8].iter().copied().chain(framed).collect()
@@ -91,7 +93,7 @@ fn no_content_of_a_run_file_crashes_a_command() {
             _ => (Scratch::new().and_kept("mpilens-out").and_kept("whole"), 2),
         };
         let mut random = Random(seed);
-        // The last rank stays whole, so that there is always a job to report.
+        // The last rank's file stays intact, so that there is always a job to report.
         for rank in 0..ranks - 1 {
             let path = scratch.path(&format!("mpilens-out/{rank}.mpilens"));
             fs::write(&path, mutated(&fs::read(&path).unwrap(), &mut random)).unwrap();

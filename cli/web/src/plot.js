@@ -155,7 +155,7 @@ export class Plot {
       this.anchor = null;
       const [across, down] = [0, 1].map((axis) => Math.abs(end[axis] - start[axis]));
       if (across >= LEAST_DRAG) x.showBetween(start[0], end[0]);
-      // No hand drags quite level.
+      // Ignore the small vertical movement of a horizontal drag.
       if (down >= Math.max(LEAST_DRAG, Math.min(WOBBLE, across / 4)))
         y.showBetween(start[1], end[1]);
       this.draw();

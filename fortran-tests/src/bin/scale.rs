@@ -54,7 +54,7 @@ fn main() -> ExitCode {
         stencil.play().write(folder.as_ref()).expect("the run can be written");
         return ExitCode::SUCCESS;
     }
-    // A child's peak memory starts at its parent's, so the reports come while this one is small.
+    // A child inherits its parent's peak memory, so run the reports while this process is small.
     let reports = [many_ranks(), ten_times_the_records()];
     let rows: Vec<Row> =
         reports.into_iter().chain(reading_speeds()).chain([cost_of_checks()]).collect();
@@ -106,7 +106,7 @@ fn reading_speeds() -> [Row; 2] {
         assert_eq!(waits.culprits[0].rank, SLOW_RANK);
     });
 
-    // Records are read for totals only where the saved totals are lost.
+    // Truncate the saved totals, to force the analysis to rebuild them from the records.
     for rank in &whole.ranks {
         let last_block = *RunFile::open(&rank.path).unwrap().call_blocks.last().unwrap();
         let file = File::options().write(true).open(&rank.path).unwrap();

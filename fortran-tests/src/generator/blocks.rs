@@ -70,7 +70,7 @@ impl Part {
         let plan = self.plan(name, mode, topology.comm, None, false);
         let (sending, receiving) = forms(name, Width::Long);
         self.play_collective(&plan, &format!("Neighbor_{}", name.to_lowercase()), |part, rank| {
-            // A block for `MPI_PROC_NULL` has its room, and moves nothing.
+            // A block for `MPI_PROC_NULL` takes space in the buffer, but is not transferred.
             let (to, from) = (&topology.destinations[rank], &topology.sources[rank]);
             let size_to = |to: &Option<usize>| plan.items[rank][to.unwrap_or(rank)];
             let size_from = |from: &Option<usize>| plan.items[from.unwrap_or(rank)][rank];
@@ -136,7 +136,8 @@ impl Part {
         }
     }
 
-    /// Arguments that the standard ignores on this rank: they would count if they were read.
+    /// Arguments that the standard ignores on this rank, chosen to change the totals if mpilens
+    /// read them.
     fn ignored_side(&mut self, form: Form) -> Vec<Arg> {
         let integer = self.integer();
         let (buffer, junk) = (self.buffer(&integer, 1), vec![77; self.routines.len()]);

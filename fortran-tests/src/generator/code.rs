@@ -150,9 +150,9 @@ pub(super) enum Until {
 /// A call's part in a planted fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Blame {
-    /// The finding may stand here.
+    /// The finding may be reported at this call.
     Partner,
-    /// The finding must also show it.
+    /// The finding must show this call, as its own location or as a related call.
     Culprit,
 }
 
@@ -163,7 +163,7 @@ pub(super) struct Call {
     pub args: Vec<Arg>,
     pub is_large: bool,
     pub until: Option<Until>,
-    /// How often the program comes by. The figures below are for one trip.
+    /// How many times the call runs. The figures below are for one trip.
     pub trips: usize,
     pub sent: usize,
     pub received: usize,
@@ -206,7 +206,7 @@ impl Call {
 pub(super) enum Statement {
     Call(Call),
     Assign(Arg, Arg),
-    /// What lies between these two is done so many times. They do not nest.
+    /// The statements up to `EndRepeat` run this many times. Repeats do not nest.
     Repeat(usize),
     EndRepeat,
     /// Ends the process with status 1.
@@ -253,7 +253,8 @@ pub(super) struct Listing<'a> {
 }
 
 impl<'a> Listing<'a> {
-    /// `spell` is given the two numbers by which the program's account of its polls names the call.
+    /// `spell` gets the dialect and line number, which identify the call in the program's poll
+    /// counts.
     pub fn add_call(
         &mut self,
         routine: &'a Routine,

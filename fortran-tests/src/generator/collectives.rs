@@ -71,7 +71,8 @@ impl Collective {
         self.root == Some(rank)
     }
 
-    /// Whether it is at the far end from the root, as every rank of an intracommunicator is.
+    /// Whether `rank` is in the group that the root addresses: any rank of an intracommunicator, or
+    /// the remote group of an intercommunicator.
     pub fn is_leaf(&self, rank: usize) -> bool {
         self.root.is_none_or(|root| self.comm.peers_of(root).contains(&rank))
     }

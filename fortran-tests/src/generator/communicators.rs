@@ -62,7 +62,7 @@ pub(super) fn scenes() -> Vec<Scene> {
 }
 
 impl Part {
-    /// The communicator that the part is lent.
+    /// The communicator that the part is given to use as its world.
     pub fn world(&self) -> Comm {
         Comm { handle: Arg::Element(Variable::Comm, 0), groups: vec![self.everyone()] }
     }
@@ -228,5 +228,5 @@ impl Part {
     }
 }
 
-/// No message has it.
+/// A tag that no message uses.
 const CONSTRUCTION_TAG: usize = 1000;

@@ -67,7 +67,7 @@ impl Part {
         }
     }
 
-    /// Room that nothing else uses for `count` items: in Fortran a section, or its first element.
+    /// Fresh memory for `count` items: in Fortran a section, or its first element.
     pub fn buffer(&mut self, datatype: &Datatype, count: usize) -> Arg {
         let (of, length) = (datatype.array, (count * datatype.extent).max(1));
         if self.one_in(3) { Arg::Out(of, self.reserve(of, length)) } else { self.slice(of, length) }

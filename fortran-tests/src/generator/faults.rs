@@ -1,4 +1,4 @@
-//! Legal things that a library gets wrong on its own, and that programs for it must leave out.
+//! Known library bugs on legal calls, which the programs generated for that library must avoid.
 
 use mpilens_bindings::library::Family;
 

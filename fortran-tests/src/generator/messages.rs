@@ -55,7 +55,7 @@ impl Part {
         self.data(&message.datatype, message.count, mode)
     }
 
-    /// The receiver may offer more room than it needs, and name the elements one by one.
+    /// The receiver may post a larger count than it needs, and may use the element datatype.
     pub fn incoming(&mut self, message: &Message, mode: Mode) -> Vec<Arg> {
         let (datatype, count) = (&message.datatype, message.count + self.rng.usize(..3));
         match self.one_in(2) {
@@ -80,7 +80,7 @@ impl Part {
         envelope
     }
 
-    /// Lets the digest cover what a status says.
+    /// Includes a status's fields in the program's checksum.
     pub fn note(&mut self, rank: usize, status: &Arg) {
         if let &Arg::Out(Variable::Status, at) = status {
             for field in ["MPI_SOURCE", "MPI_TAG"] {

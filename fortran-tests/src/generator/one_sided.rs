@@ -1,4 +1,4 @@
-//! Scenes in which every rank reaches into the next one's window.
+//! Scenes in which every rank accesses the next rank's window.
 
 use super::Scene;
 use super::code::{Arg, Variable, args};

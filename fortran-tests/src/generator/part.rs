@@ -1,4 +1,4 @@
-//! The stage on which scenes play: one routine for each rank, and the handles that they hold.
+//! A part under construction: one routine for each rank, and the handles that its scenes hold.
 
 use fastrand::Rng;
 
@@ -62,7 +62,8 @@ impl Part {
         comms.chain(self.kept_type.iter().map(|datatype| &datatype.handle)).cloned().collect()
     }
 
-    /// mpilens has short ways for calls that repeat, which it takes from the second or third trip.
+    /// Repeats the statements, since mpilens takes its fast paths only from the second or third
+    /// trip.
     fn repeat_from(&mut self, starts: &[usize]) {
         let trips = self.rng.usize(2..=5);
         for (routine, &start) in self.routines.iter_mut().zip(starts) {

@@ -16,7 +16,7 @@ const SCENES: usize = 3;
 
 pub struct Planted {
     program: Generated,
-    /// That of the finding.
+    /// The name of the expected finding.
     name: &'static str,
 }
 

@@ -4,7 +4,7 @@ use super::code::{Arg, Blame, Statement, Variable, args};
 use super::datatypes::Datatype;
 use super::part::Part;
 
-/// No legal scene has it.
+/// A tag that no legal scene uses.
 const TAG: usize = 3000;
 const LEAKED_HANDLES: usize = 300;
 const WINDOW_INTEGERS: usize = 8;
@@ -23,7 +23,7 @@ pub(super) const PLANTS: &[(&str, Plant)] = &[
     ("collective-mismatch", Part::odd_member),
     ("buffer-in-use", Part::receive_into_open_send),
     ("send-buffer-changed", Part::store_into_open_send),
-    // The part that plays it runs in a second thread.
+    // The part that contains this scene runs in a second thread.
     ("thread-level", |part, ranks| part.culprit(ranks[0], "Barrier", args!["MPI_COMM_SELF"])),
     ("rma-epoch", Part::put_outside_epoch),
     ("rma-conflict", Part::puts_to_one_place),
@@ -38,7 +38,7 @@ impl Part {
         self.call(rank, name, args).blame = Some(Blame::Culprit);
     }
 
-    /// Few enough for any library to buffer them.
+    /// A datatype and a count small enough for any library to buffer the message.
     fn few(&mut self) -> (Datatype, usize) {
         (self.predefined(), self.rng.usize(1..9))
     }

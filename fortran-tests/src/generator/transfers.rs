@@ -1,4 +1,4 @@
-//! Holds the peers, tags and communicators in `mpilens dump` against a generated program's.
+//! Compares the peers, tags and communicators in `mpilens dump` with a generated program's.
 
 use std::collections::HashMap;
 

@@ -33,7 +33,7 @@ impl Generated {
         let program = self.compile(&listings);
         let run = program.job(self.ranks).run_same_as_bare();
         let report = run.report();
-        // Barriers leave each wildcard one message to take.
+        // Any race is a false alarm, since barriers leave each wildcard only one message to match.
         let findings = report["findings"].as_array().expect("a list of findings");
         let races = findings.iter().filter(|it| it["name"] == "message-race");
         let alarms = report.alarms().into_iter().chain(races);

@@ -155,7 +155,7 @@ fn descriptors(toolchain: &Toolchain, program: &str) -> Vec<(i64, Descriptor)> {
         let numbers: Vec<i64> = line.split(' ').map(|number| number.parse().unwrap()).collect();
         let word = |index: usize| numbers[1 + index] as u64;
         let decoded = decode(toolchain.compiler, word).expect(line);
-        // flang leaves no mark in the objects that it builds, so they pass for gfortran's.
+        // flang leaves no mark in its objects, so they must also decode when taken for gfortran's.
         assert_eq!(decode(Compiler::Gfortran, word).as_ref(), Some(&decoded));
 
         let vector = decoded.layout.describe_vector(word, 0x7000, 9);

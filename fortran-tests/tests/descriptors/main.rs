@@ -1,4 +1,4 @@
-//! The descriptor decoders, held against real compilers and their headers.
+//! Checks the descriptor decoders against real compilers and their headers.
 
 mod compiled;
 mod headers;

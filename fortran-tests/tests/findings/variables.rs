@@ -1,4 +1,4 @@
-//! Counts and datatypes are held against the variables that the debug information describes.
+//! Counts and datatypes are checked against the variables that the debug information describes.
 
 use crate::{
     check, findings, names,

@@ -1,4 +1,4 @@
-//! Wait, Test and their kin give the program what they give it bare, and the right bytes.
+//! Wait, Test and their variants return the same as without mpilens, and record the right bytes.
 
 use crate::support::clean_report;
 use mpilens_fortran_tests::{Mpi, line_of};

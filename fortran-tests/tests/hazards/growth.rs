@@ -9,7 +9,7 @@ const MAX_SITES_WITH_STACKS: usize = 1 << 15;
 const MAX_SITES_IN_REGIONS: usize = 1 << 16;
 const MAX_ADDED_MEGABYTES: u64 = 100;
 const MAX_FILE_MEGABYTES: u64 = 32;
-/// No fewer than the places from which the program calls MPI.
+/// An upper bound on the number of places from which the program calls MPI.
 const PLACES: usize = 260;
 
 fn check(scenario: &str, size: u64, barriers: u64, max_sites: usize) {

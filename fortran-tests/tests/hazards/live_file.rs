@@ -1,4 +1,4 @@
-//! A crash loses no finished call, and the shared memory that makes this so does no harm.
+//! A crash loses no finished call, and the shared memory that ensures this does not affect the job.
 
 use crate::support::{ANY_MPI, barriers, list, messages, run_files, scenario};
 use mpilens_format::{RunFile, live_file::FOLDER, read_header};

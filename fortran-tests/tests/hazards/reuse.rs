@@ -1,4 +1,4 @@
-//! A handle may have its next owner before the call that released it has returned.
+//! A handle value may be reused before the call that freed it has returned.
 
 use crate::support::clean_report;
 use mpilens_fortran_tests::{Mpi, Run, line_of};

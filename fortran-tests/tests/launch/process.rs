@@ -112,7 +112,7 @@ fn the_wrapper_stands_in_for_mpirun_even_under_its_name() {
         symlink(second.join("wrapper"), first.join("mpirun")).unwrap();
         let real = format!("#!/bin/sh\nexec {} \"$@\"\n", mpi.launcher().display());
         fs::write(folder.path().join("real"), real).unwrap();
-        // Copied by another process: a file that this one had open to write may be too busy to run.
+        // Copy in a child process: a write descriptor held here could make exec fail with ETXTBSY.
         Cmd::new("install").args(["real", "second/mpirun"]).current_dir(&folder).run();
 
         let path =

@@ -33,7 +33,7 @@ fn lines_are_matched_across_a_rebuild() {
     diff(&old, &again).args(["--fail-on", "calls,bytes,findings"]).run();
 
     let new = run(&after);
-    // The binary of `again` is now overwritten, and with it that run's lines.
+    // The binary of `again` has now been overwritten, so its source lines cannot be read from it.
     for old in [&old, &again] {
         let json = diff(old, &new).args(["--format", "json"]).run().json();
         assert_eq!(broadcasts(&json), json!([[null, 4], [8, 8], [16, 32]]), "{json:#}");

@@ -36,7 +36,7 @@ fn flags(trial: &Trial) -> BTreeMap<usize, String> {
         let definitions = RunFile::open(&entry.unwrap().path()).unwrap().definitions;
         let region_of = |finding: &Finding| definitions.sites[&finding.site].region;
         let findings = || definitions.findings.values();
-        // Each site is called once in a case, so a spared receive is no fault at all.
+        // Each site is called once in a case, so a receive whose finding was retracted is no error.
         let is_spared = |it: &Finding| {
             findings()
                 .any(|other| other.name == RecordedName::SectionSpared && other.site == it.site)

@@ -33,7 +33,7 @@ fn known_verdicts(mpi: Mpi) -> BTreeMap<&'static str, &'static str> {
     let verdict = |name, verdicts: [_; 3]| match mpi.passes_descriptors() {
         true if mpi.is(Family::Mpich, &[4, 0]) => verdicts[0],
         true if mpi.is_open_mpi() => verdicts[2],
-        // Its build asserts what MPICH's returns as an error.
+        // MVAPICH's build fails an assertion where MPICH returns an error.
         true if mpi.is(Family::Mvapich, &[]) && name == "bytes" => "crash",
         true => verdicts[1],
         false if ["isend_row", "put_row"].contains(&name) => "not-legal",

@@ -31,7 +31,8 @@ pub struct Trial {
     pub folder: Arc<TempDir>,
 }
 
-/// For verdicts. An earlier case may have damaged the process, so a fatal one gets a fresh start.
+/// Runs the cases for verdicts. An earlier case may have corrupted the process, so a case that ends
+/// it is retried in a fresh one.
 pub fn run(mpi: Mpi, cases: &[Case], route: impl Fn(Job) -> Job) -> Trial {
     run_all(mpi, cases, route, |_| true)
 }
@@ -56,7 +57,8 @@ fn run_all(
         let done = trial.verdicts.len();
         let lines: Vec<_> = cases[done..].iter().take(CASES_PER_LAUNCH).map(Case::line).collect();
         fs::write(trial.folder.path().join("cases"), lines.join("\n") + "\n").unwrap();
-        // Else the library's scratch memory may still hold the right data, from the copies' turn.
+        // Otherwise the library's scratch memory may still hold the right data from the reference
+        // run on contiguous copies.
         let scrambled = "glibc.malloc.perturb=85:glibc.malloc.tcache_count=0";
         let job = program.job(2).within(trial.folder.clone()).env("GLIBC_TUNABLES", scrambled);
         // The libraries' own handlers hang in a process whose heap is damaged.

@@ -1,4 +1,4 @@
-//! A call from Python stands at the script's own line.
+//! A call from Python is attributed to the script's own line.
 
 use crate::*;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! Notes where a call's buffers lie and how much of them it uses. The analysis holds that against
+//! Records where a call's buffers are and how much of them it uses. The analysis compares that with
 //! the program's variables, for `count-exceeds-buffer` and `type-mismatch`.
 
 use super::{Inspection, reach};
@@ -11,7 +11,7 @@ use crate::{
 use mpilens_bindings::descriptor::Shape;
 use mpilens_format::{Operand, Place};
 
-/// Whether the call is to be shown to [`note_accesses`]. A site's first that moves data always is.
+/// Whether the call moves more bytes than any that [`note_accesses`] has seen at this site.
 #[inline(always)]
 pub fn has_new_access(site: &Site, description: &Description) -> bool {
     site.accesses.is_due(bytes(description))
@@ -43,7 +43,7 @@ fn note(call: &Inspection, side: &Side) -> Option<()> {
     let identity = [
         arguments.position(side.role)? as i64,
         if is_in_variable { address as i64 } else { 0 },
-        // At another depth of the stack, the same address is another variable's.
+        // The same stack address belongs to another variable at another call depth.
         if is_on_stack { arguments.frame.address() as i64 } else { 0 },
         items.start,
         datatype.signature(library).into(),

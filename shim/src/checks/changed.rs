@@ -12,7 +12,7 @@ use crate::{
 };
 use mpilens_format::{BufferId, Fact, Name, SiteId};
 
-/// Without `--check-buffers`: the calls of each site that are watched, and how much of each send.
+/// Without `--check-buffers`: how many calls per site are watched, and how much of each send.
 const WATCHED_CALLS: u8 = 8;
 const WATCHED_BYTES: u64 = 1 << 20;
 const WATCHED_BLOCKS: usize = 1 << 10;
@@ -39,7 +39,8 @@ pub fn watch(claim: &Claim) -> Option<Watched> {
     Some(Watched { checksum: checksum(claim)?, claim: claim.clone() })
 }
 
-/// In the call at `noticed`, before the program may use the request's buffer again.
+/// Checks that a send's buffer is unchanged. Runs in the call at site `noticed`, before the program
+/// may reuse the buffer.
 #[inline(never)]
 pub fn check_unchanged(recorder: &Recorder, request: &mut Request, noticed: SiteId) -> Option<()> {
     let rare = request.rare.as_mut()?;

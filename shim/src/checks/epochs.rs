@@ -12,7 +12,7 @@ pub struct Epochs {
     fence: Fence,
     /// By world rank.
     locks: FxHashMap<u32, SiteId>,
-    /// On `MPI_PROC_NULL`, and on processes of other jobs, which cannot be told apart.
+    /// Counts locks on `MPI_PROC_NULL` and on processes of other jobs, which have no world rank.
     other_locks: u32,
     lock_all: Option<SiteId>,
     /// With its targets in order, if they are known.
@@ -24,10 +24,10 @@ pub struct Epochs {
 enum Fence {
     #[default]
     Never,
-    /// This one asserted `MPI_MODE_NOSUCCEED`.
+    /// The last fence, at this site, asserted `MPI_MODE_NOSUCCEED`.
     Last(SiteId),
     Unused,
-    /// This is the first access since.
+    /// The site of the first access since the last fence.
     Used(SiteId),
 }
 
@@ -41,7 +41,7 @@ pub struct Step {
     pub asserts_no_succeed: bool,
 }
 
-/// With the earlier call that takes part, if there is one.
+/// The error, and the site of the earlier call involved, if any.
 pub type Violation = (EpochFault, Option<SiteId>);
 
 impl Epochs {

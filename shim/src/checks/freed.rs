@@ -1,9 +1,9 @@
-//! `temporary-in-nonblocking`: sees that a buffer was freed while its request was open, and notes
-//! where buffers lie, which the analysis compares with where their variables live.
+//! `temporary-in-nonblocking`: detects a buffer that is freed while its request is open. It also
+//! records buffer addresses, which the analysis compares with those of the variables.
 //!
-//! Only the first call of each Fortran site is followed, and only until some thread makes a call
-//! that could complete it. The memory may be a device's, or no longer mapped, so the kernel reads
-//! it for us. Another allocator than glibc's leaves no sign, and no alarm.
+//! Only the first call of each Fortran site is watched, and only until some thread makes a call
+//! that could complete it. The memory may be a device's, or no longer mapped, so it is read through
+//! the kernel. With an allocator other than glibc's, a heap block's release may go unnoticed.
 
 use super::{Inspection, ThreadState};
 use crate::{
@@ -31,11 +31,11 @@ use std::{
     sync::atomic::{AtomicU64, Ordering::SeqCst},
 };
 
-/// glibc never changes the headers around a smaller block when that is freed.
+/// glibc's fastbin limit. Freeing a block up to this size leaves the chunk headers unchanged.
 const LARGEST_FAST_BLOCK: u64 = 120;
-/// Larger blocks are not kept in lists of one size.
+/// glibc's tcache limit. Larger blocks are not kept in per-size free lists.
 const LARGEST_CACHED_BLOCK: u64 = 1040;
-/// A buffer is followed through at most so many calls, since each of them takes the general form.
+/// A buffer is watched for at most this many calls, since watching forces them onto the slow path.
 const MAX_CALLS: u32 = 64;
 
 /// Grows with each call on the slow path, in any thread, that could complete an operation.
@@ -78,7 +78,8 @@ struct Signs {
     is_block_in_use: bool,
 }
 
-/// Comes first on the slow path, since our own allocations would be given a freed copy's memory.
+/// Checks whether the watched buffers have been freed. Must run first on the slow path, since our
+/// own allocations could reuse the memory of a freed temporary.
 #[inline]
 pub fn look_at_lent_buffers(thread: &ThreadState, frame: Frame) {
     for watch in thread.lent.watched.borrow_mut().iter_mut() {
@@ -90,7 +91,7 @@ pub fn look_at_lent_buffers(thread: &ThreadState, frame: Frame) {
 #[inline]
 pub fn follow_lent_buffers(arguments: Arguments, recorder: &Recorder, thread: &ThreadState) {
     let route = arguments.route;
-    // While recording is paused, calls go unseen.
+    // Pcontrol may pause recording, and completions during a pause are not seen.
     let may_complete = route.operation.may_complete(route.symbol.routine.name)
         || route.operation == Operation::Pcontrol;
     if !thread.lent.watched.borrow().is_empty() {
@@ -110,7 +111,8 @@ pub fn watch_lent_buffers(call: &Inspection) {
         return;
     }
     let sides = call.description.sides();
-    // A datatype may lead away from the buffer's own address, to memory that lives longer.
+    // With a nonzero lower bound, the data may be in other memory that outlives the buffer
+    // argument.
     let starts_there = |side: &Side| side.datatype.is_none_or(|it| it.true_lower_bound == 0);
     let buffers = sides.filter(|side| side.bytes > 0 && starts_there(side));
     let buffers = buffers.filter_map(|side| Some((side, super::address(&call.arguments, side)?)));
@@ -120,7 +122,7 @@ pub fn watch_lent_buffers(call: &Inspection) {
         let named = buffers.clone().filter_map(|(side, address)| {
             Some((route.signature.name(side.role)?, address, side.bytes))
         });
-        // A blocking call's copy only costs time, so the many other buffers are not worth a record.
+        // A temporary in a blocking call only costs time, so record only what looks like one.
         let named = named.filter(|&(_, at, bytes)| outlives || is_block_in_use(at, bytes));
         note_places(call, named.chain(kept_buffer(call)));
     }
@@ -135,7 +137,7 @@ pub fn watch_lent_buffers(call: &Inspection) {
         Some(Watch { site, finding, address, bytes, before, completions, calls, is_gone, request })
     }));
     if watched.len() > earlier {
-        // The next call from each stack of each thread then takes the general form.
+        // Force every thread's next call off the fast path, so that the buffer is checked.
         generation::advance();
     }
 }
@@ -148,7 +150,7 @@ fn kept_buffer(call: &Inspection) -> Option<(&'static str, usize, u64)> {
     let position = position.filter(|_| route.symbol.routine.keeps_buffer())?;
     let described = arguments.descriptor(position).and_then(|at| peek(at).ok());
     let address = described.map_or(arguments.word_at(position), |base| base as usize);
-    // The size follows the buffer. Its lower half tells whether there is any memory.
+    // The size is the next argument. Its low 32 bits are enough to tell if the window is empty.
     let bytes = peek_integer(arguments.word_at(position + 1)).filter(|&bytes| bytes != 0)?;
     Some((parameters[position].name, address, bytes as u64))
 }
@@ -203,7 +205,7 @@ fn follow(arguments: Arguments, recorder: &Recorder, lent: &Lent, is_last: bool)
             findings::raise(recorder, watch.site, watch.finding, Vec::new);
             return false;
         }
-        // This call's own copy may have taken the memory over, so keep looking.
+        // This call's own temporary may have reused the freed memory, so keep watching.
         !is_last && watch.calls < MAX_CALLS
     });
     if !watched.is_empty() {
@@ -259,7 +261,7 @@ fn is_in_free_list(address: usize, link: u64) -> bool {
         && (next == 0 || (next.is_multiple_of(16) && is_alike()))
 }
 
-/// A block's size stands before it. The next one's has a bit that says this one is in use.
+/// Reads glibc's chunk headers: the size before the block, and the next chunk's `PREV_INUSE` bit.
 fn is_block_in_use(address: usize, bytes: u64) -> bool {
     const SMALLEST: u64 = 32;
     let size = (bytes.saturating_add(8 + 15) & !15).max(SMALLEST);

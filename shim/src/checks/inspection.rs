@@ -1,4 +1,4 @@
-//! What a check is shown of a call, and how it reports a finding.
+//! The view of a call that checks receive, and how they report a finding.
 
 use super::ThreadState;
 use crate::{
@@ -33,13 +33,14 @@ impl<'a> Inspection<'a> {
         self.decoder.site.id
     }
 
-    /// Reports what follows from the arguments. Each call that is judged alike counts too.
+    /// Reports a finding that depends only on the arguments. Later calls that reuse the cached
+    /// verdict are counted as occurrences too.
     pub fn raise(&self, finding: Finding, facts: impl FnOnce() -> Facts) {
         let occurrences = findings::raise(self.decoder.recorder, self.site(), finding, facts);
         self.raised.borrow_mut().push(occurrences);
     }
 
-    /// Reports what holds of this one call.
+    /// Reports a finding for this call only.
     pub fn raise_once(&self, finding: Finding, facts: impl FnOnce() -> Facts) {
         findings::raise(self.decoder.recorder, self.site(), finding, facts);
     }

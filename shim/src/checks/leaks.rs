@@ -22,18 +22,18 @@ struct Makers {
     /// Kept out of `sites`, since many programs free a handle before they make the next.
     newest: Option<(Handle, &'static Site)>,
     sites: FxHashMap<Handle, &'static Site>,
-    /// A library gives out one handle of a group many times. Each run is a site and a count.
+    /// A library may return the same group handle many times, so each has a list of (site, count).
     of_groups: FxHashMap<Handle, Vec<(&'static Site, u64)>>,
 }
 
-/// Before a call that frees a handle, since another thread may have that afterwards.
+/// Runs before a call that frees a handle, since afterwards another thread may reuse its value.
 #[inline(always)]
 pub fn before_free<F: Form>(arguments: &Arguments<F>, recorder: &Recorder) -> Option<()> {
     arguments.route.ownership.filter(|(it, _)| it.frees)?;
     note_freed(subject(arguments)?, recorder)
 }
 
-/// The same, for a C handle.
+/// As [`before_free`], given the C handle.
 #[inline(always)]
 pub fn note_freed((kind, handle): (HandleKind, Handle), recorder: &Recorder) -> Option<()> {
     let makers = &mut *MAKERS.lock();
@@ -63,7 +63,7 @@ pub fn after_make<F: Form>(
     if kind == HandleKind::Group {
         makers.add_group(handle, site)?;
     } else if let Some(earlier) = makers.add(handle, site)? {
-        // It was freed where we could not see that.
+        // The handle's previous object was freed without our seeing it.
         count(recorder, earlier, -1);
     }
     count(recorder, site, 1);
@@ -96,7 +96,7 @@ fn subject<F: Form>(arguments: &Arguments<F>) -> Option<(HandleKind, Handle)> {
 }
 
 impl Makers {
-    /// Gives the site that the handle had before. `None` if there is no memory.
+    /// Returns the site that previously made this handle value, if any. `None` if out of memory.
     #[inline(always)]
     fn add(&mut self, handle: Handle, site: &'static Site) -> Option<Option<&'static Site>> {
         if let Some((handle, site)) = self.newest {
@@ -113,7 +113,8 @@ impl Makers {
     }
 
     fn add_group(&mut self, handle: Handle, site: &'static Site) -> Option<()> {
-        /// Sites that take turns would otherwise add a run with each call.
+        /// Beyond this length, entries are merged by site, or alternating sites would grow the
+        /// list.
         const MAX_RUNS: usize = 64;
         let runs = memory::with_capacity_for_one(&mut self.of_groups)?.entry(handle).or_default();
         let searched = if runs.len() < MAX_RUNS { 1 } else { runs.len() };

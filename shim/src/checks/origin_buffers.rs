@@ -11,7 +11,7 @@ use crate::{
 };
 use mpilens_format::{BufferId, Fact, Name, SiteId};
 
-/// Further open accesses on a window claim nothing.
+/// The most open accesses per window whose buffers are tracked.
 const MAX_OPEN: usize = 1 << 10;
 /// How much of a watched get's buffer is looked at.
 const WATCHED_BYTES: usize = 4 << 10;
@@ -26,7 +26,7 @@ struct Open {
 
 enum Holder {
     Window(Holding, Option<Box<Watch>>),
-    /// A request holds the claims, since its own end releases them too.
+    /// The access's request holds the buffer claims, since completing it also releases them.
     Request(Handle),
 }
 
@@ -56,7 +56,7 @@ impl Fetched {
         Some(Self { site: claim.site, buffer, address, bytes })
     }
 
-    /// Reads it again. `None` once there is no more to find.
+    /// Rereads the buffer. `None` once a write is reported or the buffer can no longer be watched.
     pub fn look(mut self, recorder: &Recorder) -> Option<Self> {
         // Another thread may complete the get, and then write the buffer.
         let now = read(self.address, self.bytes.len()).filter(|_| !lock::calls_are_concurrent())?;
@@ -93,8 +93,8 @@ impl OriginBuffers {
         self.0.push(Open { target, holder: Holder::Request(request) });
     }
 
-    /// Before the call that completes those of one target, or of all. That call is `ending` if the
-    /// watched ones are to be checked.
+    /// Releases the buffers of accesses to `target`, or to all targets, before the call that
+    /// completes them. If `ending` names that call, watched buffers are checked for changes.
     pub fn release(
         &mut self,
         target: Option<u32>,
@@ -128,7 +128,7 @@ impl OriginBuffers {
 
 #[derive(Default)]
 pub struct Released {
-    /// Their claims are still open.
+    /// Requests whose buffer claims are still open.
     pub requests: Vec<Handle>,
     /// To be looked at once more after the call.
     pub gets: Vec<Fetched>,

@@ -1,4 +1,4 @@
-//! `count-exceeds-buffer`: how far a call reaches against the size of the array.
+//! `count-exceeds-buffer`: compares the memory that a call accesses with the size of the array.
 
 use super::Inspection;
 use crate::{
@@ -32,9 +32,9 @@ pub fn excess(call: &Inspection, side: &Side) -> Option<Facts> {
     })
 }
 
-/// Whether `count` items, which reach past the `held` bytes of an array, may describe structures
-/// of which that array is one component. They do if they leave it by a byte displacement, or by a
-/// step that is longer than the array, rather than by running over its end.
+/// Whether `count` items that extend past an array of `held` bytes may describe structures of which
+/// the array is one component. They may if they leave the array by a byte displacement, or by a
+/// stride longer than the array, rather than by running off its end.
 fn may_be_structures(abi: Abi, datatype: &Datatype, count: u64, held: u64, depth: u32) -> bool {
     let fits = |count, datatype: &Datatype| datatype.reach(count).is_none_or(|end| end <= held);
     let steps_over = |stride: i64| stride > held as i64;
@@ -65,11 +65,11 @@ fn may_be_structures(abi: Abi, datatype: &Datatype, count: u64, held: u64, depth
             may_be_structures(abi, &inner, length, held, depth)
         })
     };
-    // What cannot be followed proves nothing.
+    // A datatype that cannot be decoded gets the benefit of the doubt.
     in_one_item().unwrap_or(true)
 }
 
-/// From the first item of the datatype that moves to the last, counted from the buffer's start.
+/// The range from the first item transferred to the last, in items from the buffer's start.
 pub fn items(call: &Inspection, side: &Side) -> Option<Range<i64>> {
     let moving = i64::try_from(side.bytes / side.datatype?.size.max(1)).unwrap_or(i64::MAX);
     let (counts, displacements) = super::lists_of(side.role);

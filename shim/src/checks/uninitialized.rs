@@ -31,7 +31,7 @@ pub fn before_each_send(call: &Inspection) {
 /// The index of the item, and the name of its pattern.
 fn first_unset(call: &Inspection, side: &Side) -> Option<(u64, &'static str)> {
     let datatype = side.datatype.filter(|it| it.size > 0 && it.is_dense)?;
-    // Unless everything moves, the part that stays need not be set, and need not exist.
+    // Skip partial transfers: the part that is not sent may be unset, or may not exist.
     let all = side.count?.checked_mul(side.blocks.into())?.checked_mul(datatype.size)?;
     let shape = side.buffer.shape();
     let strided = shape.filter(|shape| !shape.is_contiguous());

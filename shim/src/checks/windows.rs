@@ -16,7 +16,7 @@ use mpilens_format::{CommunicatorId, EpochFault, Fact, Name, SiteId, calls::Peer
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::ops::Range;
 
-/// Taken before the lock of the requests.
+/// Lock order: take this before the request table's lock.
 static WINDOWS: CallLock<FxHashMap<CommunicatorId, Window>> =
     CallLock::new(FxHashMap::with_hasher(FxBuildHasher));
 

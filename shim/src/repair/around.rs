@@ -14,7 +14,7 @@ use mpilens_bindings::{
 use mpilens_format::SiteId;
 use std::sync::Arc;
 
-/// Passes the frame's words on as they are then. It may unwind or never return, if an error
+/// Calls the library with the frame's current arguments. It may unwind or never return, if an error
 /// handler throws or jumps.
 pub type Forward<'a> = &'a mut dyn FnMut() -> Outcome;
 
@@ -39,7 +39,7 @@ pub fn around_call(arguments: &Arguments, forward: Forward) -> Outcome {
         Operation::Plain | Operation::Poll if arguments.has(Role::Requests) => {
             requests::partitions(arguments, forward)
         }
-        // These tell the program nothing of a transfer, and may come from any thread.
+        // These calls cannot reveal that a transfer has completed, and may come from any thread.
         Operation::Plain | Operation::Convert { .. } => return forward(),
         _ => forward(),
     };
@@ -48,7 +48,7 @@ pub fn around_call(arguments: &Arguments, forward: Forward) -> Outcome {
 }
 
 impl Sections {
-    /// `None` where nothing is left to do. `is_receive` means from a real peer.
+    /// `None` if there is nothing to copy or track. `is_receive` excludes `MPI_PROC_NULL`.
     #[inline(never)]
     pub fn of(diagnosis: Arc<Diagnosis>, is_receive: bool, mode: Mode) -> Option<Box<Self>> {
         let is_followed = is_receive && diagnosis.follows_receives(mode == Mode::Persistent);

@@ -119,7 +119,7 @@ impl StandIn {
         }
     }
 
-    /// `span` has been packed, so what the library left alone goes back as it was.
+    /// `span` must have been packed, so that bytes the library did not write keep their values.
     fn unpack(&mut self, recipe: &Recipe, span: Range<usize>, arrived: Option<u64>) {
         let packer = self.packer(recipe);
         // SAFETY: as in `pack`.
@@ -181,7 +181,7 @@ impl Copies {
             self.each().zip(&mut descriptors).zip(&mut originals)
         {
             let Some(word) = words(arguments, recipe.position) else { continue };
-            // Libraries refuse two buffers at one address, so an empty copy keeps the section's.
+            // Libraries reject aliased buffers, so an empty copy keeps the section's own address.
             let base =
                 if recipe.elements == 0 { copy.section } else { copy.memory.start() as usize };
             *descriptor = recipe.layout.describe_vector(word, base as u64, recipe.elements as u64);
@@ -193,7 +193,8 @@ impl Copies {
         result
     }
 
-    /// Fills the copies, before the transfer opens. Starting an open one is the library's to refuse.
+    /// Fills the copies before the transfer starts. Does nothing if it is already active, an error
+    /// that the library reports.
     pub(super) fn start(&mut self) {
         if !std::mem::replace(&mut self.is_open, true) {
             self.delivered.clear();

@@ -21,7 +21,7 @@ use mpilens_bindings::{
 use mpilens_format::{Fact, Name, RecordedName, SiteId};
 use std::sync::Arc;
 
-/// Holds wherever the sections lie.
+/// The result of the section rules for a call. It does not depend on the sections' addresses.
 pub struct Diagnosis {
     prediction: Option<Prediction>,
     /// Empty unless the call is to be repaired.
@@ -37,7 +37,7 @@ struct Prediction {
     safe_bytes: Option<u64>,
 }
 
-/// Comes before the call, unless a handle was `unseen`: then the call has been made as it was.
+/// Runs before the call, except with `Unseen::Ask`: then the call has already run, unrepaired.
 pub fn inspect(call: &Inspection, unseen: Unseen) -> Option<Arc<Diagnosis>> {
     let diagnosis = diagnose(call, unseen)?;
     if let Some(predicted) = &diagnosis.prediction {
@@ -55,8 +55,8 @@ impl Diagnosis {
         self.prediction.as_ref().is_some_and(|it| is_persistent || it.safe_bytes.is_some())
     }
 
-    /// Takes the finding about a receive back if its message has turned out to be short enough.
-    /// The finding cannot wait for that, since the receive may never end.
+    /// Retracts a receive's finding if the message was short enough to be placed correctly. The
+    /// finding is raised when the receive is posted, since it may never complete.
     pub(super) fn count_end(
         &self,
         (recorder, site): (&Recorder, SiteId),
@@ -95,7 +95,7 @@ fn diagnose(inspection: &Inspection, unseen: Unseen) -> Option<Diagnosis> {
     let own = Library::identify(mpi.release, mpi.abi, call.operands.first()?.descriptor.layout);
     let mut libraries = [own].into_iter().chain(own.others());
     let predicted = libraries.find_map(|library| Some((library, library.rules.predict(&call)?)));
-    // A version that was not measured may share any other's faults.
+    // Assume that an unmeasured version may have the bugs of any other version.
     let is_endangered = predicted.is_some_and(|(library, _)| library == own || !own.is_measured);
     let repaired = settings::get().repair && (is_endangered || own.rules.needs_agreement(&call));
     let prediction = predicted.map(|(library, fault)| {

@@ -168,7 +168,7 @@ fn form(arguments: &Arguments, roles: &Roles, is_written: bool) -> Form {
     }
 }
 
-/// Whether a lone process has its data where the collective would put them.
+/// Whether this is an in-place collective on one process, so that no data moves.
 fn stays_put(call: &Inspection, has_one_buffer: bool) -> bool {
     matches!(call.arguments.route.operation, Operation::Collective(_))
         && call

@@ -22,7 +22,7 @@ use std::{
 };
 
 const KIND: HandleKind = HandleKind::Request;
-/// More than one call can add, so that the finished ones never pile up.
+/// Freed sends tested per call. A call adds at most one, so completed sends never pile up.
 const SENDS_TESTED: usize = 2;
 
 /// Open requests that the program has freed. Only we can still learn when they end.
@@ -32,7 +32,7 @@ static ANY_FREED: AtomicBool = AtomicBool::new(false);
 
 struct AllFreed {
     receiving: Vec<Freed>,
-    /// These only hold memory, so a few are tested at a time, in turn.
+    /// Freed sends only hold memory, so a few are tested at a time, round-robin.
     sending: VecDeque<Freed>,
 }
 
@@ -57,7 +57,7 @@ pub fn start(arguments: &Arguments, forward: Forward) -> Outcome {
     forward()
 }
 
-/// Pready, Parrived and their kin. Other calls pass through.
+/// Pready, Parrived and related calls. Other calls pass through.
 pub fn partitions(arguments: &Arguments, forward: Forward) -> Outcome {
     let request = || arguments.handle(Role::Requests, KIND);
     let number = |position| arguments.integer_at(position).unwrap_or(-1);
@@ -118,7 +118,8 @@ pub fn free(arguments: &Arguments, forward: Forward) -> Outcome {
     Outcome { result: 0, error: 0 }
 }
 
-/// Follows each call. A freed receive is delivered by any that could tell the program of its end.
+/// Runs after each call, to complete freed requests. Receives are tested after any call from which
+/// the program could infer that they have completed.
 #[inline]
 pub fn finish_freed(arguments: &Arguments) {
     if !ANY_FREED.load(Relaxed) {
@@ -139,7 +140,7 @@ pub fn finish_freed(arguments: &Arguments) {
     ANY_FREED.store(!receiving.is_empty() || !sending.is_empty(), Relaxed);
 }
 
-/// What is still open is freed at last, and its copies stay until the library has ended.
+/// Frees the requests that are still open. Their copies are kept until MPI_Finalize returns.
 pub fn finalize(arguments: &Arguments, forward: Forward) -> Outcome {
     finish_freed(arguments);
     if arguments.route.symbol.routine.name != "MPI_Finalize" {
@@ -164,7 +165,7 @@ impl Freed {
         if arrival.is_some() && flag == 0 {
             return false;
         }
-        // After cancelling a receive the program may have let go of its array.
+        // After cancelling a receive, the program may have deallocated its array.
         if !arrival.is_some_and(|arrival| arrival.cancelled) {
             self.copies.finish(arrival.map(|arrival| arrival.bytes));
         }

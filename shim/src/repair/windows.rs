@@ -26,8 +26,8 @@ pub fn hold(arguments: &Arguments, copies: Copies) {
     OPEN.lock().push(access);
 }
 
-/// Ends an access that has just been made, for a library whose requests cannot be trusted to say
-/// when a copy may go. Does nothing after any other call.
+/// Completes the access just made with a local flush, for a library whose requests can complete
+/// while the copy is still in use. Does nothing after any other call.
 pub fn complete_now(arguments: &Arguments) {
     let target = arguments.integer(Role::Destination).filter(|&rank| rank >= 0);
     if let Some((window, target)) = window(arguments).zip(target) {
@@ -48,7 +48,8 @@ pub fn synchronize(arguments: &Arguments, forward: Forward) -> Outcome {
     let ends = |it: &mut Access| {
         it.window == window && (target.is_none() || [target, null].contains(&it.target))
     };
-    // Taken beforehand, since another thread's access may begin too late for this call.
+    // Collect these first: an access that another thread starts during the call may not be
+    // completed by it.
     let ending: Vec<_> = OPEN.lock().extract_if(.., ends).collect();
     // Were an error handler to throw, the library might still be using the copies.
     let ending = std::mem::ManuallyDrop::new(ending);

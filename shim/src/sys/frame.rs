@@ -22,7 +22,7 @@ pub enum Convention {
 }
 
 impl Convention {
-    /// For a compiler that may pass a hidden word after the others for any argument.
+    /// For an unknown compiler, which may append a hidden argument for each declared one.
     pub const LONGEST: Self = Self::Words(28);
 
     /// Rounds up to an even count. The odd word is padding, which keeps the stack aligned.
@@ -115,7 +115,7 @@ impl Frame {
         }
     }
 
-    /// Apart, so that other calls need no stack for these words.
+    /// Not inlined, so that other calls do not reserve stack for this many arguments.
     #[cold]
     #[inline(never)]
     unsafe fn forward_longest(self, target: usize) -> usize {

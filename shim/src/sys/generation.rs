@@ -3,7 +3,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// A generation that never comes.
+/// A value that the generation never takes.
 pub const NEVER: u64 = 0;
 
 #[repr(align(128))]
@@ -27,7 +27,7 @@ pub fn code_changes() -> u64 {
     CODE_CHANGES.load(Ordering::Acquire)
 }
 
-/// Has every thread learn its stacks again.
+/// Invalidates every thread's stack cache.
 pub fn change_code() {
     CODE_CHANGES.fetch_add(1, Ordering::Release);
     advance();

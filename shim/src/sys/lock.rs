@@ -20,8 +20,8 @@ pub fn calls_are_concurrent() -> bool {
     IS_CONCURRENT.load(Relaxed)
 }
 
-/// The first thread calls this. With other threads about, the kernel takes some 10 ms to register a
-/// process for barriers, so that is then left to a second thread, which may never come.
+/// Registers for `membarrier`, on the first thread to call MPI. In a multithreaded process that
+/// takes about 10 ms, so it is then deferred until a second thread calls MPI, if one ever does.
 pub fn prepare_barrier() {
     if tasks::list().is_some_and(|threads| threads.len() == 1) {
         membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
@@ -33,17 +33,17 @@ fn membarrier(command: libc::c_int) -> bool {
     unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
 }
 
-/// A second thread calls this, and it must return before any but the first takes a lock.
+/// A second thread calls this. It must return before any thread but the first takes a lock.
 #[cold]
 pub fn expect_concurrent_calls() {
     if IS_CONCURRENT.swap(true, SeqCst) {
         return;
     }
-    // After a barrier on every core, the first thread either sees the flag or is seen inside.
+    // After a barrier on all cores, the first thread sees the flag, or others see its `is_in_use`.
     if !(membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)
         && membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED))
     {
-        // Far longer than any processor holds a store back.
+        // Far longer than any processor keeps a store in its store buffer.
         thread::sleep(Duration::from_millis(1));
     }
 }

@@ -1,10 +1,10 @@
-//! Keeps a failed allocation of ours from ending the program, as Rust would have it.
+//! Keeps a failed allocation of ours from aborting the program, which is Rust's default.
 //!
-//! When `malloc` has nothing left, the recording stops. A reserve pays for the work in hand and
-//! for the writer's last save. It is never reused, and costs no memory until it is touched.
+//! When `malloc` fails, the recording stops. A static reserve serves the work in progress and the
+//! writer's last save. It is never reused, and costs no memory until it is touched.
 //!
-//! The reserve cannot pay for a block whose size the program chooses. Those are allocated through
-//! the functions here, which give `None` and stop the recording where memory is short.
+//! The reserve is too small for blocks whose size the program chooses. Those are allocated through
+//! the functions here, which return `None` and stop the recording when memory is short.
 
 use super::{state, warn};
 use std::{
@@ -19,7 +19,7 @@ pub const RAN_OUT: &str = "the process ran out of memory, so the recording stopp
      program goes on: raise its limit (ulimit -v)";
 
 const RESERVE_BYTES: usize = 16 << 20;
-/// A block from this size up is allocated only with room to spare.
+/// Blocks of this size or more are allocated only if [`afford`] finds memory to spare.
 const LARGE_BYTES: usize = 256 << 10;
 
 static mut RESERVE: [u8; RESERVE_BYTES] = [0; _];

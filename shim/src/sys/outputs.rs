@@ -1,4 +1,4 @@
-//! Sees what a Fortran routine stores in an integer output, by lending it another.
+//! Detects what a Fortran routine stores in an integer output, by substituting our own variable.
 
 use crate::sys::frame::Frame;
 use mpilens_bindings::abi::{Integers, UNDEFINED};
@@ -13,7 +13,7 @@ pub struct Stored {
     pub integers: Integers,
 }
 
-/// Runs `call` with argument `position` lent, and passes what it stores on to the program.
+/// Runs `call` with our variable as argument `position`, and copies any result to the program's.
 pub fn watch<R>(frame: Frame, position: usize, call: impl FnOnce() -> R) -> (R, Option<Stored>) {
     let (own, mut lent) = (frame.word(position), [UNTOUCHED; 2]);
     // An 8-byte store needs no alignment on the processors that we run on.
@@ -33,8 +33,8 @@ pub fn watch<R>(frame: Frame, position: usize, call: impl FnOnce() -> R) -> (R, 
     (result, Some(Stored { value, integers }))
 }
 
-/// Runs a `call` that may leave its index as it was. If it does, the program's is left alone too,
-/// and the frame shows `MPI_UNDEFINED` to whoever reads it next.
+/// Runs a `call` that may not write its index output. In that case the program's variable is left
+/// unchanged, and later readers of the frame see `MPI_UNDEFINED`.
 pub fn with_true_index<R>(frame: Frame, position: usize, call: impl FnOnce() -> R) -> R {
     static NO_INDEX: i64 = UNDEFINED as i64;
     let (result, stored) = watch(frame, position, call);

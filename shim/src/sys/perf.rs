@@ -10,7 +10,7 @@ use std::{
 
 /// No round number, so that it does not keep step with a program's own loop.
 pub const PERIOD_NS: u64 = 7_310_000;
-/// Of each sample's stack. Frames further out are not seen.
+/// The bytes of stack copied with each sample. Frames further out are not seen.
 const STACK_BYTES: u32 = 3 << 10;
 /// The kernel lets each user lock 516 KiB a core for such rings. This holds 150 ms.
 const RING_BYTES: usize = 64 << 10;
@@ -22,7 +22,7 @@ const SAMPLE_FIELDS: u64 = 1 << 2 | 1 << 12 | 1 << 13;
 /// Leave out the kernel and the hypervisor, and use the clock that is named.
 const FLAGS: u64 = 1 << 5 | 1 << 6 | 1 << 25;
 const CLOSE_ON_EXEC: u64 = 8;
-/// Of the kernel's and the reader's positions, in the ring's first page.
+/// The offsets of `data_head` and `data_tail` in the ring's first page.
 const HEAD_OFFSET: usize = 1024;
 const TAIL_OFFSET: usize = 1032;
 
@@ -137,7 +137,7 @@ impl Drop for Ring {
 fn parse(record: &[u64]) -> Option<Sample<'_>> {
     let (&[monotonic_ns, has_registers], rest) = record.split_first_chunk()?;
     let (registers, rest) = rest.split_first_chunk().filter(|_| has_registers != 0)?;
-    // The room for the stack comes between its size and the size that was filled.
+    // The layout is: the stack area's size, the area, and the number of bytes filled.
     let [_, room @ .., filled] = rest else { return None };
     let stack = room.get(..*filled as usize / 8)?;
     Some(Sample { monotonic_ns, registers: Entry::of_sample(*registers), stack })

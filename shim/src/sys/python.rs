@@ -23,7 +23,7 @@ struct Layout {
     /// From 3.11: of the frame's owner, and of the instructions in a code object.
     owner_and_instructions: Option<[usize; 2]>,
     file_and_name: [usize; 2],
-    /// Of the characters of an ASCII string, and of another.
+    /// The offsets of the characters in an ASCII string and in a non-ASCII string.
     characters: [usize; 2],
 }
 
@@ -64,8 +64,8 @@ pub struct Interpreter {
     code_type: usize,
 }
 
-/// Tells one frame from another. A later code object may have the address of a freed one, but hardly
-/// its strings too.
+/// Identifies a frame. A later code object may reuse the address of a freed one, but is unlikely to
+/// reuse those of its strings too.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Position {
     code: usize,
@@ -77,7 +77,7 @@ pub struct Position {
 pub fn interpreter() -> Option<&'static Interpreter> {
     static FOUND: OnceLock<Option<Interpreter>> = OnceLock::new();
     if FOUND.get().is_none() {
-        // Not inside the cell's lock, since this takes the loader's.
+        // Not inside the cell's lock, since the search takes the loader's lock.
         let _ = FOUND.set(Interpreter::find());
     }
     FOUND.get()?.as_ref()

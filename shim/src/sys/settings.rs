@@ -14,7 +14,7 @@ pub struct Startup {
     pub settings: Settings,
     /// Absolute where possible, since the program may change its folder.
     pub output: PathBuf,
-    /// About values that were ignored. They wait until it is known which rank should speak.
+    /// Warnings about ignored values, held until it is known which rank should print them.
     pub complaints: Vec<String>,
     pub time: ClockReading,
 }

@@ -125,7 +125,7 @@ impl<'a> Translator<'a> {
 
     /// `None` if the posting was not recorded.
     fn bytes_of(&mut self, request: u64) -> Result<Option<(u64, u64)>> {
-        // It may be on a thread that has not been written yet.
+        // The posting may be on a thread that has not been exported yet.
         if !self.posted.contains_key(&request) && !std::mem::replace(&mut self.has_read_ahead, true)
         {
             self.process.read(|_, record| {
@@ -181,8 +181,8 @@ fn message(events: &mut Events, edge: Edge, time: u64, known: &Known) -> Result<
     }
 }
 
-/// OTF2's number for a collective. It has none for fences and collective file calls, and Scalasca
-/// refuses that for making a communicator.
+/// OTF2's number for a collective. OTF2 has none for fences and collective file calls, and Scalasca
+/// rejects the one for creating a communicator.
 fn collective_op(site: &Site) -> Option<u8> {
     let name = site.function.trim_end_matches("_init");
     // The v and w forms follow the plain one.

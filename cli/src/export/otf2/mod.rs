@@ -62,7 +62,8 @@ fn write_events(trace: &Trace, archive: &Archive) -> Result<Contents> {
                     let time = clock.nanoseconds(ticks) as u64;
                     *last_ns = time.max(*last_ns);
                     let regions = regions.ids(trace.profile, span.activity);
-                    // A window has halves of messages and requests, which readers cannot pair.
+                    // A recording window may hold only one end of a message or request, which
+                    // readers cannot pair.
                     let is_unbroken =
                         process.rank.records_end.is_none_or(|it| span.end <= it.ticks);
                     let transfers = if is_unbroken { &span.transfers[..] } else { &[] };

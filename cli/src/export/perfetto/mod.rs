@@ -78,7 +78,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn process(&mut self, process: &Process) -> Result<()> {
         let rank = process.rank.rank();
-        // Process 0 is the kernel's to Perfetto.
+        // Perfetto treats process 0 as the kernel.
         let pid = rank + 1;
         let process_name = format!("rank {rank} on {}", process.rank.header.host);
         let described = Some(ProcessDescriptor { pid, process_name });

@@ -12,7 +12,7 @@ use crate::{
 use anyhow::Result;
 use std::{fmt::Write, io, path::Path};
 
-/// Every release's table begins with these, so they tell an earlier export from another file.
+/// This many leading columns are the same in every release, and identify an earlier export.
 const LASTING_COLUMNS: usize = 19;
 
 pub fn write(trace: &Trace, path: &Path) -> Result<()> {
@@ -39,7 +39,7 @@ pub fn write(trace: &Trace, path: &Path) -> Result<()> {
     })
 }
 
-/// Unwraps an I/O error, so that a closed pipe is known for what it is.
+/// Unwraps an I/O error, so that callers can recognise a closed pipe.
 fn plain(error: csv::Error) -> anyhow::Error {
     match error.into_kind() {
         csv::ErrorKind::Io(error) => error.into(),

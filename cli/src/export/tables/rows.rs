@@ -51,8 +51,8 @@ pub fn places(profile: &Profile) -> Vec<Place<'_>> {
     places.collect()
 }
 
-/// The same on every host, whichever ranks it has. No name goes in, since one could be guessed
-/// from a redacted export.
+/// A site ID that is the same on every host, whichever ranks it has. Names are not hashed, since
+/// they could then be guessed from a redacted export.
 fn identity(profile: &Profile, site: &Site) -> u64 {
     let mut bytes = format!("{} {}", site.function, site.binding.name()).into_bytes();
     for &(module, address) in &site.addresses {
@@ -180,7 +180,7 @@ pub fn each_call(
     rank.unreturned_records().try_for_each(|(thread, call)| add(thread, call))
 }
 
-/// Each with the site that posted it and its place in the call.
+/// A call's transfers, each with the site that posted it and its index in the call.
 fn transfers<'a>(
     process: &Process<'a>,
     call: &Call,

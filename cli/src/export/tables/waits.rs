@@ -1,4 +1,5 @@
-//! Each call's waits. They are found in the order of time and written rank by rank, so they wait on disk.
+//! Each call's waits. They are found in time order but exported by rank, so they are spilled to
+//! disk.
 
 use crate::export::{Trace, trace::Process};
 use anyhow::Result;
@@ -13,7 +14,7 @@ use std::{
 
 /// A thread, a start and the three kinds of waiting.
 const WORDS: usize = 5;
-/// A rank's calls go to the disk so many at a time.
+/// How many of a rank's calls are written to disk at a time.
 const BATCH: usize = 256;
 
 pub struct Waits {

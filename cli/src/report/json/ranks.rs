@@ -68,7 +68,7 @@ pub struct RankEntry<'a> {
     in_call: Option<&'a str>,
     last_seen: bool,
     threads: Vec<ThreadEntry<'a>>,
-    /// Those that it may run on.
+    /// The cores that the rank may run on.
     cores: Option<String>,
     elapsed_seconds: f64,
     mpi_seconds: f64,
@@ -150,7 +150,7 @@ pub struct CulpritEntry<'a> {
     seconds: f64,
     late_seconds: f64,
     saving_seconds: Option<f64>,
-    /// Whether totals stood in for single records in any of the three.
+    /// Whether any of the three was estimated from totals instead of single records.
     estimated: bool,
     state: Option<State>,
     waiting_ranks: Option<String>,

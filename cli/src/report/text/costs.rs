@@ -128,7 +128,8 @@ impl Page<'_> {
         table
     }
 
-    /// The time of which each row has a share.
+    /// The denominator of the rows' percentages: time in MPI, without initialisation and
+    /// finalisation.
     fn seconds_shared_out(&self) -> f64 {
         let sites = self.profile.sites.iter().filter(|site| !site.starts_or_ends_mpi());
         sites.map(|site| site.figures.seconds).sum()
@@ -148,7 +149,8 @@ impl Page<'_> {
     }
 }
 
-/// The summary gives their time in its first lines. In a short run they would hide all else.
+/// Drops MPI's initialisation and finalisation, which would dominate a short run. The summary's
+/// first lines give their time.
 fn without_start_and_end(mut groups: Vec<Group>) -> Vec<Group> {
     if groups.iter().any(|group| !group.site.starts_or_ends_mpi()) {
         groups.retain(|group| !group.site.starts_or_ends_mpi());

@@ -52,7 +52,7 @@ impl Page<'_> {
             out,
             "\n{HEADING}Findings:{HEADING:#} {tally}{repaired}; `mpilens check` explains"
         )?;
-        // One of each name comes before the second of any, and no name goes unmentioned.
+        // List one finding of each kind before any repeats, and name the kinds that do not fit.
         let mut seen = FxHashSet::default();
         let (firsts, repeats): (Vec<_>, Vec<_>) =
             self.merge_alike(findings).into_iter().partition(|it| seen.insert(it.name));
@@ -67,7 +67,8 @@ impl Page<'_> {
         Ok(())
     }
 
-    /// Those at stacks that differ only further out would give the same line twice.
+    /// Merges findings whose stacks differ only in outer frames, since they would print the same
+    /// line.
     fn merge_alike(&self, findings: Vec<Finding>) -> Vec<Finding> {
         let (mut merged, mut positions) = (Vec::<Finding>::new(), FxHashMap::default());
         for finding in findings {

@@ -1,4 +1,4 @@
-//! Columns of text that line up, and give way when the screen is narrow.
+//! Aligned columns of text, which shrink when the screen is narrow.
 
 use crate::terminal::{HEADING, printable};
 use std::io::{self, Write};

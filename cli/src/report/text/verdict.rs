@@ -6,7 +6,7 @@ use mpilens_analysis::{advice::Subject, efficiency::Efficiency, units::percent};
 use std::io::{self, Write};
 
 impl Page<'_> {
-    /// `None` for a job of one rank, whose time in MPI says it all.
+    /// `None` for a job of one rank, where the time in MPI is all there is to report.
     pub fn efficiency(&self) -> Option<String> {
         let job = self.analysis.efficiencies.job.filter(|_| self.profile.job.world_size > 1)?;
         Some(format!("Parallel efficiency {}: {}", percent(job.parallel), factors(job)))
@@ -18,7 +18,7 @@ impl Page<'_> {
             writeln!(out, "\n{HEADING}Fix first:{HEADING:#}")?;
         }
         for (number, advice) in (1..).zip(all) {
-            // The findings follow, each with its message.
+            // Omit a finding's message here, since the list of findings below shows it.
             let what = match advice.fix.subject {
                 Subject::Finding(index) => {
                     let site = &self.profile.sites[self.analysis.findings[index].site];

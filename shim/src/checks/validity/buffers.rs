@@ -34,8 +34,8 @@ impl Check<'_> {
         of_sides.or_else(|| self.in_place_elsewhere())
     }
 
-    /// `MPI_IN_PLACE` for the right buffer, but between groups or away from the root. Its count is
-    /// then often 0, so that no side shows it.
+    /// `MPI_IN_PLACE` for the right argument, but on an intercommunicator or a non-root rank. The
+    /// count is then often 0, so the check of non-empty buffers misses it.
     fn in_place_elsewhere(&self) -> Option<Fault> {
         let Operation::Collective(collective) = self.arguments.operation() else { return None };
         let members = &self.scope?.membership;

@@ -20,7 +20,7 @@ pub struct Fault {
     pub(super) limit: Option<i64>,
     pub(super) datatype: Option<String>,
     pub(super) origin: Option<SiteId>,
-    /// Whether it is a fault even if the call succeeds.
+    /// Whether it is reported even if the call succeeds.
     pub(super) is_certain: bool,
 }
 
@@ -32,8 +32,8 @@ pub struct Raised {
 }
 
 impl Fault {
-    /// The library has the last word: the finding is saved, and taken back if the call succeeds.
-    /// Some libraries allow more than the standard, and a handle may have been made unseen.
+    /// The finding is saved before the call, and retracted if the call succeeds. Some libraries
+    /// allow more than the standard, and a handle may have been created without our seeing it.
     pub fn new(violation: Violation) -> Self {
         Self {
             violation,
@@ -67,7 +67,7 @@ impl Fault {
 
     #[cold]
     pub fn raise(self, recorder: &Recorder, site: SiteId) -> Raised {
-        // One that was taken back must not lend its facts to a later one.
+        // Key by the details, so that a later finding does not inherit a retracted one's facts.
         let case = hash(&(self.violation, self.argument, self.constant, &self.datatype));
         let finding = Finding { case, is_urgent: true, ..Finding::named(Name::InvalidArgument) };
         let is_certain = self.is_certain;

@@ -100,8 +100,9 @@ impl Check<'_> {
             && self.arguments.operation() != Operation::CommitDatatype
     }
 
-    /// Notes what explains later faults. Datatypes come and go too often, and are noted by their
-    /// handlers. Groups and operators are not followed.
+    /// Records frees of communicators and windows, to explain later findings. Datatypes are freed
+    /// too often for this check, so their handlers record them. Groups and operators are not
+    /// tracked.
     pub(super) fn note_history(&self) -> Option<()> {
         if matches!(self.routine.name, "MPI_Type_get_contents" | "MPI_File_get_view") {
             history::expect_shared_datatypes();

@@ -1,8 +1,8 @@
-//! Holds a call's arguments against what the standard allows, before the library aborts on them.
+//! Validates a call's arguments against the standard, before the library aborts on them.
 //!
-//! The table of routines gives each parameter's domain. This full check runs at the first call
-//! from a site. Later transfers take the few tests of [`is_plainly_valid`], and come here only if
-//! they fail one.
+//! The table of routines gives each parameter's domain. This full check runs at the first call from
+//! a site. Later transfers take the few tests of [`is_plainly_valid`], and come here only if they
+//! fail one.
 
 mod buffers;
 mod fault;
@@ -48,7 +48,7 @@ struct Item {
 pub fn find_invalid_argument(decoder: Decoder) -> Option<Fault> {
     let (arguments, route) = (decoder.arguments, decoder.arguments.route);
     let routine = route.symbol.routine;
-    // The tools interface takes null for any output, and its errors are ordinary answers.
+    // MPI_T routines accept null for any output, and return errors in normal use.
     let is_exempt = route.operation == Operation::Abort || routine.name.starts_with("MPI_T_");
     if routine.returns != Returns::ErrorCode || is_exempt {
         return None;
@@ -84,7 +84,8 @@ impl Check<'_> {
         self.items().find(|item| item.parameter.name == name)
     }
 
-    /// Among the significant arguments. A certain fault comes before one that the library decides.
+    /// The first error in a significant argument, preferring those reported even if the call
+    /// succeeds.
     fn first_fault(&self, fault_of: impl Fn(Item) -> Option<Fault>) -> Option<Fault> {
         let significant = self.items().filter(|&item| self.is_significant(item));
         // Programs leave the datatype of an empty buffer null, and some libraries allow that.
@@ -118,7 +119,7 @@ impl Check<'_> {
         significant.find_map(|element| self.value(element))
     }
 
-    /// `None` for what is no array, or has a length that is not known.
+    /// `None` if the argument is not an array, or its length is unknown.
     fn length(&self, item: Item) -> Option<usize> {
         match item.parameter.passing {
             Passing::Array(Some(name)) => self.number(self.named(name)?)?.try_into().ok(),

@@ -50,7 +50,7 @@ impl Check<'_> {
             Some(ranks) => (!(0..ranks).contains(&rank.into()))
                 .then(|| fault.limit(ranks).certain_if(self.routine.name == "MPI_Cart_coords")),
             None if rank < 0 => Some(fault),
-            // A group is not asked for its size. Only one that spans jobs is larger than the world.
+            // We do not query group sizes. Only a group that spans jobs exceeds the world size.
             None => {
                 let world = Handle::of_c(HandleKind::Communicator, self.library.comm_world);
                 (i64::from(rank) >= self.size_of(world)?).then_some(fault)

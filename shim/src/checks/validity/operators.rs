@@ -65,7 +65,7 @@ impl Check<'_> {
 
     fn predefined_name(&self, handle: Handle) -> Option<String> {
         let (abi, in_c) = (self.library.abi, handle.to_c(HandleKind::Datatype));
-        // These may not be known yet, and the library cannot be asked about a handle in doubt.
+        // These handles may not have been seen yet, and querying a possibly invalid one is unsafe.
         let fixed = match abi {
             Abi::Mpich => &MPICH_PAIRS[..],
             Abi::Standard => STANDARD_DATATYPES,

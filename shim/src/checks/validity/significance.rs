@@ -17,7 +17,7 @@ use mpilens_bindings::{
     table::{Domain, Kind},
 };
 
-/// For what is sent and for what is received: how many blocks it has, if it matters.
+/// The number of send blocks and of receive blocks. `None` where that side is not significant.
 #[derive(Clone, Copy)]
 pub struct Significance([Option<u32>; 2]);
 
@@ -82,7 +82,7 @@ impl Check<'_> {
     pub(super) fn is_significant(&self, item: Item) -> bool {
         let parameter = item.parameter;
         match self.arguments.operation() {
-            // Their other inputs matter at the root alone.
+            // In spawn, connect and accept, the other inputs are significant only at the root.
             Operation::NewCommunicator(Construction::AcrossJobs) => {
                 parameter.kind == Kind::Communicator || parameter.domain == Domain::Rank
             }

@@ -20,7 +20,7 @@ pub fn compiler_of(address: usize) -> Compiler {
                 let comment = comment(&file).unwrap_or_default();
                 Compiler::identify(&needed, &String::from_utf8_lossy(&comment))
             }
-            // An empty comment would speak for gfortran, which an unread one must not.
+            // An empty `.comment` counts as gfortran, so pass a placeholder for an unreadable file.
             Err(_) => Compiler::identify(&needed, "unread"),
         })
     };

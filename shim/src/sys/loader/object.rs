@@ -15,7 +15,7 @@ pub struct Object {
     key: Key,
 }
 
-/// Between two unloads, a place in the link map belongs to one object.
+/// Identifies a loaded object: its link-map position is stable until the next unload.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Key {
     unloads: u64,

@@ -38,7 +38,7 @@ static ROUTINE_NAMES: LazyLock<Vec<Name>> = LazyLock::new(|| {
 });
 
 pub fn is_this_shim(image: &Image) -> bool {
-    // The address of an exported symbol could be that of another copy.
+    // A private symbol, since an exported one could resolve to another copy of the shim.
     static PRIVATE: u8 = 0;
     image.contains((&raw const PRIVATE).addr())
 }
@@ -88,8 +88,8 @@ pub fn is_call_by_mpi(return_address: usize, name: &CStr) -> bool {
         let mut references = dynamic.call_references().chain(dynamic.data_references());
         !is_any_shim(&dynamic) && references.any(|reference| reference.name() == name.to_bytes())
     };
-    // A callback that ends in a jump to the routine leaves the library's return address too, so
-    // some part of MPI must refer to the routine. Nearly always it is the one that is returned to.
+    // A callback that tail-calls the routine also leaves a return address in the library. So also
+    // require that some MPI object imports the routine: nearly always the one returned to.
     let is_imported_elsewhere = || {
         let is_importer = |image: &Image| holds_mpi_code(image) && imports(image);
         with_images(|images| images.iter().position(is_importer)).is_some()

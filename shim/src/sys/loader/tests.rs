@@ -1,4 +1,4 @@
-//! Holds our reading of the loader's tables against the loader's own answers.
+//! Compares our parsing of the loader's tables with the loader's own answers.
 
 use super::*;
 use mpilens_bindings::descriptor::Compiler;

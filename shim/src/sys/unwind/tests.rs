@@ -1,4 +1,4 @@
-//! Holds walks against the C library's `backtrace`.
+//! Compares stack walks with the C library's `backtrace`.
 
 use super::{machine::enter, *};
 use std::{hint::black_box, ops::Range, ptr, thread};

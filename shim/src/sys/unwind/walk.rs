@@ -1,4 +1,4 @@
-//! The walk itself, which notes each word as it comes to depend on it.
+//! The stack walk, which records each stack word that its result depends on.
 
 use super::machine;
 use super::rule::{Address, Cfa, Place, Rule, Saved, Step};
@@ -8,7 +8,7 @@ use std::ops::Range;
 /// `_start`, `__libc_start_main` and `__libc_start_call_main`. Other threads have only `clone` and
 /// `start_thread`.
 const MAX_RUNTIME_FRAMES: usize = 3;
-/// A walk of the default depth fits in so many, and need not grow its lists.
+/// Initial list capacity, enough for a walk of the default depth.
 const USUAL_FRAMES: usize = 20;
 
 /// The caller's registers at a call.
@@ -50,8 +50,8 @@ pub fn walk(entry: &Entry, depth: usize, stack: &Range<usize>) -> Walk {
     let own = (frames.len() - runtime_frames(&frames)).max(1);
     let evidence = match (frames.get(depth - 1), frames.get(own)) {
         (Some(last), _) if depth <= own => last.identified_by,
-        // The runtime's frames last as long as the thread. So whatever frame ends where theirs
-        // begin was called by them, and its return address need not be read.
+        // The C runtime's frames last as long as the thread. A frame directly above them was called
+        // by them, so its return address need not be read.
         (_, Some(runtime)) => runtime.located_by,
         _ => walker.evidence(),
     };
@@ -96,9 +96,9 @@ fn runtime_frames(frames: &[Frame]) -> usize {
 struct Frame {
     return_address: usize,
     code: Code,
-    /// What fixes this frame's stack pointer.
+    /// The words that determine this frame's stack pointer.
     located_by: Evidence,
-    /// What fixes its return address too.
+    /// The words that determine both its stack pointer and its return address.
     identified_by: Evidence,
 }
 

@@ -12,12 +12,12 @@ use parking_lot::{Condvar, Mutex};
 use std::{panic::catch_unwind, sync::OnceLock, time::Duration};
 use watched::Watched;
 
-/// Rounds come quickly at first, when threads are being started, and then before a ring is full.
+/// Poll often at first, while threads are starting, and later just often enough that no ring fills.
 const FIRST_INTERVAL: Duration = Duration::from_millis(5);
 const LAST_INTERVAL: Duration = Duration::from_millis(100);
 /// How long the program waits for the last round, and for one before it forks.
 const LONGEST_WAIT: Duration = Duration::from_millis(200);
-/// Only a stalled writer lets this many wait.
+/// The most samples queued for the writer. Reached only if the writer stalls.
 const MAX_UNSAVED: usize = 1 << 14;
 
 /// The thread that started MPI, and when the process started.
@@ -30,7 +30,8 @@ static SEEN: Mutex<Seen> = Mutex::new(Seen {
     stacks: Vec::new(),
 });
 static STAGE: (Mutex<Stage>, Condvar) = (Mutex::new(Stage::Ended), Condvar::new());
-/// Held during a round, which may hold the loader's lock. A child that was forked then could load nothing.
+/// Held during a round, which may take the loader's lock. A child forked at that moment would
+/// deadlock in `dlopen`.
 static IN_ROUND: Mutex<()> = Mutex::new(());
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,13 +55,13 @@ pub fn start(started: ClockReading) {
     // SAFETY: the handlers only take and give back a lock.
     unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), None) };
     set_stage(Stage::Watching);
-    // The program does not wait: the kernel takes milliseconds over a host's first event.
+    // Do not wait for the sampler: opening a host's first perf event takes milliseconds.
     if writer::spawn(c"mpilens-sampler", serve).is_err() {
         set_stage(Stage::Ended);
     }
 }
 
-/// Has the last round made, and ends the thread.
+/// Runs a final round, and ends the thread.
 pub fn stop() {
     let Some(mut stage) = STAGE.0.try_lock_for(LONGEST_WAIT) else { return };
     if *stage != Stage::Ended {
@@ -83,7 +84,7 @@ pub fn define_stacks() {
     new.into_iter().for_each(|stack| definitions::add(stack.definition()));
 }
 
-/// Those since the last time.
+/// The samples since the last call.
 pub fn take_samples() -> Vec<Sample> {
     std::mem::take(&mut SEEN.lock().unsaved)
 }
@@ -104,7 +105,7 @@ fn serve() {
             seen.unsaved.extend(samples.into_iter().take(room));
             drop(seen);
             if stage != Stage::Watching {
-                // Before the rings go, which takes the kernel as long.
+                // Signal the end before unmapping the rings, which takes the kernel milliseconds.
                 set_stage(Stage::Ended);
                 break;
             }

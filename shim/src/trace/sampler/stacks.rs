@@ -13,7 +13,7 @@ use mpilens_format::{Definition, Frame, Stack, StackId};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// Later stacks keep only their first frames, and past twice as many they keep none.
+/// Beyond this many stacks, new ones keep only `SHALLOW_FRAMES`. Beyond twice as many, no frames.
 const MAX_DEEP_STACKS: usize = 1 << 12;
 const SHALLOW_FRAMES: usize = 2;
 /// An MPI library's frames come on top of the program's.

@@ -13,7 +13,7 @@ use libc::pid_t;
 use mpilens_format::{ClockReading, Sample, Sampling, Task};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Further threads share the last row, and are not sampled while so many others live.
+/// The most threads sampled at once, and the most rows. Later threads share the last row.
 const MAX_TASKS: usize = 512;
 
 pub struct Watched {
@@ -30,7 +30,7 @@ pub struct Watched {
 struct Thread {
     ring: Option<Ring>,
     row: usize,
-    /// The time, and its running and runnable time, at the last survey.
+    /// The monotonic time, and the thread's running and runnable time, at the last survey.
     read: Option<[u64; 3]>,
 }
 
@@ -87,7 +87,7 @@ impl Watched {
             task.thread = task.thread.or(threads::number_of(id).flatten());
             let Some([running, runnable]) = tasks::times(id) else { continue };
             let now = [clock::monotonic_ns(), running, runnable];
-            // A thread that is new since the last survey has had all its time since then.
+            // A thread that started since the last survey accrued all its time in this interval.
             let birth = [now[0].saturating_sub(running + runnable), 0, 0];
             let before = thread.read.replace(now).unwrap_or(if is_first { now } else { birth });
             let sums = [&mut task.watched_ns, &mut task.running_ns, &mut task.runnable_ns];

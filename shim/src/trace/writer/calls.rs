@@ -17,7 +17,8 @@ pub struct Calls {
     pub budget: Budget,
     /// The chunk that each thread is filling.
     open: BTreeMap<u32, (Arc<Chunk>, Progress)>,
-    /// The chunks in the batch, and how far into each it reaches. None is reused before the write.
+    /// The chunks in the batch, each with its batched length. Held to prevent reuse before the
+    /// write.
     in_batch: Vec<(Arc<Chunk>, usize)>,
 }
 

@@ -1,4 +1,4 @@
-//! The memory in which threads write their single records, and its way to the writer and back.
+//! The buffers in which threads write single records, and their hand-off to and from the writer.
 //!
 //! A thread sends a chunk when it *begins* it. The writer can then save the part that has been
 //! published, and knows that the thread's previous chunk is full.
@@ -39,15 +39,15 @@ static RECORDS_END: Mutex<Option<RecordsEnd>> = Mutex::new(None);
 static FOR_WINDOWS: Mutex<ForWindows> =
     Mutex::new(ForWindows { latest: BTreeMap::new(), window: Vec::new(), room: None, cut: None });
 
-/// What windows need to know of the chunks.
+/// The chunk state for recording windows (see `windows.rs`).
 struct ForWindows {
     /// By thread.
     latest: BTreeMap<u32, Weak<Chunk>>,
-    /// Those of the open window that the writer has not taken.
+    /// The open window's chunks that the writer has not taken yet.
     window: Vec<Arc<Chunk>>,
     /// How many more bytes of full chunks the open window may hold.
     room: Option<u64>,
-    /// The tick from which it lacks a chunk.
+    /// The tick at which the window ran out of capacity and began to miss records.
     cut: Option<u64>,
 }
 
@@ -64,7 +64,8 @@ pub struct Chunk {
     is_private: bool,
     is_in_window: AtomicBool,
     is_sealed: AtomicBool,
-    /// Its thread looks at the chunk before its next call if this is 0.
+    /// The owning thread's write limit. Setting it to 0 makes the thread check the chunk at its
+    /// next call.
     limit: &'static AtomicUsize,
 }
 
@@ -107,8 +108,8 @@ impl Chunk {
         self.is_private
     }
 
-    /// Asks its thread to go on in a new chunk, which defines only the templates that it uses. A
-    /// further part of this one would have to define them all again.
+    /// Asks the owning thread to start a new chunk, which defines only the templates that it uses.
+    /// Saving a further part of this chunk would repeat all its template definitions.
     pub(super) fn seal(&self) {
         if !self.published().is_empty() {
             self.end();
@@ -132,7 +133,8 @@ impl Chunk {
         unsafe { std::slice::from_raw_parts(start as *const u8, length) }
     }
 
-    /// Says that once the write at `offset` has succeeded, the run file has the first `bytes`.
+    /// Records that, once the write at `offset` succeeds, the run file has this chunk's first
+    /// `bytes`.
     pub(super) fn note_write(&self, offset: u64, bytes: usize) {
         self.part.set(word::SAVED_BEFORE, self.part.word(word::SAVED_AFTER).load(Relaxed));
         self.part.set(word::WRITE_OFFSET, offset);
@@ -187,7 +189,8 @@ pub fn next_chunk(
 }
 
 impl ForWindows {
-    /// Its thread has `filled` so many bytes of the window, and has a record that ends at `ticks`.
+    /// Registers a thread's new chunk. The thread has used `filled` more bytes of the window's
+    /// capacity, and its next record ends at `ticks`.
     fn add(&mut self, chunk: &Arc<Chunk>, filled: u64, ticks: u64) {
         self.latest.insert(chunk.thread, Arc::downgrade(chunk));
         let Some(room) = self.room else { return };
@@ -216,13 +219,13 @@ pub(super) fn close_window() {
     (shared.room, shared.window) = (None, Vec::new());
 }
 
-/// The window's new chunks, and the tick from which it lacks one.
+/// The window's new chunks, and the tick at which it ran out of capacity, if it has.
 pub(super) fn take_window_chunks() -> (Vec<Arc<Chunk>>, Option<u64>) {
     let shared = &mut *FOR_WINDOWS.lock();
     (std::mem::take(&mut shared.window), shared.cut)
 }
 
-/// One full chunk less waits for the writer.
+/// Decrements the count of full chunks that wait for the writer.
 pub(super) fn note_taken() {
     let _ = WAITING.fetch_update(AcqRel, Acquire, |waiting| waiting.checked_sub(1));
 }
@@ -240,7 +243,7 @@ pub(super) fn records_end() -> Option<RecordsEnd> {
 }
 
 pub(super) fn send(message: Message) {
-    // One waiting message wakes the writer as well as many.
+    // A wake-up is redundant if a message is already queued.
     if matches!(message, Message::Begun { .. }) || TO_WRITER.0.is_empty() {
         let _ = TO_WRITER.0.send(message);
     }
@@ -250,7 +253,7 @@ pub(super) fn receive(deadline: Instant) -> Option<Message> {
     TO_WRITER.1.recv_deadline(deadline).ok()
 }
 
-/// The messages that wait now. Later ones must not keep the totals from being saved.
+/// Only the messages queued now, so that a steady stream cannot delay saving the totals.
 pub(super) fn waiting() -> impl Iterator<Item = Message> {
     TO_WRITER.1.try_iter().take(TO_WRITER.1.len())
 }

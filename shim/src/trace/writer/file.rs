@@ -85,7 +85,7 @@ impl Output {
         result.inspect_err(report).ok()
     }
 
-    /// The program may have closed our descriptor, and someone may have deleted or cut the file.
+    /// The program may have closed our descriptor, and the file may have been deleted or truncated.
     fn check(&mut self) -> io::Result<()> {
         let ours = |file: &File| {
             Status::of_file(file).ok().filter(|found| found.identity == self.identity)

@@ -58,7 +58,7 @@ impl History {
                 reading.communicating = reading.communicating.wrapping_add(ticks);
             }
         }
-        // A callback's calls are subtracted before the call around them has been added.
+        // Can be negative: a callback's calls are subtracted before the enclosing call is added.
         let at_least_zero = |ticks: u64| (ticks as i64).max(0) as u64;
         self.threads = Vec::from_iter(
             threads.into_values().map(|it| ThreadTotals { ticks: at_least_zero(it.ticks), ..it }),
@@ -68,7 +68,8 @@ impl History {
         let inside =
             calls.filter(|it| it.phase == Phase::Inside && kind_of(it.site) == Kind::Communicates);
         let in_progress: u64 = inside.map(|it| reading.ticks.saturating_sub(it.start)).sum();
-        // A call that ends between the two looks is in neither, and shows at the next reading.
+        // A call that ends between reading the counters and the thread states is missed until the
+        // next reading, so keep the total from decreasing.
         let least = self.readings.last().map_or(0, |last| last.communicating);
         reading.communicating =
             at_least_zero(reading.communicating.wrapping_add(in_progress)).max(least);
@@ -79,7 +80,7 @@ impl History {
         self.readings.clone()
     }
 
-    /// The latest reading always stands last.
+    /// Always keeps the latest reading, as the last entry.
     fn keep(&mut self, reading: Reading) {
         if let [.., before, last] = self.readings[..]
             && last.ticks.saturating_sub(before.ticks) < self.spacing

@@ -42,7 +42,7 @@ use std::{
 /// process loses less than a second.
 const FIRST_INTERVAL: Duration = Duration::from_millis(10);
 const LAST_INTERVAL: Duration = Duration::from_millis(400);
-/// Between the saves of a short run, the history is read so many times in the time that has passed.
+/// Between saves, the history is read at intervals of the elapsed time divided by this.
 const READINGS_SO_FAR: u32 = 32;
 /// How long a caller waits for the writer in the middle of the run, and at its end.
 const SHORT_WAIT: Duration = Duration::from_secs(1);
@@ -60,7 +60,7 @@ static SAVES_DONE: AtomicU64 = AtomicU64::new(0);
 static HAS_WARNED: AtomicBool = AtomicBool::new(false);
 
 struct Control {
-    /// From the start of MPI, until a failure that ends all saving.
+    /// Whether to save. True from the start of MPI until a failure ends all saving.
     is_wanted: bool,
     has_thread: bool,
     ending: Ending,
@@ -130,7 +130,7 @@ fn report_stall() {
     );
 }
 
-/// A process says only its first failure aloud: the others tend to follow from it.
+/// Only a process's first failure is printed: the others tend to follow from it.
 fn report_failure(text: &str) {
     save_warning(text);
     if !HAS_WARNED.swap(true, Relaxed) {

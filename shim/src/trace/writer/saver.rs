@@ -23,7 +23,7 @@ pub struct Saver {
     pub windows: Windows,
     /// Definitions that a full disk has held up.
     delayed: Unsaved,
-    /// From this number on, communicators are saved with the totals while they are in use.
+    /// Communicators from this ID on missed their write. Those in use are saved with the totals.
     first_unsaved_communicator: Option<CommunicatorId>,
     has_restated: bool,
 }
@@ -76,7 +76,7 @@ impl Saver {
             Definition::Communicator(id, _) => Some(*id),
             _ => None,
         });
-        // Those that the last records use are saved with them.
+        // Even if the budget is spent, save the communicators that this batch's records may use.
         let has_room = budget.has_room() || batch.first_end().is_some();
         if has_room {
             budget.take(batch.add_definitions(&communicators));
@@ -98,7 +98,7 @@ impl Saver {
             left_out = first.or(left_out);
         }
         self.first_unsaved_communicator = self.first_unsaved_communicator.or(left_out);
-        // A disk that has no room for the calls may still have some for their definitions.
+        // If the batch did not fit on the disk, the definitions alone still may.
         let lasting = &self.delayed.lasting;
         if is_written || output.write(|file| file.add_definitions(lasting)).is_some() {
             self.delayed.clear();
@@ -121,7 +121,8 @@ impl Saver {
             }
             file.save_totals(&mut totals)
         });
-        // A finished run has two copies of all that a report needs.
+        // Once the run has ended, write the sites and totals twice, so that a report survives
+        // corruption of one copy.
         if ending.finalized.is_some() || ending.exited {
             if !std::mem::replace(&mut self.has_restated, true) {
                 sites::restate(|again| _ = output.write(|file| file.add_definitions(again)));

@@ -55,7 +55,8 @@ fn spawn_on_own_stack(tls: &StaticTls, body: Body) -> Option<()> {
     let page = mappings::page_bytes();
     let bytes = (STACK_BYTES + tls.bytes + SLACK_BYTES).next_multiple_of(page);
     let stack = mappings::private(bytes).map(|start| start..start + bytes)?;
-    // The variables end somewhere in the slack. These pages are zeroed ones wherever that is.
+    // The TLS block ends at an unknown offset within the slack. Keep only the pages that are
+    // zero-initialised for every such offset.
     let surely = |depth: &Range<usize>| {
         let end = stack.end.checked_sub(depth.start + SLACK_BYTES)? / page * page;
         Some((stack.end - depth.end).next_multiple_of(page)..end).filter(|pages| !pages.is_empty())

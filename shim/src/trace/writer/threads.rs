@@ -15,7 +15,8 @@ static STATE: Mutex<State> =
 
 struct State {
     level: Option<ThreadLevel>,
-    /// Those that have called MPI, each with its number, and the library's and ours.
+    /// Threads that have called MPI, with their numbers. The library's threads and ours have
+    /// `None`.
     known: BTreeMap<pid_t, Option<u32>>,
     before_init: Option<BTreeSet<pid_t>>,
 }
@@ -42,7 +43,7 @@ pub fn before_init() {
     STATE.lock().before_init = list();
 }
 
-/// Takes the threads that appeared since [`before_init`] for the library's.
+/// Treats the threads that appeared since [`before_init`] as the MPI library's.
 pub fn after_init() {
     let state = &mut *STATE.lock();
     if let Some((before, after)) = state.before_init.take().zip(list()) {

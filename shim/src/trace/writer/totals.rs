@@ -14,7 +14,7 @@ pub fn collect(sums: &mut Sums, ending: Ending) -> Totals {
         Totals { finalized: ending.finalized, exited: ending.exited, ..Totals::default() };
     let with_findings = findings::sites();
     let open_trips = totals.count(sums.read(), |site| with_findings.contains(&site));
-    // A region may span MPI_Finalize, so only at exit is an open one a fault.
+    // A region may span MPI_Finalize, so an open region is reported only at exit.
     let left_open = open_trips.into_iter().filter(|_| ending.exited);
     totals.unbalanced_marks = regions::unbalanced_marks(left_open);
     totals.threads = live::thread_states();

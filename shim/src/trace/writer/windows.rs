@@ -1,8 +1,8 @@
-//! Saves windows of single records, spread over the time after the unbroken records have ended.
+//! Saves single records in short time windows, once the budget for continuous recording is spent.
 //!
-//! The length of the run is unknown, so each doubling of it gets the same share of the budget. Ranks
-//! agree on the times without a message: a window opens when the wall clock passes a multiple of a
-//! power of two.
+//! The run's length is unknown, so each doubling of the elapsed time gets the same share of the
+//! windows' budget. Ranks agree on the times without a message: a window opens when the wall clock
+//! passes a multiple of a power of two.
 
 use super::chunks::{self, Chunk};
 use crate::sys::clock;
@@ -13,21 +13,21 @@ use mpilens_format::{
 };
 use std::{sync::Arc, time::Duration};
 
-/// They last for 16 doublings.
+/// Enough for the elapsed time to double 16 times.
 const MAX_WINDOWS: u64 = 64;
 const WINDOWS_A_DOUBLING: u64 = 4;
-/// A smaller one would hold little but the definitions of its templates.
+/// A smaller window would hold little but the definitions of its templates.
 const LEAST_BYTES: u64 = 1 << 10;
 const LEAST_SPACING_NS: u64 = 1 << 24;
 
 pub struct Windows {
     pub saved: Vec<Window>,
     started_ns: u64,
-    /// Of each.
+    /// The byte budget of each window.
     bytes: u64,
     left: u64,
     a_doubling: u64,
-    /// By the wall clock.
+    /// The wall time at which the next window opens.
     due_ns: Option<u64>,
     open: Option<Open>,
 }
@@ -41,13 +41,13 @@ impl Windows {
     /// `started_ns` is the wall time at which MPI started.
     pub fn new(budget: u64, started_ns: u64) -> Self {
         let left = (budget / LEAST_BYTES).min(MAX_WINDOWS);
-        // Few windows must last for 8 doublings too.
+        // With a small budget, space the windows out so that they still cover 8 doublings.
         let a_doubling = (left / 8).clamp(1, WINDOWS_A_DOUBLING);
         let bytes = budget / left.max(1);
         Self { saved: Vec::new(), started_ns, bytes, left, a_doubling, due_ns: None, open: None }
     }
 
-    /// How long it is until the next one opens.
+    /// The time until the next window opens.
     pub fn wait(&self) -> Option<Duration> {
         Some(Duration::from_nanos(self.due_ns?.saturating_sub(clock::wall_ns())))
     }
@@ -78,7 +78,7 @@ impl Windows {
         }
     }
 
-    /// The batch could not be written.
+    /// Stops recording windows after a failed write. `whole` lists those saved before it.
     pub fn give_up(&mut self, whole: &[Window]) {
         chunks::close_window();
         (self.saved, self.left, self.due_ns, self.open) = (whole.to_vec(), 0, None, None);
@@ -91,7 +91,7 @@ impl Windows {
         let (new, cut) = chunks::take_window_chunks();
         open.chunks.extend(new.into_iter().map(|chunk| (chunk, Progress::default())));
         let mut ends = Vec::from_iter(cut);
-        // Threads share the room, so that none fills it with calls of a time that another lacks.
+        // Split the budget evenly, so that one thread cannot use it up and leave the others out.
         let threads =
             open.chunks.iter().map(|it| it.0.thread).collect::<std::collections::BTreeSet<_>>();
         let share = open.budget.bytes_left / threads.len().max(1) as u64;

@@ -74,7 +74,8 @@ impl Backing {
         Some(start)
     }
 
-    /// Whether the file is there and whole. One that was cut is unmapped, since a store would fault.
+    /// Whether the file exists at full size. A truncated file is unmapped, since a store would
+    /// fault.
     pub fn check(&self) -> bool {
         let ours = Status::of_path(&self.path).ok().filter(|it| it.identity == self.identity);
         let Some(status) = ours else { return false };

@@ -85,7 +85,7 @@ impl Part {
         unsafe { &(*(self.start as *const [AtomicU64; HEAD_BYTES / 8]))[index] }
     }
 
-    /// Whenever the process dies, the stores before this one are in the file if this one is.
+    /// Stores are ordered: after a crash, if this one is in the file, so are all earlier ones.
     pub fn set(self, index: usize, value: u64) {
         self.word(index).store(value, Release);
     }
@@ -167,7 +167,7 @@ pub(super) fn remove() {
     with_state(State::end);
 }
 
-/// Whether someone has cut the file, and the parts have lost their content.
+/// Whether the file has been truncated, so that the parts have lost their content.
 pub(super) fn is_cut() -> bool {
     if let State::Shared(backing) = &*STATE.lock() {
         backing.check();
