@@ -16,7 +16,7 @@ use mpilens_bindings::operation::{Collective, Operation};
 use mpilens_format::ThreadLevel;
 
 /// A loop with less than this share of its time inside polls is doing work of its own.
-const SPINNING_SHARE: f64 = 0.1;
+pub(crate) const SPINNING_SHARE: f64 = 0.1;
 
 /// Why a rank that waits may yet go on without another rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -14,6 +14,7 @@ mod part;
 mod requests;
 mod snapshot;
 
+pub(crate) use blocked::SPINNING_SHARE;
 pub use groups::{Group, Waiting};
 pub use life::Life;
 pub(crate) use life::has_left;

@@ -3,11 +3,9 @@
 //! If a poll then succeeds, they were a way of waiting for what it found.
 
 use super::{Split, split::Arrivals};
-use crate::{clocks::Time, matching::Step};
+use crate::{clocks::Time, matching::Step, status::SPINNING_SHARE};
 use mpilens_format::SiteId;
 
-/// A loop with less than this share of its time inside polls is doing work of its own.
-pub(super) const SPINNING_SHARE: f64 = 0.1;
 /// A pause longer than this, and than half the preceding run of polls, starts a new loop. The end
 /// of a run of polls is only an estimate.
 const LONGEST_PAUSE: Time = 50_000_000;

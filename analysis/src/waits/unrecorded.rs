@@ -7,12 +7,12 @@ use super::{
     Activity, Cause, Culprit,
     culprits::{LEAST_DEVIATIONS, LEAST_SHARE, TIME_SLICE},
     phases::Phase,
-    polls::SPINNING_SHARE,
     timeline::Timeline,
 };
 use crate::{
     RankSet,
     profile::{Profile, Rank, SiteIndex},
+    status::SPINNING_SHARE,
 };
 use mpilens_bindings::operation::Operation;
 use rustc_hash::FxHashMap;

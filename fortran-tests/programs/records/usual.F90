@@ -63,10 +63,12 @@ contains
 
     call MPI_Iprobe(source, 99, comm, flag, status, e)
     call MPI_Irecv(received, n, item, MPI_PROC_NULL, wanted, comm, requests(1 + mod(step, 3)), e)
-    call MPI_Testany(3, requests, which, flag, status, e)
+    if (mod(step, 4) > 0) call MPI_Testany(3, requests, which, flag, status, e)
+    call MPI_Testall(3, requests, flag, statuses, e)
 
     call MPI_Bcast(received, n, item, mod(step / 3, 2), comm, e)
     call MPI_Allreduce(sent, received, n, MPI_REAL8, operators(mod(step, 2)), comm, e)
+    call MPI_Reduce(sent, received, n, MPI_REAL8, MPI_SUM, mod(step, 2), comm, e)
     call MPI_Allreduce(MPI_IN_PLACE, received, n, types(mod(step, 2)), MPI_SUM, comm, e)
   end subroutine
 

@@ -45,7 +45,8 @@ static void exchange(int step, int count, MPI_Datatype type, int peer, MPI_Comm 
   MPI_Recv(received, count, type, source, wanted, comm, MPI_STATUS_IGNORE);
   MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
   MPI_Irecv(received, count, type, MPI_PROC_NULL, wanted, comm, &requests[step % 3]);
-  MPI_Testany(3, requests, &index_, &flag, IGNORED(step, statuses));
+  if (step % 4) MPI_Testany(3, requests, &index_, &flag, IGNORED(step, statuses));
+  MPI_Testall(3, requests, &flag, step % 8 ? MPI_STATUSES_IGNORE : statuses);
   MPI_Barrier(comm);
 }
 
@@ -54,6 +55,8 @@ static void collectives(int step, int count, MPI_Datatype type, MPI_Comm comm) {
   MPI_Bcast(received, count, type, step / 3 % 2, comm);
   MPI_Allreduce(step % 4 ? sent : MPI_IN_PLACE, received, count, step % 2 ? MPI_INT : MPI_DOUBLE,
                 operators[step % 3], comm);
+  MPI_Reduce(step % 4 || rank != step % 2 ? sent : MPI_IN_PLACE, received, count, MPI_DOUBLE,
+             operators[step % 3], step % 2, MPI_COMM_WORLD);
 }
 
 /* Calls that fail now and then, a receive that is cancelled, and two that overlap. */

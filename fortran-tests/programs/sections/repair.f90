@@ -29,6 +29,7 @@ program repair
   case ('partitions'); call partitioned()
   case ('memory'); call memory()
   case ('short'); call short_receive(2)
+  case ('cancelled'); call cancelled_receive()
   case ('longer'); call short_receive(3)
   case default; error stop 'unknown scenario'
   end select
@@ -105,19 +106,22 @@ contains
     call MPI_Wait(requests(1), status)
   end subroutine
 
-  subroutine short_cancelled_and_truncated()
-    integer :: count, err, class
+  subroutine cancelled_receive()
     logical :: cancelled
-    call short_receive(3)
-    call MPI_Get_count(status, MPI_INTEGER, count)
-    call expect(count == 3 .and. sum(a) == 21 .and. a(1, 2) == 7, 'short receive')
-
     a = start
     call MPI_Irecv(a(1:4:2, :), 12, MPI_INTEGER, peer, 99, world, requests(1))
     call MPI_Cancel(requests(1))
     call MPI_Wait(requests(1), status)
     call MPI_Test_cancelled(status, cancelled)
     call expect(cancelled .and. all(a == start), 'cancelled receive')
+  end subroutine
+
+  subroutine short_cancelled_and_truncated()
+    integer :: count, err, class
+    call short_receive(3)
+    call MPI_Get_count(status, MPI_INTEGER, count)
+    call expect(count == 3 .and. sum(a) == 21 .and. a(1, 2) == 7, 'short receive')
+    call cancelled_receive()
 
     call MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN)
     call MPI_Sendrecv(flat, 13, MPI_INTEGER, peer, 0, a(1:4:2, :), 12, MPI_INTEGER, peer, 0, world, status, err)

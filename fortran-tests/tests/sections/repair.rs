@@ -36,7 +36,9 @@ fn no_copy_outlives_its_request() {
 #[test]
 fn a_receive_is_flagged_only_if_the_message_reaches_a_wrong_element() {
     for mpi in measured_libraries() {
-        assert_eq!(scenario(mpi, "short").run().report().alarms().len(), 0, "{mpi}");
+        for harmless in ["short", "cancelled"] {
+            assert_eq!(scenario(mpi, harmless).run().report().alarms().len(), 0, "{mpi}");
+        }
         let report = scenario(mpi, "longer").run().report();
         let names: Vec<_> = report.alarms().iter().map(|finding| &finding["name"]).collect();
         assert_eq!(names, ["section-mistransfer"], "{mpi}");

@@ -67,3 +67,13 @@ fn each_file_has_its_name_and_its_bytes() {
         assert!(table(&[]).contains(name) && !table(&["--redact"]).contains("sultat"));
     }
 }
+
+#[test]
+fn a_rank_that_only_polls_does_no_useful_work() {
+    let _turn = alone();
+    for mpi in Mpi::chosen_for_c() {
+        // The tests otherwise have a waiting rank yield its core, which makes each poll long.
+        let job = mpi.compile("why/spinning.c").job(2).env("OMPI_MCA_mpi_yield_when_idle", "0");
+        assert_near(&job.run().report()["job"]["efficiency"]["parallel"], 0.5, 0.1);
+    }
+}

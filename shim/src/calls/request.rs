@@ -164,6 +164,8 @@ fn finish_on_slow_path(
     match (status.filter(|status| !is_cancelled(status)), request.transfer) {
         _ if state == State::Inactive => return,
         (None, _) => {
+            // A request that was cancelled, and did not fail, has received nothing.
+            received = status.map(|_| 0);
             record_opening(
                 request,
                 sending_half,

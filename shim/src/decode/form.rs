@@ -141,9 +141,13 @@ groups! {
     Allreduce: Operation::Collective(Collective::Allreduce), Blocking,
         [SendBuffer, ReceiveBuffer, SendCount | ReceiveCount, SendType | ReceiveType, Op,
          Communicator];
+    Reduce: Operation::Collective(Collective::Reduce), Blocking,
+        [SendBuffer, ReceiveBuffer, SendCount | ReceiveCount, SendType | ReceiveType, Op, Root,
+         Communicator];
     Wait: completes(Quantity::One, false), Blocking, [Requests, Statuses];
     Test: completes(Quantity::One, true), Blocking, [Requests, Flag, Statuses];
     Waitall: completes(Quantity::All, false), Blocking, [RequestCount, Requests, Statuses];
+    Testall: completes(Quantity::All, true), Blocking, [RequestCount, Requests, Flag, Statuses];
     Testany: completes(Quantity::Any, true), Blocking,
         [RequestCount, Requests, Index, Flag, Statuses];
     Iprobe: Operation::Probe { polls: true }, Blocking,

@@ -77,6 +77,7 @@ fn specialised<const LANGUAGE: u8>(route: &Route) -> Option<Dispatch> {
         form::Sendrecv => Transfers;
         form::Bcast => Transfers;
         form::Allreduce => Transfers;
+        form::Reduce => Transfers;
     }
     // The other routines have no buffer, and so no set B.
     if const { LANGUAGE != Language::SetB as u8 } {
@@ -88,6 +89,7 @@ fn specialised<const LANGUAGE: u8>(route: &Route) -> Option<Dispatch> {
             form::Wait => Complete;
             form::Test => Complete;
             form::Waitall => Complete;
+            form::Testall => Complete;
             form::Testany => Complete;
             form::Iprobe => Probe;
             AnyRoutine => Complete, if matches!(route.operation, Operation::Complete(_));

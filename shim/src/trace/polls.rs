@@ -11,6 +11,9 @@ use std::{
 /// Polls are timed about this often, so that the clock takes under 1% of the time.
 const SAMPLING_MICROSECONDS: u64 = 4;
 const MAX_STRIDE: u64 = 64;
+/// About what the shim spends on a poll outside its two clock readings. It counts as time in the
+/// poll, or half of a loop that does nothing but poll would pass for computation.
+const OVERHEAD_NANOSECONDS: u64 = 40;
 
 /// One thread's polls at one site.
 pub struct Sampler {
@@ -136,6 +139,7 @@ impl Polls {
     ) -> u64 {
         let untimed = sampler.polls.read().1;
         let polls = untimed - run.untimed_so_far + timed;
+        let each = each + OVERHEAD_NANOSECONDS * clock::ticks_a_microsecond() / 1000;
         let ticks = (polls * each).min(now.saturating_sub(self.accounted_until.get()));
         self.accounted_until.set(self.accounted_until.get() + ticks);
         site.calls.add(0, ticks);
