@@ -8,7 +8,7 @@ use crate::{
     live::ThreadState,
     live_file::{Contents, LiveFile, Recovered},
     payload,
-    room::{TornSave, has_stray_bytes, is_blank},
+    slot::{TornSave, has_stray_bytes, is_blank},
     v1::{self, LiveArea},
 };
 use std::{
@@ -54,10 +54,12 @@ pub struct RunFile {
     /// Those of the [windows](Totals::windows), likewise. No check across ranks may rely on them.
     pub window_blocks: Vec<CallBlock>,
     pub(crate) sample_blocks: Vec<CallBlock>,
+    /// Where totals are rewritten in place. Only the last two are in use.
+    pub(crate) totals_slots: Vec<Range<u64>>,
     /// Stretches of the file that could not be read. Blocks of calls are checked only when loaded.
     pub damage: Vec<Range<u64>>,
     /// Whether the live area or a slot for totals is damaged, which loses no record or definition.
-    pub has_damaged_room: bool,
+    pub has_damaged_slot: bool,
     /// Whether the file ends in the middle of a block, as it may when the process was killed.
     pub ends_early: bool,
     /// How much shorter the file is than its totals say that it once was.
@@ -139,8 +141,9 @@ impl RunFile {
             call_blocks: Vec::new(),
             window_blocks: Vec::new(),
             sample_blocks: Vec::new(),
+            totals_slots: Vec::new(),
             damage: Vec::new(),
-            has_damaged_room: false,
+            has_damaged_slot: false,
             ends_early: false,
             missing_bytes: 0,
         };
@@ -149,9 +152,9 @@ impl RunFile {
         while offset < length {
             offset = run.take_block(&file, offset, length, &mut torn)?;
         }
-        run.has_damaged_room |= torn.is_some_and(|save| save.is_damage(run.totals.as_ref()));
+        run.has_damaged_slot |= torn.is_some_and(|save| save.is_damage(run.totals.as_ref()));
         if let Some(delayed) = run.totals.as_ref().and_then(|it| it.delayed_definitions.clone()) {
-            run.has_damaged_room |= run.take_definitions(&delayed).is_none();
+            run.has_damaged_slot |= run.take_definitions(&delayed).is_none();
         }
         if let Some(totals) = &run.totals {
             // A running process may have added to the file meanwhile.
@@ -162,7 +165,7 @@ impl RunFile {
 
     /// As far as can be told without loading its blocks of calls.
     pub fn is_damaged(&self) -> bool {
-        self.has_damaged_room || !self.damage.is_empty()
+        self.has_damaged_slot || !self.damage.is_empty()
     }
 
     /// Gives each record, with its thread, to `visit`. Returns the blocks that were damaged.
@@ -235,6 +238,9 @@ impl RunFile {
             blocks.extend((!self.ends_early).then_some(block));
             return Ok(end);
         }
+        if head.kind == Kind::TotalsRoom && !self.ends_early {
+            self.totals_slots.push(payload_start..end);
+        }
         let present = end.min(length).saturating_sub(payload_start) as usize;
         if self.take_payload(head, &read_up_to(file, payload_start, present)?).is_some()
             || self.ends_early
@@ -247,7 +253,7 @@ impl RunFile {
             if self.take_payload(head, &payload).is_none() {
                 match (&torn, TornSave::of(self.version, payload_start, &payload)) {
                     (None, Some(save)) => *torn = Some(save),
-                    _ => self.has_damaged_room = true,
+                    _ => self.has_damaged_slot = true,
                 }
             }
             return Ok(end);
@@ -261,13 +267,13 @@ impl RunFile {
             Kind::TotalsRoom if is_blank(payload) => Some(()),
             Kind::TotalsRoom => {
                 let totals = block::payload(Kind::Totals, payload)?;
-                self.has_damaged_room |= has_stray_bytes(&payload[HEAD_BYTES + totals.len()..]);
+                self.has_damaged_slot |= has_stray_bytes(&payload[HEAD_BYTES + totals.len()..]);
                 self.take_totals(totals)
             }
             Kind::Live if payload.len() == head.length as usize => {
                 let area = LiveArea::read(payload)?;
                 self.live_threads = Some(area.threads);
-                self.has_damaged_room |= area.is_damaged;
+                self.has_damaged_slot |= area.is_damaged;
                 area.definitions.into_iter().for_each(|recent| _ = self.take_definitions(recent));
                 Some(())
             }

@@ -4,28 +4,26 @@ use crate::{
     Definition, Header, SIGNATURE, Totals, VERSION,
     batch::Batch,
     block::{self, HEAD_BYTES, Head, Kind},
-    limits,
+    limits, slot,
 };
 use std::{fs::File, io, os::unix::fs::FileExt};
 
 /// Leaves space for the sites that appear after the disk has filled up.
-const FIRST_ROOM_BYTES: usize = 16 << 10;
-/// The most that saving can add to totals that have been measured.
-const SPARE_BYTES: usize = 64;
+const FIRST_SLOT_BYTES: usize = 16 << 10;
 
 /// Appends blocks to a file. After a failed append, the next one takes its place.
 pub struct RunWriter {
     file: File,
     length: u64,
     /// Where the two copies of the totals are, and how many bytes each may take.
-    rooms: [(u64, usize); 2],
+    slots: [(u64, usize); 2],
     saves: u64,
 }
 
 impl RunWriter {
     /// Starts a run file in `file`, which is empty.
     pub fn create(file: File, header: &Header) -> io::Result<Self> {
-        let mut writer = Self { file, length: 0, rooms: [(0, 0); 2], saves: 0 };
+        let mut writer = Self { file, length: 0, slots: [(0, 0); 2], saves: 0 };
         let versions = [VERSION, !VERSION].map(u32::to_le_bytes);
         let header = block::encode(Kind::Header, header);
         writer.append(&[&SIGNATURE, versions.as_flattened(), &header].concat())?;
@@ -57,14 +55,8 @@ impl RunWriter {
     }
 
     /// Puts as many of `definitions` into `totals` as fit in the slot for totals.
-    pub fn fill_room(&self, totals: &mut Totals, definitions: &[Definition]) {
-        let size = |definition| minicbor::to_vec(definition).map_or(0, |bytes| bytes.len());
-        let mut bytes = block::encode(Kind::Totals, totals).len() + SPARE_BYTES;
-        let fitting = definitions.iter().take_while(|&definition| {
-            bytes += size(definition);
-            bytes <= self.rooms[0].1
-        });
-        totals.delayed_definitions = minicbor::to_vec(fitting.collect::<Vec<_>>()).ok();
+    pub fn fill_slot(&self, totals: &mut Totals, definitions: &[Definition]) {
+        slot::fill(self.slots[0].1, totals, definitions);
     }
 
     /// Replaces the older of the two copies, so that one is complete whenever the process dies.
@@ -73,23 +65,23 @@ impl RunWriter {
         loop {
             totals.file_bytes = self.length;
             let block = block::encode(Kind::Totals, totals);
-            let (start, room) = self.rooms[self.saves as usize % 2];
-            if block.len() <= room {
+            let (start, capacity) = self.slots[self.saves as usize % 2];
+            if block.len() <= capacity {
                 self.file.write_all_at(&block, start)?;
                 self.saves += 1;
                 return Ok(());
             }
             // Grow both slots now, while the disk may still have space.
-            let room = (block.len() * 2).clamp(FIRST_ROOM_BYTES, limits::BLOCK_BYTES);
-            if block.len() > room {
+            let capacity = (block.len() * 2).clamp(FIRST_SLOT_BYTES, limits::BLOCK_BYTES);
+            if block.len() > capacity {
                 return Err(io::ErrorKind::FileTooLarge.into());
             }
             // Zeros are written, so that the disk's space is taken now and a later save cannot fail.
-            let head = Head { kind: Kind::TotalsRoom, length: room as u32, checksum: 0 };
-            let empty = [&head.to_bytes()[..], &vec![0; room]].concat();
+            let head = Head { kind: Kind::TotalsRoom, length: capacity as u32, checksum: 0 };
+            let empty = [&head.to_bytes()[..], &vec![0; capacity]].concat();
             let first = self.length + HEAD_BYTES as u64;
             self.append(&empty.repeat(2))?;
-            self.rooms = [first, first + empty.len() as u64].map(|start| (start, room));
+            self.slots = [first, first + empty.len() as u64].map(|start| (start, capacity));
         }
     }
 

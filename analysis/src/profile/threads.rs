@@ -13,6 +13,8 @@ use std::collections::BTreeMap;
 const LEAST_SHARE: f64 = 0.01;
 /// A thread that has not polled for this many seconds has left its loop of polls.
 const LONGEST_POLL_INTERVAL: f64 = 0.5;
+/// Polls over fewer seconds are a check for messages, and no loop that waits for one.
+const SHORTEST_POLL_LOOP: f64 = 0.001;
 
 pub fn of(rank: &Rank, run: &RunFile, totals: &Totals) -> Vec<Thread> {
     // The live area is newer, and holds only the first threads.
@@ -36,7 +38,11 @@ fn in_call(rank: &Rank, call: &LatestCall) -> Option<InCall> {
     let is_open = match call.phase {
         Phase::Left => false,
         Phase::Inside => true,
-        Phase::Polling => call.last_poll.is_none_or(|last| since(last) < LONGEST_POLL_INTERVAL),
+        Phase::Polling => call.last_poll.is_none_or(|last| {
+            let looped = rank.seconds(last.saturating_sub(call.start));
+            // A pause much longer than the loop so far is no part of it.
+            looped > SHORTEST_POLL_LOOP && since(last) < LONGEST_POLL_INTERVAL.min(2.0 * looped)
+        }),
     };
     if !is_open || rank.complete || rank.recording == Recording::Stopped {
         return None;

@@ -233,9 +233,9 @@ fn caveats(waits: &Waits, contradicted: u64) -> Vec<String> {
     }
     if contradicted > 0 {
         caveats.push(format!(
-            "found no partner for {contradicted} of the sends and receives (never received, failed, \
-             sent by several threads at once, or made under MPI_Pcontrol(0)), so waits between \
-             those ranks may be wrong"
+            "could not pair {contradicted} of the sends and receives (never received, failed, \
+             received with another size, sent by several threads at once, or made under \
+             MPI_Pcontrol(0)), so waits between those ranks may be wrong"
         ));
     }
     caveats

@@ -75,7 +75,7 @@ fn a_receive_whose_send_was_not_recorded_does_not_take_the_next() {
     let outcome = Outcome::of(run);
     assert_near(outcome.at(receive).unmatched, 0.1);
     assert_near(outcome.at(receive).late_sender, 0.2);
-    assert!(outcome.says("no partner for 1 "));
+    assert!(outcome.says("could not pair 1 "));
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn a_send_whose_receive_was_not_recorded_is_reported() {
     let [send, receive] = ["MPI_Send", "MPI_Recv"].map(|name| run.site(name));
     run.call(0, send, 0.0, &[transfer(send, Kind::Send, Peer::Rank(1), 8)]);
     run.message((0, send), (1, receive));
-    assert!(Outcome::of(run).says("no partner for 1 "));
+    assert!(Outcome::of(run).says("could not pair 1 "));
 }
 
 #[test]

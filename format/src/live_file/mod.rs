@@ -109,10 +109,10 @@ impl LiveFile {
         Ok(())
     }
 
-    /// The run may be gone, or its disk full. The memory is freed all the same.
+    /// The run may be gone, or read-only. The memory is freed all the same.
     fn fold_and_remove(&self) {
         if let Some(recovered) = self.origin().and_then(|it| Recovered::of(self, &path_of(&it))) {
-            let _ = recovered.write();
+            let _ = recovered.write().or_else(|_| recovered.write_totals_in_place());
         }
         self.remove();
     }

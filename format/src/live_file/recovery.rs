@@ -5,10 +5,11 @@
 
 use super::{Contents, LiveFile, contents::Chunk};
 use crate::{
-    ClockReading, RecordsEnd, RecordsEndCause, RunFile, Totals,
+    ClockReading, Definition, RecordsEnd, RecordsEndCause, RunFile, Totals,
     batch::{Batch, Budget, Progress},
     block::{self, Kind},
     calls::{Context, Malformed},
+    slot,
 };
 use std::{collections::BTreeSet, fs::File, io, os::unix::fs::FileExt, path::Path};
 
@@ -18,6 +19,8 @@ pub struct Recovered {
     /// Where `batch` goes.
     offset: u64,
     batch: Batch,
+    /// Those of the batch.
+    definitions: Vec<Definition>,
 }
 
 impl Recovered {
@@ -43,7 +46,7 @@ impl Recovered {
             end.add_to(&mut totals.records_end).ticks
         });
         batch.add_definitions(&definitions);
-        definitions.into_iter().for_each(|one| run.definitions.add(one));
+        definitions.iter().cloned().for_each(|one| run.definitions.add(one));
 
         let with_findings: BTreeSet<_> =
             run.definitions.findings.values().map(|it| it.site).collect();
@@ -55,7 +58,7 @@ impl Recovered {
         totals.file_bytes = offset + batch.blocks().len() as u64;
         (totals.threads, totals.is_recovered) = (threads, true);
         run.totals = Some(Some(totals).filter(Totals::is_within_limits)?);
-        Some(Self { run, offset, batch })
+        Some(Self { run, offset, batch, definitions })
     }
 
     pub fn write(&self) -> io::Result<()> {
@@ -65,6 +68,23 @@ impl Recovered {
         let written = file.write_all_at(&blocks, self.offset);
         file.set_len(self.offset + if written.is_ok() { blocks.len() as u64 } else { 0 })?;
         written
+    }
+
+    /// For a full disk: saves the totals in the space that the process had set aside for them.
+    pub fn write_totals_in_place(mut self) -> io::Result<()> {
+        let definitions = std::mem::take(&mut self.definitions);
+        let RunFile { path, totals, totals_slots, .. } = self.without_records();
+        let (Some(mut totals), [.., one, other]) = (totals, &totals_slots[..]) else {
+            return Err(io::ErrorKind::StorageFull.into());
+        };
+        let capacity = (one.end - one.start).min(other.end - other.start) as usize;
+        slot::fill(capacity, &mut totals, &definitions);
+        let block = block::encode(Kind::Totals, &totals);
+        if block.len() > capacity {
+            return Err(io::ErrorKind::StorageFull.into());
+        }
+        let file = File::options().write(true).open(path)?;
+        [one, other].iter().try_for_each(|slot| file.write_all_at(&block, slot.start))
     }
 
     /// The run, where its file cannot take the new records.

@@ -4,7 +4,7 @@
 use crate::{
     block::{self, Kind, MARKER},
     live::{ThreadState, word},
-    room::{has_stray_bytes, is_blank},
+    slot::{has_stray_bytes, is_blank},
 };
 
 const SLOT_WORDS: usize = 16;

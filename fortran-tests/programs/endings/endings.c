@@ -65,9 +65,11 @@ int main(int argc, char **argv) {
   if (IS("spins")) spin();
   if (IS("truncates")) truncate_late();
   if (IS("pauses")) MPI_Pcontrol(0);
-  if (IS("aborts") || IS("crashes") || IS("exits") || IS("computes")) leave_rank_0_waiting();
+  if (IS("aborts") || IS("crashes") || IS("exits") || IS("computes") || IS("polls once")) leave_rank_0_waiting();
   if (IS("aborts")) MPI_Abort(WORLD, 3); /* gives up */
-  if (IS("crashes")) raise(SIGSEGV);
+  int flag;
+  if (IS("polls once")) MPI_Iprobe(0, 8, WORLD, &flag, MPI_STATUS_IGNORE); /* finds nothing */
+  if (IS("crashes") || IS("polls once")) raise(SIGSEGV);
   if (IS("exits")) exit(EXIT_SUCCESS);
   if (IS("computes")) pause();
   return IS("ends unseen") ? PMPI_Finalize() : MPI_Finalize();

@@ -10,6 +10,7 @@ fn only_the_rank_that_failed_first_is_blamed() {
         for (case, budget, name, marker, ranks) in [
             ("aborts", "64M", "unfinished", "gives up", &[1][..]),
             ("crashes", "64M", "unfinished", "the last call", &[1]),
+            ("polls once", "64M", "unfinished", "finds nothing", &[1]),
             ("truncates", "0", "unfinished", "too short", &[1]),
             ("truncates", "64M", "message-truncated", "too short", &[0, 1]),
             ("exits", "64M", "missing-finalize", "the last call", &[1]),

@@ -92,6 +92,17 @@ fn a_run_that_cannot_be_written_is_read_with_its_live_file() {
 }
 
 #[test]
+fn a_full_disk_at_recovery_costs_no_count() {
+    let script = r#"mkdir mpilens-out && mount -t tmpfs -o size=1M none mpilens-out
+        job dies 5000 9 || ! cp /dev/zero mpilens-out/filler
+        MPILENS_OUTPUT=next job tells_its_memory > /dev/null && [ "$(left)" = 0 ]
+        "$MPILENS" report --format json"#;
+    let report = Report(with_own_shared_memory("1G", script).0.json());
+    assert_all_counted(&report, 5000);
+    assert!(list(&report["warnings"]).iter().any(|it| it["kind"] == "records-ended"));
+}
+
+#[test]
 fn a_spoilt_chunk_costs_no_count() {
     // Overwrites the start of each chunk's body. A part's head begins with its kind and its size.
     let script = r#"job dies 11 9 || live=$(ls /dev/shm/mpilens*) at=0

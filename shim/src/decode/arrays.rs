@@ -68,6 +68,16 @@ impl Words {
     }
 }
 
+/// Unlike `==`, this makes no call of `memcmp`.
+#[inline(always)]
+fn are_equal<const WORDS: usize>(one: &[u64; WORDS], other: &[u64; WORDS]) -> bool {
+    let mut differences = 0;
+    for index in 0..WORDS {
+        differences |= one[index] ^ other[index];
+    }
+    differences == 0
+}
+
 /// Of an allocated array's shape, or of one that is not allocated.
 #[inline(always)]
 fn hash(owner: Owner, is_allocated: bool, words: impl Iterator<Item = u64>) -> u64 {
@@ -160,14 +170,14 @@ impl Arrays {
             return None;
         }
         let words: [u64; WORDS] = std::array::from_fn(|index| word(first + index));
-        if words == *known {
+        if are_equal(&words, known) {
             return Some(last);
         }
         let hash = hash(last.owner, true, words.into_iter());
         // SAFETY: the map points into `all`.
         let array = unsafe { &**self.cache.borrow().by_hash.get(&hash)? };
         let known = <&[u64; WORDS]>::try_from(&*array.words.all).ok()?;
-        (array.owner == last.owner && words == *known).then_some(array)
+        (array.owner == last.owner && are_equal(&words, known)).then_some(array)
     }
 
     #[cold]

@@ -193,7 +193,9 @@ impl<'a, F: Form> Decoder<'a, F> {
             Side { role, buffer, count, blocks, datatype: None, bytes: 0, signature, family };
         if moving == 0 {
             // Only the checks of set B then have a use for the datatype.
-            let datatype = buffer.array.and_then(|_| self.datatype(roles.datatype, None, false));
+            let is_wanted = self.arguments.has_descriptors();
+            let datatype =
+                if is_wanted { self.datatype(roles.datatype, None, false) } else { None };
             return Some(Side { datatype, ..empty });
         }
         let datatype = self.datatype(roles.datatype, None, true)?;

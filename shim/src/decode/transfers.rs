@@ -98,7 +98,11 @@ impl<'a, F: Form> Decoder<'a, F> {
             None => 1,
         };
         let count = self.arguments.count(roles.count)?.checked_mul(partitions)?;
-        self.side(roles, Some(count), 1, if partner.is(Peer::Null) { 0 } else { count })
+        // Two calls, so that each is compiled for its own case.
+        match partner.is(Peer::Null) {
+            true => self.side(roles, Some(count), 1, 0),
+            false => self.side(roles, Some(count), 1, count),
+        }
     }
 
     pub(super) fn one_sided(&self, access: OneSided) -> Option<Description<'a>> {

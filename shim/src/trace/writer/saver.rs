@@ -117,7 +117,7 @@ impl Saver {
         let Some(output) = &mut self.output else { return };
         output.write(|file| {
             if !self.delayed.lasting.is_empty() {
-                file.fill_room(&mut totals, &self.delayed.lasting);
+                file.fill_slot(&mut totals, &self.delayed.lasting);
             }
             file.save_totals(&mut totals)
         });
