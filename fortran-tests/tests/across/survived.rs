@@ -50,7 +50,10 @@ fn a_short_broadcast_is_an_error_and_counts_what_was_sent() {
             assert!(message.contains("rank 1 expects 16 MPI_"), "{message}");
             assert!(message.contains(&format!("rank 0 sends {size} MPI_")), "{message}");
             let (sent, received) = run.report().function("MPI_Bcast").bytes();
-            assert!(size > 16 || (sent == 64 && [0, 64].contains(&received)), "{mpi} {received}");
+            // A library that aborts may kill either rank before its call has returned.
+            let possible: &[u64] = if run.status.success() { &[64] } else { &[0, 64] };
+            let is_right = possible.contains(&sent) && possible.contains(&received);
+            assert!(size > 16 || is_right, "{mpi} {sent} {received}");
         }
     }
 }

@@ -22,6 +22,7 @@ pub struct Access {
     /// The window and the world rank, if both are known and the call has a place for its claims.
     target: Option<(CommunicatorId, u32)>,
     fetched: Held<Fetched>,
+    has_compared_types: bool,
 }
 
 impl Handler for Access {
@@ -41,11 +42,7 @@ impl Handler for Access {
                 has_request,
             );
         }
-        if transfers.transfer.is_some_and(|it| !it.movement.partner.is(Peer::Null)) {
-            let has = |role| decoder.arguments.has(role);
-            let sends = has(Role::SendCount) && transfers.terms.operator != Operator::NoOp as u32;
-            checks::check_target_types(&decoder, sends, has(Role::ReceiveCount));
-        }
+        let has_compared_types = compare_types(call, &transfers, Unseen::Leave).is_some();
         announce_reach(call, &transfers.terms);
 
         let has_room =
@@ -57,7 +54,7 @@ impl Handler for Access {
         let buffer = transfers.transfer.map(|it| it.movement.received_into);
         let watched = transfers.claims[1].get().filter(|_| is_get && checks::take_turn(call.site));
         let fetched = watched.zip(buffer).and_then(|(claim, buffer)| Fetched::new(claim, buffer));
-        Some(Self { transfers, target, fetched: Held::new(fetched) })
+        Some(Self { transfers, target, fetched: Held::new(fetched), has_compared_types })
     }
 
     fn forward(&mut self, call: Call, library: Forward) -> Outcome {
@@ -66,6 +63,9 @@ impl Handler for Access {
 
     fn succeeded(&mut self, call: Call, outcome: Outcome, record: &mut Record) -> Option<()> {
         self.transfers.describe_unseen(call);
+        if !self.has_compared_types {
+            compare_types(call, &self.transfers, Unseen::Ask);
+        }
         if self.target.is_none() {
             // No flush would release them.
             self.transfers.claims.iter_mut().for_each(Held::release);
@@ -96,6 +96,15 @@ impl Handler for Access {
         self.fetched.release();
         self.transfers.recorded(call);
     }
+}
+
+/// `None` unless the call has a target, and its datatypes are known.
+fn compare_types(call: Call, transfers: &Transfers, unseen: Unseen) -> Option<()> {
+    transfers.transfer.filter(|it| !it.movement.partner.is(Peer::Null))?;
+    let decoder = call.decoder(unseen)?;
+    let has = |role| decoder.arguments.has(role);
+    let sends = has(Role::SendCount) && transfers.terms.operator != Operator::NoOp as u32;
+    checks::check_target_types(&decoder, sends, has(Role::ReceiveCount))
 }
 
 /// The library may end the process if the call leaves its window, and then only the slot tells of it.

@@ -15,20 +15,22 @@ use mpilens_format::{Fact, Name, Signature, SignatureRun};
 /// How many runs of the two signatures are compared.
 const MAX_RUNS: usize = 256;
 
-/// Before a call whose target is a process. `sends` and `fetches` say which sides it has.
+/// For a call whose target is a process. `sends` and `fetches` say which sides it has. `None` if a
+/// datatype is not known yet.
 pub fn check_target_types(decoder: &Decoder, sends: bool, fetches: bool) -> Option<()> {
     let items = |count, datatype| {
-        let (count, datatype) =
-            (decoder.arguments.count(count)?, decoder.datatype(datatype, None, false)?);
+        let count = decoder.arguments.count(count)?;
+        let datatype = decoder.datatype(datatype, None, count > 0)?;
         Some((datatype, count.checked_mul(datatype.size)?))
     };
     let target = items(Role::TargetCount, Role::TargetType)?;
-    let sent = sends.then(|| items(Role::SendCount, Role::SendType)).flatten();
-    let fetched = fetches.then(|| items(Role::ReceiveCount, Role::ReceiveType)).flatten();
+    let sent = if sends { Some(items(Role::SendCount, Role::SendType)?) } else { None };
+    let fetched = if fetches { Some(items(Role::ReceiveCount, Role::ReceiveType)?) } else { None };
     let fault = |origin: Option<_>, fetches| compare(decoder, origin?, target, fetches);
-    let (name, facts) = fault(sent, false).or_else(|| fault(fetched, true))?;
-    let finding = Finding { is_urgent: true, ..Finding::named(name) };
-    findings::raise(decoder.recorder, decoder.site.id, finding, || facts);
+    if let Some((name, facts)) = fault(sent, false).or_else(|| fault(fetched, true)) {
+        let finding = Finding { is_urgent: true, ..Finding::named(name) };
+        findings::raise(decoder.recorder, decoder.site.id, finding, || facts);
+    }
     Some(())
 }
 

@@ -204,6 +204,6 @@ fn count_timed_poll(thread: &Thread, site: &'static Site, time: Range<u64>, is_c
         thread
             .contained(|| recorder.polls.count_timed(&recorder.stream, site, time.start, time.end));
     }
-    recorder.slot.set(word::LAST_POLL, time.end);
+    recorder.slot.set(word::LAST_POLL, time.start);
     recorder.slot.set_position(site, Phase::Polling);
 }
