@@ -95,13 +95,13 @@ fn different_collectives_on_one_communicator_are_named() {
 fn a_rank_that_computes_holds_others_up_and_is_no_deadlock() {
     on_each_library(|mpi| {
         let job = hang(mpi, "straggler");
-        let status = status_once(&job.out(), has_settled);
         let groups = [
             "0-1 in-call MPI_Barrier 2-3",
             "2 computing MPI_Comm_rank",
             "3 polling MPI_Iprobe 0-3",
         ];
-        assert_eq!(summary(&status), groups);
+        // A rank that is kept from its core for half a second seems to have stopped polling.
+        let status = status_once(&job.out(), |it| has_settled(it) && summary(it) == groups);
         assert_eq!(status["groups"][0]["call"]["line"], line_of(HANGS, "the meeting"));
         assert_eq!(status["problems"], json!([]));
     });
@@ -112,9 +112,8 @@ fn problems_of(mpi: Mpi, case: &str, groups: &[&str], least: usize) -> Value {
     let job = hang(mpi, case);
     // A cycle is certain only once every rank has saved, which takes long on a crowded machine.
     let has_problems = |it: &Value| it["problems"].as_array().unwrap().len() >= least;
-    let status = status_once(&job.out(), |it| has_settled(it) && has_problems(it));
-    assert_eq!(summary(&status), groups, "{mpi}");
-    status["problems"].clone()
+    let is_ready = |it: &Value| has_settled(it) && has_problems(it) && summary(it) == groups;
+    status_once(&job.out(), is_ready)["problems"].clone()
 }
 
 #[test]

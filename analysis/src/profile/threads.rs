@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 const LEAST_SHARE: f64 = 0.01;
 /// A thread that has not polled for this many seconds has left its loop of polls.
 const LONGEST_POLL_INTERVAL: f64 = 0.5;
-/// Polls over fewer seconds are a check for messages, and no loop that waits for one.
+/// Polls over fewer seconds, such as one for each neighbour, are no loop that waits.
 const SHORTEST_POLL_LOOP: f64 = 0.001;
 
 pub fn of(rank: &Rank, run: &RunFile, totals: &Totals) -> Vec<Thread> {

@@ -200,10 +200,12 @@ fn finish<F: Form, H: Handler<F>>(
 #[inline(never)]
 fn count_timed_poll(thread: &Thread, site: &'static Site, time: Range<u64>, is_counted: bool) {
     let recorder = thread.recorder();
+    let is_repeated = site.sampler.as_ref().and_then(Sampler::run_start).is_some();
     if is_counted {
         thread
             .contained(|| recorder.polls.count_timed(&recorder.stream, site, time.start, time.end));
     }
-    recorder.slot.set(word::LAST_POLL, time.start);
-    recorder.slot.set_position(site, Phase::Polling);
+    recorder.slot.set(word::LAST_POLL, time.end);
+    // One poll is a check for messages, and no loop that waits for one.
+    recorder.slot.set_position(site, if is_repeated { Phase::Polling } else { Phase::Left });
 }
