@@ -69,3 +69,9 @@ fn a_receive_without_a_status_gets_the_bytes_of_its_send() {
         assert!(report.alarms().is_empty(), "{mpi}: {:#?}", report.alarms());
     }
 }
+
+#[test]
+fn a_receive_that_completes_past_the_budget_counts_once() {
+    let job = Mpi::Mpich4.compile("across/late_wait.c").job(1).options(["--max-size", "20K"]);
+    assert_eq!(job.run().report().function("MPI_Irecv").bytes(), (0, 12));
+}

@@ -124,7 +124,9 @@ impl<'a> Inbox<'a> {
         }
         let was_freed = || {
             let mut leaks = job.sites_with(position, Name::RequestLeak);
-            job.rank(position).complete
+            // Where the records end early, it may have completed later, and be in the totals.
+            job.rank(position).records_end.is_none()
+                && job.rank(position).complete
                 && self.has_buffer(job, receive)
                 && !leaks.any(|site| Some(site) == job.site(position, receive.site))
         };
