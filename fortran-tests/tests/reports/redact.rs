@@ -50,8 +50,11 @@ fn output(command: &str, options: &[&str]) -> String {
 #[test]
 fn no_output_holds_a_name_a_path_source_text_or_the_host() {
     let host = RUN.report()["ranks"][0]["host"].as_str().unwrap().to_lowercase();
-    let paths = [repository(), RUN.folder()].map(|path| path.to_string_lossy().to_lowercase());
-    let secrets = ["hush", "mpi_real8", &paths[0], &paths[1]];
+    // The checkout's own path may be as short as /src, which any text can hold.
+    let paths =
+        [repository().join("fortran-tests"), repository().join("target"), RUN.folder().into()];
+    let paths = paths.map(|path| path.to_string_lossy().to_lowercase());
+    let secrets = ["hush", "mpi_real8", &paths[0], &paths[1], &paths[2]];
     for command in COMMANDS {
         let found = |text: &str| {
             let is_part = |c: char| c.is_alphanumeric() || ".-_".contains(c);
