@@ -9,7 +9,8 @@ def main(bench: Workbench) -> None:
     program = bench.build("mpich", "bench/interruptions.c")
     tools = {"bare": [], "mpilens": bench.recorded()}
     runs = {name: [*on_one_core(), *tool, program] for name, tool in tools.items()}
-    lost = medians(7, {name: partial(bench.figure, "lost_percent", it) for name, it in runs.items()})
+    measure = partial(bench.figure, "lost_percent")
+    lost = medians(7, {name: partial(measure, run) for name, run in runs.items()})
     print(f"Lost to interruptions: {lost['bare']:.2f}% bare, {lost['mpilens']:.2f}% recorded")
 
 
