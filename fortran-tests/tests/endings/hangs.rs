@@ -10,6 +10,10 @@ fn has_deadlock(checked: &Value) -> bool {
 fn kill(mut job: RunningJob, program: &Program, signal: i32) -> Run {
     job.signal_program(&program.path, signal);
     once("status", &job.out(), |it| [0, 1].iter().all(|&at| it["ranks"][at]["life"] == "dead"));
+    // Open MPI's launcher now and then never ends once a rank has been killed in MPI_Finalize.
+    if program.mpi.is_open_mpi() {
+        job.signal_program(&program.mpi.launcher().canonicalize().unwrap(), libc::SIGKILL);
+    }
     job.wait()
 }
 
