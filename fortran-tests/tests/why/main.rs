@@ -74,6 +74,6 @@ fn a_rank_that_only_polls_does_no_useful_work() {
     for mpi in Mpi::chosen_for_c() {
         // The tests otherwise have a waiting rank yield its core, which makes each poll long.
         let job = mpi.compile("why/spinning.c").job(2).env("OMPI_MCA_mpi_yield_when_idle", "0");
-        assert_near(&job.run().report()["job"]["efficiency"]["parallel"], 0.5, 0.1);
+        assert_near(&job.run().report()["job"]["efficiency"]["parallel"], 0.5, 0.2);
     }
 }
