@@ -56,9 +56,13 @@ impl<'a> Cursor<'a> {
         if number < 1 << 7 {
             return self.byte(number as u8);
         }
+        // Adding the upper bits moves them up by one.
+        let spread = |number: u32, kept: u32| number + (number & !kept);
         if number < 1 << 14 {
-            // Adding the upper seven bits moves them up by one.
-            return self.word((number + (number & !0x7f)) as u32 | 0x80, 2);
+            return self.word(spread(number as u32, 0x7f) | 0x80, 2);
+        }
+        if number < 1 << 21 {
+            return self.word(spread(spread(number as u32, 0x7f), 0x7fff) | 0x8080, 3);
         }
         while number >= 0x80 {
             self.byte(number as u8 | 0x80);

@@ -12,12 +12,13 @@ program usual
   implicit none
   real(8), asynchronous :: sent(256) = 0, received(256) = 0, grid(3, 16) = 0
   HANDLE(MPI_Comm) :: reversed, comm
-  HANDLE(MPI_Datatype) :: types(0:2), item
+  HANDLE(MPI_Datatype) :: types(0:2), item, matched
   HANDLE(MPI_Request) :: requests(3)
   HANDLE(MPI_Op) :: operators(0:1)
   STATUS_OF(status)
   integer :: rank, step, n, peer, source, tag, wanted, which, e
   logical :: flag
+  real(8) :: start
 
   call MPI_Init(e)
   call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN, e)
@@ -70,6 +71,13 @@ contains
     call MPI_Allreduce(sent, received, n, MPI_REAL8, operators(mod(step, 2)), comm, e)
     call MPI_Reduce(sent, received, n, MPI_REAL8, MPI_SUM, mod(step, 2), comm, e)
     call MPI_Allreduce(MPI_IN_PLACE, received, n, types(mod(step, 2)), MPI_SUM, comm, e)
+    call MPI_Alltoall(sent, n, item, received, n, item, comm, e)
+    call MPI_Alltoall(MPI_IN_PLACE, 0, item, received, n, item, comm, e)
+    call MPI_Type_match_size(MPI_TYPECLASS_REAL, 8, matched, e)
+    call MPI_Gatherv(sent, n + rank, matched, received, [n, n + 1], [0, n + mod(step, 3)], matched, &
+                     mod(step, 2), MPI_COMM_WORLD, e)
+    start = MPI_Wtime()
+    if (MPI_Wtime() < start .or. MPI_Wtick() > 0.1) error stop 'the clock is wrong'
   end subroutine
 
   ! Shapes and strides change at one site. Now and then the count exceeds the section.
@@ -80,6 +88,7 @@ contains
     if (rank == 0) call MPI_Probe(source, wanted, comm, status, e)
     if (rank == 0) call MPI_Recv(received(1:stride * (n + 1):stride), n + 1, MPI_REAL8, source, wanted, comm, status, e)
     call MPI_Bcast(grid(1:stride, 1:4), 4 * stride, MPI_REAL8, 0, comm, e)
+    call MPI_Alltoall(grid(1, 1:4), 2, MPI_REAL8, received(1:4 * stride:stride), 2, MPI_REAL8, comm, e)
     call MPI_Send(sent(1:8), n, MPI_REAL8, peer, tag, comm, e)
     call MPI_Recv(received(1:n + 1), n, MPI_REAL8, source, wanted, comm, status, e)
   end subroutine

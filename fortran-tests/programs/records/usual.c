@@ -57,6 +57,12 @@ static void collectives(int step, int count, MPI_Datatype type, MPI_Comm comm) {
                 operators[step % 3], comm);
   MPI_Reduce(step % 4 || rank != step % 2 ? sent : MPI_IN_PLACE, received, count, MPI_DOUBLE,
              operators[step % 3], step % 2, MPI_COMM_WORLD);
+  MPI_Alltoall(step % 4 ? sent : MPI_IN_PLACE, count, type, received, count, type, comm);
+
+  int counts[] = {count, step % 3}, places[] = {0, count + step / 2 % 2};
+  MPI_Type_match_size(MPI_TYPECLASS_REAL, 4 << step / 3 % 2, &type);
+  MPI_Gatherv(step % 5 || rank != step % 2 ? sent : MPI_IN_PLACE, counts[rank], type, received, counts, places,
+              type, step % 2, MPI_COMM_WORLD);
 }
 
 /* Calls that fail now and then, a receive that is cancelled, and two that overlap. */
@@ -67,8 +73,11 @@ static void mishaps(int step, MPI_Comm comm) {
   if (!MPI_Isend(sent, count, MPI_INT, nobody, 0, comm, requests)) MPI_Wait(requests, statuses);
   if (!MPI_Irecv(spare, count, MPI_INT, nobody, 0, comm, requests)) MPI_Wait(requests, statuses);
   MPI_Bcast(received, 1, MPI_INT, step % 3 ? 0 : 99, comm);
+  MPI_Alltoall(sent, count, MPI_INT, received, count, MPI_INT, comm);
   MPI_Sendrecv(sent, 2, MPI_INT, 1 - rank, 0, received, 1 + step % 2, MPI_INT, 1 - rank, 0, comm, statuses);
   for (int i = 0; i < 2; i++) MPI_Irecv(spare + i * (step % 4), 2, MPI_DOUBLE, 1 - rank, 98, comm, requests + i);
+  /* Only a part of this buffer moves. Now and then it overlaps those receives. */
+  MPI_Alltoall(MPI_IN_PLACE, 0, MPI_INT, spare + 1 + step % 5, 1, MPI_DOUBLE, comm);
   for (int i = 0; i < 2; i++) MPI_Cancel(requests + i);
   MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 }
@@ -87,6 +96,8 @@ int main(void) {
     MPI_Type_vector(1 + step % 4, 1, 2, types[step / 2 % 2], &types[2]);
     MPI_Type_commit(&types[2]);
     MPI_Comm_rank(comm, &own);
+    MPI_Comm_compare(comm, reversed, &flag);
+    if (MPI_Wtime() > MPI_Wtime() || MPI_Wtick() > 0.1) MPI_Abort(comm, 1);
     exchange(step, count, types[step / 4 % 3], step % 9 == 8 ? MPI_PROC_NULL : 1 - own, comm);
     collectives(step, count, types[step % 3], comm);
     MPI_Type_free(&types[2]);

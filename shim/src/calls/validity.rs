@@ -103,8 +103,10 @@ fn needs_running_library(route: &Route) -> bool {
 pub fn has_varying_inputs(route: &Route) -> bool {
     let routine = route.symbol.routine;
     let names_rank = |domain| matches!(domain, Domain::Rank | Domain::Group);
+    // BLACS calls MPI_Type_match_size for each message, and no rule bounds its inputs.
+    let constructs = |kind| kind == Kind::NewDatatype && routine.name != "MPI_Type_match_size";
     routine.name.starts_with("MPI_Cart_")
-        || routine.parameters.iter().any(|it| names_rank(it.domain) || it.kind == Kind::NewDatatype)
+        || routine.parameters.iter().any(|it| names_rank(it.domain) || constructs(it.kind))
 }
 
 /// A call that is only counted, and whose first argument is a communicator.

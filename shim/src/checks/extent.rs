@@ -48,8 +48,9 @@ impl<'a> Extent<'a> {
                 items
             }
         };
-        // The other forms serve only routines in which all of a buffer moves.
-        if F::IS_GENERAL && items.checked_mul(datatype.size) != Some(side.bytes) {
+        // In the routines that the other forms serve, a buffer of one block moves whole.
+        let may_move_part = F::IS_GENERAL || side.blocks != 1;
+        if may_move_part && items.checked_mul(datatype.size) != Some(side.bytes) {
             return None;
         }
         if section.is_none() && datatype.is_dense {

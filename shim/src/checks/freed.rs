@@ -92,8 +92,7 @@ pub fn look_at_lent_buffers(thread: &ThreadState, frame: Frame) {
 pub fn follow_lent_buffers(arguments: Arguments, recorder: &Recorder, thread: &ThreadState) {
     let route = arguments.route;
     // Pcontrol may pause recording, and completions during a pause are not seen.
-    let may_complete = route.operation.may_complete(route.symbol.routine.name)
-        || route.operation == Operation::Pcontrol;
+    let may_complete = route.may_complete || route.operation == Operation::Pcontrol;
     if !thread.lent.watched.borrow().is_empty() {
         follow(arguments, recorder, &thread.lent, may_complete);
     }

@@ -169,10 +169,11 @@ impl Arrays {
         if word(first) != known[0] || word(first + 1) != known[1] {
             return None;
         }
-        let words: [u64; WORDS] = std::array::from_fn(|index| word(first + index));
-        if are_equal(&words, known) {
+        if (2..WORDS).all(|index| word(first + index) == known[index]) {
             return Some(last);
         }
+        cold_path();
+        let words: [u64; WORDS] = std::array::from_fn(|index| word(first + index));
         let hash = hash(last.owner, true, words.into_iter());
         // SAFETY: the map points into `all`.
         let array = unsafe { &**self.cache.borrow().by_hash.get(&hash)? };

@@ -44,6 +44,7 @@ impl Moving<'_> {
     }
 
     /// Without a look at each of the job's ranks.
+    #[inline(always)]
     fn count_of(self, blocks: u32) -> u32 {
         match self {
             Self::AllBut(staying) => blocks - u32::from(staying.is_some_and(|it| it < blocks)),
@@ -99,8 +100,12 @@ impl<'a, F: Form> Decoder<'a, F> {
             Collective::Gather => fan(SEND, RECEIVE),
             Collective::Scatter => fan(RECEIVE, SEND).map(|(one, all)| (all, one)),
             Collective::Reduce => {
-                let operand = if in_place(SEND) { SEND_IN_PLACE } else { SEND };
-                Some((self.block_if(has_block, operand)?, self.block_if(is_root, RECEIVE)?))
+                // Two calls, so that each is compiled for its own arguments.
+                let operand = match in_place(SEND) {
+                    true => Some(self.block(SEND_IN_PLACE, true)?),
+                    false => self.block_if(has_block, SEND)?,
+                };
+                Some((operand, self.block_if(is_root, RECEIVE)?))
             }
             _ => Some((
                 self.block_if(is_root, SEND)?,
@@ -131,8 +136,12 @@ impl<'a, F: Form> Decoder<'a, F> {
             Collective::Allgather => {
                 (self.block(send, true)?, self.blocks(RECEIVE, ranks(), others)?)
             }
+            Collective::Alltoall if in_place => (
+                self.blocks(SEND_IN_PLACE, ranks(), others)?,
+                self.blocks(RECEIVE, ranks(), others)?,
+            ),
             Collective::Alltoall => {
-                (self.blocks(send, ranks(), others)?, self.blocks(RECEIVE, ranks(), others)?)
+                (self.blocks(SEND, ranks(), others)?, self.blocks(RECEIVE, ranks(), others)?)
             }
             Collective::ReduceScatter => {
                 // The receive counts describe the whole operand too.
@@ -179,12 +188,17 @@ impl<'a, F: Form> Decoder<'a, F> {
     }
 
     /// A buffer of `blocks` blocks.
+    #[inline(always)]
     fn blocks(&self, roles: Roles, blocks: u32, moving: Moving) -> Option<Side<'a>> {
-        if !self.arguments.has(roles.counts) {
-            let count = self.arguments.count(roles.count)?;
-            let elements = count.saturating_mul(moving.count_of(blocks).into());
-            return self.side(roles, Some(count), blocks, elements);
+        if self.arguments.has(roles.counts) {
+            return self.listed_blocks(roles, blocks, moving);
         }
+        let count = self.arguments.count(roles.count)?;
+        self.side(roles, Some(count), blocks, count.saturating_mul(moving.count_of(blocks).into()))
+    }
+
+    /// The same in the v and w forms.
+    fn listed_blocks(&self, roles: Roles, blocks: u32, moving: Moving) -> Option<Side<'a>> {
         let has_datatypes = self.arguments.has(roles.datatypes);
         let sum = (0..blocks).filter(|&block| moving.has(block)).try_fold(0u64, |sum, block| {
             let count =

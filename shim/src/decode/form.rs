@@ -91,20 +91,10 @@ impl Group for AnyRoutine {
     const ROUTINES: Option<Routines> = None;
 }
 
-/// The constructors of datatypes that take a count, a block length, a stride and a datatype.
-#[derive(Clone, Copy)]
-pub struct Vectors;
-
-impl Group for Vectors {
-    const ROUTINES: Option<Routines> = Some(Routines {
-        operation: Operation::Plain,
-        mode: Mode::Blocking,
-        parameters: &[&[SendCount], &[], &[], &[], &[Created]],
-    });
-}
-
 macro_rules! groups {
-    ($($name:ident: $operation:expr, $mode:ident, [$($($role:ident)|+),*];)*) => {$(
+    (@roles _) => { &[] };
+    (@roles $($role:ident)+) => { &[$($role),+] };
+    ($($name:ident: $operation:expr, $mode:ident, [$($($role:tt)|+),*];)*) => {$(
         #[derive(Clone, Copy)]
         pub struct $name;
 
@@ -112,7 +102,7 @@ macro_rules! groups {
             const ROUTINES: Option<Routines> = Some(Routines {
                 operation: $operation,
                 mode: Mode::$mode,
-                parameters: &[$(&[$($role),+]),*],
+                parameters: &[$(groups!(@roles $($role)+)),*],
             });
         }
     )*};
@@ -144,6 +134,11 @@ groups! {
     Reduce: Operation::Collective(Collective::Reduce), Blocking,
         [SendBuffer, ReceiveBuffer, SendCount | ReceiveCount, SendType | ReceiveType, Op, Root,
          Communicator];
+    Alltoall: Operation::Collective(Collective::Alltoall), Blocking,
+        [SendBuffer, SendCount, SendType, ReceiveBuffer, ReceiveCount, ReceiveType, Communicator];
+    Gatherv: Operation::Collective(Collective::Gather), Blocking,
+        [SendBuffer, SendCount, SendType, ReceiveBuffer, ReceiveCounts, ReceiveDisplacements,
+         ReceiveType, Root, Communicator];
     Wait: completes(Quantity::One, false), Blocking, [Requests, Statuses];
     Test: completes(Quantity::One, true), Blocking, [Requests, Flag, Statuses];
     Waitall: completes(Quantity::All, false), Blocking, [RequestCount, Requests, Statuses];
@@ -154,6 +149,9 @@ groups! {
         [Source, ReceiveTag, Communicator, Flag, Statuses];
     Commit: Operation::CommitDatatype, Blocking, [SendType];
     Free: Operation::FreeDatatype, Blocking, [SendType];
+    Vectors: Operation::Plain, Blocking, [SendCount, _, _, _, Created];
+    Queries: Operation::Plain, Blocking, [Communicator, _];
+    Clocks: Operation::Plain, Blocking, [];
 }
 
 impl Routines {

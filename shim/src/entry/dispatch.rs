@@ -78,6 +78,8 @@ fn specialised<const LANGUAGE: u8>(route: &Route) -> Option<Dispatch> {
         form::Bcast => Transfers;
         form::Allreduce => Transfers;
         form::Reduce => Transfers;
+        form::Alltoall => Transfers;
+        form::Gatherv => Transfers;
     }
     // The other routines have no buffer, and so no set B.
     if const { LANGUAGE != Language::SetB as u8 } {
@@ -97,6 +99,8 @@ fn specialised<const LANGUAGE: u8>(route: &Route) -> Option<Dispatch> {
             form::Commit => Datatypes;
             form::Free => Datatypes;
             form::Vectors => Constructor, if has_parameter(route, "stride");
+            form::Clocks => Counted, if route.symbol.routine.returns == Returns::Double;
+            form::Queries => Query, if needs_no_check && asks_communicator;
             AnyRoutine => Query, if needs_no_check && asks_communicator;
             AnyRoutine => Counted, if needs_no_check;
         }

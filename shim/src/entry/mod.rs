@@ -11,6 +11,7 @@ mod pipeline;
 mod scripts;
 mod stacks;
 mod thread;
+mod word_map;
 
 use crate::{
     calls::startup,
@@ -20,7 +21,7 @@ use crate::{
 };
 use in_progress::Guard;
 use mpilens_bindings::{operation::Operation, symbol::Number};
-use stacks::{Origin, Stack};
+use stacks::{Origin, Stack, Word};
 use thread::Thread;
 
 pub extern "C-unwind" fn enter(frame: Frame, symbol: Number) -> usize {
@@ -51,19 +52,11 @@ fn known_stack(thread: &'static Thread, frame: Frame, stack: &Stack) -> usize {
 }
 
 #[inline(never)]
-fn related_stack(
-    thread: &'static Thread,
-    frame: Frame,
-    mut stack: &Stack,
-    mut difference: (usize, usize),
-) -> usize {
-    while let Some(relative) = thread.stacks.relative(stack, difference) {
-        match relative.first_difference() {
-            None => return known_stack(thread, frame, relative),
-            Some(next) => (stack, difference) = (relative, next),
-        }
+fn related_stack(thread: &'static Thread, frame: Frame, stack: &Stack, difference: Word) -> usize {
+    match thread.stacks.relative(stack, difference) {
+        Ok(relative) => known_stack(thread, frame, relative),
+        Err((last, _)) => unknown_stack(thread, frame, last.route.number),
     }
-    unknown_stack(thread, frame, stack.route.number)
 }
 
 /// Records a call whose stack is not at hand, or was last seen in another generation.

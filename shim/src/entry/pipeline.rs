@@ -144,6 +144,8 @@ fn forward<F: Form>(
 ) -> (Outcome, Back) {
     let ticket = thread.calls.begin(frame, site);
     let outcome = match (F::LANGUAGE, F::ROUTINES.map(|known| known.parameters.len())) {
+        // Only the clocks have a form without parameters.
+        (Some(_), Some(0)) => route.call_as(frame, Convention::Double, ErrorCode::Nowhere),
         (Some(Language::C), Some(words)) => {
             route.call_as(frame, Convention::of_words(words), ErrorCode::Result)
         }

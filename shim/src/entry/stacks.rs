@@ -1,23 +1,26 @@
 //! Recognises a stack that the thread has called from before, by reading a few of its words.
 //!
 //! Stacks that share a return address and a stack pointer form a tree: where a stack differs from
-//! a known one, the word that differs leads to the next candidate. A call takes its site and its
-//! route out of the entry and never looks at it again, so the cache may be emptied at any call.
+//! a known one, the word that differs leads to the next candidate, which lists only the words that
+//! have not been read on the way. A call takes its site and its route out of the entry and never
+//! looks at it again, so the cache may be emptied at any call.
 
 use super::{
     dispatch::{self, Dispatch},
     thread::Thread,
+    word_map::{Key, WordMap},
 };
 use crate::{
     mpi::route::Route,
-    sys::{frame::Frame, generation, settings, unwind},
+    sys::{cold_path, frame::Frame, generation, settings, unwind},
     trace::{Recorder, Site, sites},
 };
 use mpilens_bindings::symbol::Number;
 use rustc_hash::FxHashMap;
 use std::{
     cell::{Cell, RefCell},
-    ptr,
+    iter,
+    ptr::{self, NonNull},
 };
 
 const RECENT_BITS: u32 = 10;
@@ -41,43 +44,67 @@ impl Origin {
 
     #[inline(always)]
     fn index(&self) -> usize {
-        (self.return_address ^ self.frame.address() >> 4) % (1 << RECENT_BITS)
+        let mixed = self.return_address.wrapping_add(self.frame.address() << 3) as u32;
+        (mixed.wrapping_mul(0x9e37_79b1) >> (u32::BITS - RECENT_BITS)) as usize
     }
 }
 
-/// The address of the first word in which two stacks differ, and its value in the second.
-type Difference = (usize, usize);
+/// The address of a stack word, and its value.
+pub type Word = (usize, usize);
 
 #[repr(C)]
 pub struct Stack {
     origin: Origin,
-    /// The addresses and values of the words that tell this stack from others of its origin.
-    words: Box<[(usize, usize)]>,
+    /// The words that tell this stack from others. In pairs, which halves the loop's own cost.
+    words: Box<[[Word; 2]]>,
     /// For which `dispatch` was chosen.
     pub generation: Cell<u64>,
     pub dispatch: Cell<Dispatch>,
     pub site: &'static Site,
     pub route: &'static Route,
-    relatives: RefCell<FxHashMap<Difference, *const Stack>>,
+    parent: *const Stack,
+}
+
+/// The word as it is now.
+#[inline(always)]
+fn read(&(address, _): &Word) -> Word {
+    // SAFETY: a stack lists only words of this thread's stack, at or above the call's frame.
+    (address, unsafe { (address as *const usize).read_volatile() })
 }
 
 impl Stack {
     /// Where the stack of a call from this origin differs.
     #[inline(always)]
-    pub fn first_difference(&self) -> Option<Difference> {
-        self.words.iter().find_map(|&(address, expected)| {
-            // SAFETY: the word is in this thread's stack, at or above the frame.
-            let actual = unsafe { (address as *const usize).read_volatile() };
-            (actual != expected).then_some((address, actual))
-        })
+    pub fn first_difference(&self) -> Option<Word> {
+        let differs = |word: &Word| Some(read(word)).filter(|actual| actual.1 != word.1);
+        self.words.iter().find_map(|[first, second]| differs(first).or_else(|| differs(second)))
+    }
+
+    /// Leads to the next candidate.
+    #[inline(always)]
+    fn branch(&self, (address, value): Word) -> Key {
+        [ptr::from_ref(self).addr(), value, address]
+    }
+
+    /// The words that a call has read on its way through this candidate and those before it.
+    fn read_so_far(&self) -> Vec<Word> {
+        // SAFETY: a parent is forgotten only together with its children.
+        let path = iter::successors(Some(self), |stack| unsafe { stack.parent.as_ref() });
+        let mut words = Vec::new();
+        for stack in path {
+            words.extend(stack.words.as_flattened().iter().take_while(|&it| read(it) == *it));
+            words.extend(stack.first_difference());
+        }
+        words
     }
 }
 
-/// Every pointer here and in `Stack::relatives` is null or one of `all`.
+/// Every pointer here and in a [`Stack`] is null or one of `all`.
 pub struct Stacks {
-    /// Some of `roots`.
+    /// Some of `roots`, each at its index or in the other place of that pair.
     recent: [Cell<*const Stack>; 1 << RECENT_BITS],
     roots: RefCell<FxHashMap<Origin, *const Stack>>,
+    branches: RefCell<WordMap<Stack>>,
     #[expect(clippy::vec_box, reason = "their addresses must stay")]
     all: RefCell<Vec<Box<Stack>>>,
     code_changes: Cell<u64>,
@@ -88,6 +115,7 @@ impl Default for Stacks {
         Self {
             recent: [const { Cell::new(ptr::null()) }; _],
             roots: RefCell::default(),
+            branches: RefCell::default(),
             all: RefCell::default(),
             code_changes: Cell::new(0),
         }
@@ -98,15 +126,33 @@ impl Stacks {
     /// The first candidate for a call from `origin`, if it is at hand. It lasts until [`Self::find`].
     #[inline(always)]
     pub fn recent(&self, origin: &Origin) -> Option<&Stack> {
-        // SAFETY: see the type.
-        unsafe { self.recent[origin.index()].get().as_ref() }.filter(|it| it.origin == *origin)
+        let at = |index: usize| {
+            // SAFETY: see the type.
+            unsafe { self.recent[index].get().as_ref() }.filter(|it| it.origin == *origin)
+        };
+        at(origin.index()).or_else(|| {
+            cold_path();
+            at(origin.index() ^ 1)
+        })
     }
 
-    /// The next candidate after `stack`. It lasts as long.
+    /// The entry for a call whose stack differs from `stack`. If it has none, the last candidate
+    /// and the difference from that. They last as long.
     #[inline(always)]
-    pub fn relative<'a>(&'a self, stack: &Stack, difference: Difference) -> Option<&'a Stack> {
-        // SAFETY: see the type.
-        stack.relatives.borrow().get(&difference).map(|&relative| unsafe { &*relative })
+    pub fn relative<'a>(
+        &'a self,
+        mut stack: &'a Stack,
+        mut difference: Word,
+    ) -> Result<&'a Stack, (&'a Stack, Word)> {
+        // SAFETY: only other methods change the map, and the guard keeps those out meanwhile.
+        let branches = unsafe { &*self.branches.as_ptr() };
+        loop {
+            let next = branches.get(stack.branch(difference)).ok_or((stack, difference))?;
+            // SAFETY: see the type.
+            stack = unsafe { next.as_ref() };
+            let Some(next) = stack.first_difference() else { return Ok(stack) };
+            difference = next;
+        }
     }
 
     /// The entry for this call's stack.
@@ -116,21 +162,27 @@ impl Stacks {
             self.forget();
         }
         let origin = Origin::of(thread.recorder(), frame, route.number);
-        let walk = || self.walk(thread, frame, origin, route);
-        let mut candidate = *self.roots.borrow_mut().entry(origin).or_insert_with(walk);
-        self.recent[origin.index()].set(candidate);
-        loop {
+        // SAFETY: see the type.
+        let walk = |parent| unsafe { &*self.walk(thread, frame, (origin, parent), route) };
+        let root = self.recent(&origin).unwrap_or_else(|| {
+            let root = *self.roots.borrow_mut().entry(origin).or_insert_with(|| walk(None));
+            self.recent[origin.index() ^ 1].set(self.recent[origin.index()].replace(root));
             // SAFETY: see the type.
-            let stack = unsafe { &*candidate };
-            let Some(difference) = stack.first_difference() else { return stack };
-            candidate = *stack.relatives.borrow_mut().entry(difference).or_insert_with(walk);
-        }
+            unsafe { &*root }
+        });
+        let Some(difference) = root.first_difference() else { return root };
+        self.relative(root, difference).unwrap_or_else(|(last, difference)| {
+            let stack = walk(Some(last));
+            self.branches.borrow_mut().insert(last.branch(difference), NonNull::from(stack));
+            stack
+        })
     }
 
     #[cold]
     pub fn forget(&self) {
         self.recent.iter().for_each(|recent| recent.set(ptr::null()));
         self.roots.take();
+        self.branches.take();
         self.all.take();
     }
 
@@ -139,7 +191,7 @@ impl Stacks {
         &self,
         thread: &Thread,
         frame: Frame,
-        origin: Origin,
+        (origin, parent): (Origin, Option<&Stack>),
         route: &'static Route,
     ) -> *const Stack {
         let (caller, recorder) = (frame.caller(), thread.recorder());
@@ -149,15 +201,18 @@ impl Stacks {
             uses_frame_pointer.then(|| (frame.frame_pointer_place(), caller.frame_pointer));
         let numbered =
             sites::number((route.number, &route.symbol), recorder.region(), &frames, Vec::new());
+        let known = parent.map(Stack::read_so_far).unwrap_or_default();
+        let words: Vec<_> =
+            frame_pointer.into_iter().chain(slots).filter(|word| !known.contains(word)).collect();
         let all = &mut *self.all.borrow_mut();
         all.push(Box::new(Stack {
             origin,
-            words: frame_pointer.into_iter().chain(slots).collect(),
+            words: words.chunks(2).map(|pair| [pair[0], pair[pair.len() - 1]]).collect(),
             generation: Cell::new(generation::NEVER),
             dispatch: Cell::new(dispatch::general(route)),
             site: recorder.site(numbered, route.operation.polls()),
             route,
-            relatives: RefCell::default(),
+            parent: parent.map_or(ptr::null(), ptr::from_ref),
         }));
         &*all[all.len() - 1]
     }

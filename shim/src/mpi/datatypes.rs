@@ -146,7 +146,7 @@ impl Datatype {
 
     /// Which bytes an item touches, if that is known.
     pub fn layout(&self, library: &Library) -> Option<LayoutId> {
-        if self.is_dense && self.true_lower_bound == 0 {
+        if self.is_dense {
             return Some(Layout::DENSE);
         }
         if self.layout.load(Relaxed) == NOT_ASKED {
@@ -158,8 +158,7 @@ impl Datatype {
     #[cold]
     fn ask_signature(&self, library: &Library) -> SignatureId {
         let signature = signatures::of(library, self.handle);
-        let family = crate::trace::signatures::get(signature).map_or(Family::ANY, Family::of);
-        self.family.store(family.0, Relaxed);
+        self.family.store(crate::trace::signatures::family(signature).0, Relaxed);
         self.signature.store(signature, Relaxed);
         signature
     }

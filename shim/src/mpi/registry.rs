@@ -17,7 +17,6 @@ use std::{
 };
 
 const RECENT: usize = 512;
-const UNNAMED: u64 = Hint::UNNAMED;
 
 pub struct Registry<T: 'static> {
     recent: [AtomicPtr<Entry<T>>; RECENT],
@@ -125,7 +124,7 @@ impl<T: Send + Sync> Registry<T> {
         {
             return Some(old);
         }
-        let handles = [const { AtomicU64::new(UNNAMED) }; 2];
+        let handles = [const { AtomicU64::new(Hint::UNNAMED) }; 2];
         let entry = unused
             .pop()
             .unwrap_or_else(|| Box::leak(Box::new(Entry { handles, value: None.into() })));
@@ -155,7 +154,7 @@ impl<T: Send + Sync> Registry<T> {
     /// The next lookup by the Fortran handle asks the library again what that stands for.
     pub fn forget_fortran_handle(&self, handle: Handle) {
         if let Some(entry) = self.all.lock().entries.get(&handle) {
-            entry.handles[1].store(UNNAMED, Release);
+            entry.handles[1].store(Hint::UNNAMED, Release);
         }
     }
 
@@ -165,7 +164,7 @@ impl<T: Send + Sync> Registry<T> {
 }
 
 fn retire<T>(entry: &'static Entry<T>, unused: &mut Vec<&'static Entry<T>>) {
-    entry.handles.iter().for_each(|name| name.store(UNNAMED, Release));
+    entry.handles.iter().for_each(|name| name.store(Hint::UNNAMED, Release));
     if memory::reserve(unused, 1).is_some() {
         unused.push(entry);
     }

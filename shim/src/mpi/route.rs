@@ -39,6 +39,8 @@ pub struct Route {
     pub signature: Signature,
     pub operation: Operation,
     pub mode: Mode,
+    /// See [`Operation::may_complete`].
+    pub may_complete: bool,
     pub epoch_call: Option<EpochCall>,
     /// With the position of the handle.
     pub ownership: Option<(Ownership, usize)>,
@@ -116,6 +118,7 @@ impl Route {
             number,
             operation: routine.operation(),
             mode: routine.mode(),
+            may_complete: routine.operation().may_complete(routine.name),
             epoch_call: routine.epoch_call(),
             ownership: routine.ownership().and_then(|it| {
                 Some((it, signature.parameters().iter().position(|its| its.name == it.parameter)?))

@@ -2,13 +2,13 @@
 
 use super::definitions;
 use crate::sys::save_warning;
-use mpilens_format::{Definition, Signature, SignatureId};
+use mpilens_format::{Definition, Family, Signature, SignatureId};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 const MAX_SIGNATURES: usize = 1 << 12;
 
-type Known = (FxHashMap<&'static Signature, SignatureId>, Vec<&'static Signature>);
+type Known = (FxHashMap<&'static Signature, SignatureId>, Vec<(&'static Signature, Family)>);
 
 static KNOWN: Mutex<Known> = Mutex::new((FxHashMap::with_hasher(FxBuildHasher), Vec::new()));
 
@@ -26,11 +26,20 @@ pub fn number(signature: Signature) -> Option<SignatureId> {
     }
     let id = all.len() as SignatureId + 1;
     definitions::add(Definition::Signature(id, signature.clone()));
-    all.push(Box::leak(Box::new(signature)));
-    numbers.insert(all[all.len() - 1], id);
+    let signature = &*Box::leak(Box::new(signature));
+    all.push((signature, Family::of(signature)));
+    numbers.insert(signature, id);
     Some(id)
 }
 
 pub fn get(id: SignatureId) -> Option<&'static Signature> {
+    entry(id).map(|(signature, _)| signature)
+}
+
+pub fn family(id: SignatureId) -> Family {
+    entry(id).map_or(Family::ANY, |(_, family)| family)
+}
+
+fn entry(id: SignatureId) -> Option<(&'static Signature, Family)> {
     KNOWN.lock().1.get((id as usize).checked_sub(1)?).copied()
 }

@@ -96,6 +96,7 @@ impl Check<'_> {
                 !is_for_leader
                     || self.named("local_leader").is_none_or(|it| is_leader(self.number(it)))
             }
+            _ if matches!(self.significance.0, [Some(_), Some(_)]) => true,
             _ if parameter.domain == Domain::Operator => self.significance.has_any_side(),
             _ => {
                 self.sides(item).map(|blocks| blocks.is_some()).reduce(|a, b| a || b) != Some(false)

@@ -9,7 +9,11 @@ use mpilens_format::{
     batch::{Batch, Budget, Progress},
     block::Kind,
 };
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, thread, time::Duration};
+
+/// Lets a thread that the writer has interrupted finish its record. To save that one later, the
+/// writer would have to decode all records before it.
+const TIME_FOR_A_RECORD: Duration = Duration::from_micros(50);
 
 /// Gathers records for the next write.
 pub struct Calls {
@@ -40,11 +44,11 @@ impl Calls {
     }
 
     pub fn add_published(&mut self) {
+        if self.open.values().filter(|(chunk, _)| chunk.seal()).count() > 0 {
+            thread::sleep(TIME_FOR_A_RECORD);
+        }
         let mut open = std::mem::take(&mut self.open);
-        open.values_mut().for_each(|(chunk, progress)| {
-            chunk.seal();
-            self.add(chunk, progress);
-        });
+        open.values_mut().for_each(|(chunk, progress)| self.add(chunk, progress));
         self.open = open;
     }
 

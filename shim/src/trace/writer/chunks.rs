@@ -110,16 +110,17 @@ impl Chunk {
 
     /// Asks the owning thread to start a new chunk, which defines only the templates that it uses.
     /// Saving a further part of this chunk would repeat all its template definitions.
-    pub(super) fn seal(&self) {
-        if !self.published().is_empty() {
-            self.end();
-        }
+    /// Returns false if it is empty, or was sealed already.
+    pub(super) fn seal(&self) -> bool {
+        !self.published().is_empty() && self.end()
     }
 
-    fn end(&self) {
-        if !self.is_sealed.swap(true, Relaxed) {
+    fn end(&self) -> bool {
+        let was_open = !self.is_sealed.swap(true, Relaxed);
+        if was_open {
             self.limit.store(0, Release);
         }
+        was_open
     }
 
     pub fn is_sealed(&self) -> bool {
