@@ -175,6 +175,10 @@ impl Routine {
 }
 
 impl Operation {
+    pub fn ends_mpi(self) -> bool {
+        matches!(self, Self::Finalize | Self::Abort)
+    }
+
     /// Whether a call of `routine` may end the library's use of an earlier call's buffer.
     #[inline]
     pub fn may_complete(self, routine: &str) -> bool {

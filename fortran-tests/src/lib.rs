@@ -24,5 +24,5 @@ pub use build::{Build, Program};
 pub use job::{Job, Run, RunningJob};
 pub use mpi::{Features, Installation, Language, Mpi, on_each_library};
 pub use paths::{binary, cache, library, line_of, python, repository, scratch, source};
-pub use process::{Cmd, Output, Running, mpilens, wait_until};
+pub use process::{Cmd, Output, Running, mpilens, own_mounts, wait_until};
 pub use report::{Report, Sites};

@@ -14,6 +14,13 @@ use tempfile::NamedTempFile;
 /// Generous, because it only has to tell a hang from a loaded machine.
 const TIME_LIMIT: Duration = Duration::from_secs(180);
 
+/// The options of `unshare` that give a command a mount namespace.
+pub fn own_mounts() -> &'static [&'static str] {
+    // Root needs no user namespace, and can have none inside a chroot.
+    // SAFETY: always safe.
+    if unsafe { libc::geteuid() } == 0 { &["--mount"] } else { &["--map-root-user", "--mount"] }
+}
+
 /// The `mpilens` under test, with these arguments.
 pub fn mpilens(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Cmd {
     Cmd::new(crate::binary()).args(args)

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import process from "node:process";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { launch } from "./launch.js";
+import { isFirefox, launch } from "./launch.js";
 
 /** @typedef {import("playwright-core").Page} Tab */
 
@@ -34,6 +34,24 @@ export function onPage(name, claim, check) {
     assert.deepEqual(errors, []);
     await tab.close();
   });
+}
+
+/**
+ * Checks the tab's page on a system with a dark theme. Firefox's driver cannot change that while
+ * the browser runs, so another is started.
+ * @param {Tab} tab @param {(tab: Tab) => Promise<void>} check
+ */
+export async function onDarkSystem(tab, check) {
+  if (!isFirefox) return tab.emulateMedia({ colorScheme: "dark" }).then(() => check(tab));
+  const dark = await launch({ "ui.systemUsesDarkTheme": 1 });
+  try {
+    const other = await dark.newPage();
+    await other.goto(tab.url());
+    await other.waitForSelector("#timeline [data-view]");
+    await check(other);
+  } finally {
+    await dark.close();
+  }
 }
 
 /** @param {Tab} tab @param {string} selector @param {RegExp} expected */

@@ -9,9 +9,13 @@ import { chromium, firefox } from "playwright-core";
 const onPath = (name) =>
   execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim();
 
-export function launch() {
-  if (process.env.MPILENS_TEST_FIREFOX) {
-    return firefox.launch({ channel: "moz-firefox", executablePath: onPath("firefox-esr") });
+export const isFirefox = Boolean(process.env.MPILENS_TEST_FIREFOX);
+
+/** @param {Record<string, number>} firefoxUserPrefs */
+export function launch(firefoxUserPrefs = {}) {
+  if (isFirefox) {
+    const executablePath = onPath("firefox-esr");
+    return firefox.launch({ channel: "moz-firefox", executablePath, firefoxUserPrefs });
   }
   const executablePath = process.env.CHROMIUM ?? onPath("chromium");
   return chromium.launch({ executablePath, args: ["--disable-gpu"] });

@@ -3,7 +3,7 @@
 
 import assert from "node:assert/strict";
 import process from "node:process";
-import { coloursIn, onPage, pointAt, pressIn, says, view } from "./browser.js";
+import { coloursIn, onDarkSystem, onPage, pointAt, pressIn, says, view } from "./browser.js";
 
 /** @param {import("./browser.js").Tab} tab @param {string} selector */
 async function showsMarkupAsText(tab, selector) {
@@ -40,7 +40,8 @@ onPage("73", "the slow rank comes first, and names stay text", async (tab) => {
 
 onPage("73", "everything works by keyboard", async (tab) => {
   const reached = new Set();
-  for (let presses = 0; presses < 80; presses++) {
+  // Past the last panel, Firefox moves the focus to its own toolbar.
+  for (let presses = 0; presses < 80 && !reached.has("regions"); presses++) {
     await tab.keyboard.press("Tab");
     reached.add(await tab.evaluate(() => document.activeElement?.closest("section")?.id));
   }
@@ -75,15 +76,17 @@ onPage("73", "everything works by keyboard", async (tab) => {
 onPage("73", "plots follow the theme, and the page fits a narrow window", async (tab) => {
   const [light, dark] = ["227,230,235,255", "43,50,61,255"];
   assert.ok((await coloursIn(tab, "#timeline")).includes(light));
-  await tab.emulateMedia({ colorScheme: "dark" });
-  await tab.waitForSelector("html.dark");
-  const colours = await coloursIn(tab, "#timeline");
-  assert.ok(colours.includes(dark) && !colours.includes(light));
-  await tab.getByRole("button", { name: "Light theme" }).press("Enter");
-  assert.ok((await coloursIn(tab, "#timeline")).includes(light));
+  await onDarkSystem(tab, async (tab) => {
+    await tab.waitForSelector("html.dark");
+    const colours = await coloursIn(tab, "#timeline");
+    assert.ok(colours.includes(dark) && !colours.includes(light));
+    await tab.getByRole("button", { name: "Light theme" }).press("Enter");
+    assert.ok((await coloursIn(tab, "#timeline")).includes(light));
+  });
 
   await tab.setViewportSize({ width: 420, height: 800 });
-  assert.equal(await tab.evaluate(() => document.documentElement.scrollWidth), 420);
+  const widths = await tab.locator("html").evaluate((it) => [it.scrollWidth, it.clientWidth]);
+  assert.ok(widths[0] === widths[1] && widths[1] <= 420, `${widths}`);
 });
 
 onPage("16384", "the reader can zoom in to single ranks", async (tab) => {

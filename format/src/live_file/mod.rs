@@ -7,6 +7,7 @@
 mod contents;
 pub mod layout;
 mod recovery;
+mod uncounted;
 
 pub(crate) use contents::Contents;
 pub(crate) use recovery::Recovered;

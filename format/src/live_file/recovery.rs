@@ -3,7 +3,7 @@
 //! The result depends only on the live file and on the part of the run file that it marks as
 //! committed. So two commands that recover a run at once write the same bytes, and need no lock.
 
-use super::{Contents, LiveFile, contents::Chunk};
+use super::{Contents, LiveFile, contents::Chunk, uncounted};
 use crate::{
     ClockReading, Definition, RecordsEnd, RecordsEndCause, RunFile, Totals,
     batch::{Batch, Budget, Progress},
@@ -11,6 +11,7 @@ use crate::{
     calls::{Context, Malformed},
     slot,
 };
+use mpilens_bindings::table::routine;
 use std::{collections::BTreeSet, fs::File, io, os::unix::fs::FileExt, path::Path};
 
 pub struct Recovered {
@@ -31,14 +32,15 @@ impl Recovered {
         path.metadata().ok().filter(|found| offset > 0 && found.len() >= offset)?;
         let mut run = RunFile::read(path, offset).ok()?;
         run.header.live_file.as_ref().filter(|&name| *name == live.name)?;
-        let Contents { threads, definitions } = live.contents()?;
+        let Contents { mut threads, definitions } = live.contents()?;
 
         let first = Totals { saved: run.header.initialized, ..Totals::default() };
         let next = |saved: Totals| Totals { sequence: saved.sequence.saturating_add(1), ..saved };
         let mut totals = run.totals.take().map_or(first, next);
         totals.records_end = control.records_end;
         let mut batch = Batch::default();
-        let last_end = add_chunks(&mut batch, &live.chunks(&control), &run, &mut totals);
+        let chunks = live.chunks(&control);
+        let last_end = add_chunks(&mut batch, &chunks, &run, &mut totals);
         // A stray store by the program may have corrupted a chunk. The counters are still usable.
         let last_end = last_end.unwrap_or_else(|Malformed| {
             batch.clear();
@@ -50,7 +52,15 @@ impl Recovered {
 
         let with_findings: BTreeSet<_> =
             run.definitions.findings.values().map(|it| it.site).collect();
-        totals.count(live.sums().into_iter(), |site| with_findings.contains(&site));
+        let mut sums = live.sums();
+        let ends_mpi = |site| {
+            let routine = run.definitions.sites.get(&site).and_then(|it| routine(&it.routine));
+            routine.is_none_or(|it| it.operation().ends_mpi())
+        };
+        for Chunk { records, .. } in &chunks {
+            uncounted::settle(records, &mut threads, &mut sums, ends_mpi);
+        }
+        totals.count(sums.into_iter(), |site| with_findings.contains(&site));
         let calls = threads.iter().filter_map(|thread| thread.call.as_ref());
         let last_sign =
             calls.map(|call| call.last_poll.unwrap_or(call.start)).fold(last_end, u64::max);

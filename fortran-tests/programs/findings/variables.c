@@ -55,6 +55,10 @@ APART static void sizes(void) {
         MPI_Bcast(table, count, MPI_INT, 0, SELF); /* always: count-exceeds-buffer */
     MPI_Gatherv(MPI_IN_PLACE, 0, MPI_INT, table, (int[]){5}, (int[]){5}, MPI_INT, 0, SELF);
     MPI_Scatterv(table, (int[]){5}, (int[]){6}, MPI_INT, numbers, 5, MPI_INT, 0, SELF); /* always: count-exceeds-buffer */
+    for (int start = 0; start < 5 + 2 * one; start++)
+        MPI_Gatherv(numbers, 5, MPI_INT, table, (int[]){5}, &start, MPI_INT, 0, SELF); /* always: count-exceeds-buffer */
+    for (int start = 0; start < 5 + 2 * one; start++)
+        MPI_Scatterv(table, (int[]){5}, &start, MPI_INT, numbers, 5, MPI_INT, 0, SELF); /* always: count-exceeds-buffer */
     share(numbers, 13);
 
     MPI_Bcast(numbers, 10, MPI_INT, 0, SELF);

@@ -2,7 +2,7 @@
 
 use crate::support::{ANY_MPI, barriers, list, messages, run_files, scenario};
 use mpilens_format::{RunFile, live_file::FOLDER, read_header};
-use mpilens_fortran_tests::{Mpi, Output, Report, binary, library, scratch};
+use mpilens_fortran_tests::{Mpi, Output, Report, binary, library, own_mounts, scratch};
 use std::path::Path;
 use tempfile::TempDir;
 
@@ -15,13 +15,10 @@ fn with_own_shared_memory(size: &str, script: &str) -> (Output, TempDir) {
            job() {{ LD_PRELOAD=$LIBRARY "$PROGRAM" "$@"; }}
            left() {{ find /dev/shm -name 'mpilens*' | wc -l; }}"#
     );
-    // Root needs no user namespace, and can have none inside a chroot.
-    // SAFETY: always safe.
-    let is_root = unsafe { libc::geteuid() } == 0;
     let output = ANY_MPI
         .command("unshare")
-        .args((!is_root).then_some("--map-root-user"))
-        .args(["--mount", "sh", "-ec", &format!("{prelude}\n{script}")])
+        .args(own_mounts())
+        .args(["sh", "-ec", &format!("{prelude}\n{script}")])
         .envs([("MPILENS", binary()), ("LIBRARY", library().into())])
         .env("PROGRAM", ANY_MPI.compile("hazards/storage.c").path)
         .env("UCX_TLS", "self,tcp")

@@ -105,10 +105,7 @@ fn folders_that_forbid_code_or_that_others_can_write_are_passed_over() {
     fs::set_permissions(&open_to_all, Permissions::from_mode(0o777)).unwrap();
     let script = "mkdir cache && mount -t tmpfs -o noexec none cache && \
                   mount -t tmpfs none /var/tmp && exec \"$0\" config --library";
-    // Root needs no user namespace, and gets none inside a chroot.
-    let is_root = Cmd::new("id").arg("-u").run().stdout == "0\n";
-    let unshare = Cmd::new("unshare").args((!is_root).then_some("--map-root-user"));
-    let isolated = unshare.args(["--mount", "sh", "-c", script]);
+    let isolated = Cmd::new("unshare").args(own_mounts()).args(["sh", "-c", script]);
     let output = with_folders(isolated.arg(binary).current_dir(top), top.join("cache"), top).run();
     assert!(path_in(&output).starts_with("/var/tmp/mpilens-0"), "{output}");
     assert!(output.stderr.contains("noexec") && output.stderr.contains("another user"), "{output}");

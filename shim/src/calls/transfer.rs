@@ -64,7 +64,7 @@ impl<F: Form> Handler<F> for Transfers {
             F::IS_GENERAL.then(|| call.general().check_arguments())?;
         }
         // The general form looks at a site's first and largest buffers, and watches first sends.
-        let is_new = || checks::has_new_access(call.site, &description);
+        let is_new = || checks::has_new_access(&decoder, &description);
         let posts_send = arguments.mode() == Mode::Nonblocking && description.send.is_some();
         let is_watched = || checks::is_new_sender(call.site) && description.moves_data();
         if !F::IS_GENERAL && (is_new() || posts_send && is_watched()) {
@@ -172,7 +172,7 @@ impl Transfers {
             }
         }
         if F::IS_GENERAL {
-            if checks::has_new_access(call.site, &description) {
+            if checks::has_new_access(decoder, &description) {
                 note_accesses(call.general());
             }
             check_buffers(

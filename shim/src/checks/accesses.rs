@@ -3,32 +3,41 @@
 
 use super::{Inspection, reach};
 use crate::{
-    decode::{Description, Side},
+    decode::{Arguments, Decoder, Description, Side, form::Form},
     mpi::typemap,
     sys::{loader, settings, unwind},
-    trace::Site,
 };
 use mpilens_bindings::descriptor::Shape;
 use mpilens_format::{Operand, Place};
 
-/// Whether the call moves more bytes than any that [`note_accesses`] has seen at this site.
+/// Whether the call spans more bytes than any that [`note_accesses`] has seen at this site.
 #[inline(always)]
-pub fn has_new_access(site: &Site, description: &Description) -> bool {
-    site.accesses.is_due(bytes(description))
+pub fn has_new_access<F: Form>(decoder: &Decoder<F>, description: &Description) -> bool {
+    decoder.site.accesses.is_due(spans(&decoder.arguments, description))
 }
 
 #[cold]
 pub fn note_accesses(call: &Inspection) {
-    call.decoder.site.accesses.set_examined(bytes(&call.description));
+    call.decoder.site.accesses.set_examined(spans(&call.arguments, &call.description));
     for side in call.description.sides().filter(|side| side.bytes > 0) {
         note(call, side);
     }
 }
 
 #[inline(always)]
-fn bytes(description: &Description) -> [u64; 2] {
-    let amounts = description.amounts();
-    [amounts.sent, amounts.received]
+fn spans<F: Form>(arguments: &Arguments<F>, description: &Description) -> [u64; 2] {
+    [span(arguments, description.send), span(arguments, description.receive)]
+}
+
+/// The bytes that move, and in the v forms also those that the displacements skip.
+#[inline(always)]
+fn span<F: Form>(arguments: &Arguments<F>, side: Option<Side>) -> u64 {
+    let Some(Side { role, count, blocks, datatype, bytes, .. }) = side else { return 0 };
+    let (None, Some(datatype), 1..) = (count, datatype, bytes) else { return bytes };
+    let Some((items, _)) = reach::listed_items(arguments.general(), role, blocks) else {
+        return bytes;
+    };
+    items.end.max(0).abs_diff(items.start.min(0)).saturating_mul(datatype.size).max(bytes)
 }
 
 fn note(call: &Inspection, side: &Side) -> Option<()> {

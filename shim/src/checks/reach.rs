@@ -2,14 +2,14 @@
 
 use super::Inspection;
 use crate::{
-    decode::Side,
+    decode::{Arguments, Side},
     mpi::{
         datatypes::{self, Datatype},
         recipe::{Combiner, Envelope},
     },
     trace::findings::Facts,
 };
-use mpilens_bindings::{abi::Abi, operation::Operation};
+use mpilens_bindings::{abi::Abi, operation::Operation, signature::Role};
 use mpilens_format::Fact;
 use std::ops::Range;
 
@@ -72,7 +72,7 @@ fn may_be_structures(abi: Abi, datatype: &Datatype, count: u64, held: u64, depth
 /// The range from the first item transferred to the last, in items from the buffer's start.
 pub fn items(call: &Inspection, side: &Side) -> Option<Range<i64>> {
     let moving = i64::try_from(side.bytes / side.datatype?.size.max(1)).unwrap_or(i64::MAX);
-    let (counts, displacements) = super::lists_of(side.role);
+    let (_, displacements) = super::lists_of(side.role);
     let arguments = &call.arguments;
     // A neighbour that is MPI_PROC_NULL has a block too, which need not exist.
     let has_neighbours = matches!(arguments.operation(), Operation::Neighbourhood(_));
@@ -83,12 +83,20 @@ pub fn items(call: &Inspection, side: &Side) -> Option<Range<i64>> {
         None if arguments.has(displacements) => {}
         _ => return Some(0..moving),
     }
+    let (listed, all) = listed_items(*arguments, side.role, side.blocks)?;
+    (all == moving || !has_neighbours).then_some(listed)
+}
+
+/// The same range for all blocks of a v form, and how many items they hold.
+#[inline(never)]
+pub fn listed_items(arguments: Arguments, buffer: Role, blocks: u32) -> Option<(Range<i64>, i64)> {
+    let (counts, displacements) = super::lists_of(buffer);
     let (mut first, mut end, mut all) = (i64::MAX, i64::MIN, 0i64);
-    for block in 0..side.blocks as usize {
+    for block in 0..blocks as usize {
         let count @ 1.. = arguments.count_in(counts, block)? else { continue };
         let start = arguments.count_in(displacements, block)?;
         (first, end) = (first.min(start), end.max(start.saturating_add(count)));
         all = all.saturating_add(count);
     }
-    (all == moving || !has_neighbours).then_some(first..end)
+    Some((first..end, all))
 }

@@ -96,12 +96,12 @@ pub fn run<F: Form, H: Handler<F>>(
             Some(sampler) => sampler.estimate(now::<F>()),
             None => start.min(end)..end,
         };
-        thread.contained(
+        let has_left = thread.contained(
             #[inline(always)]
             move || finish(call, handler, outcome, time, is_counted),
         );
         // Some libraries return from MPI_Abort, and end the process a moment later.
-        if !F::IS_GENERAL || route.operation != Operation::Abort {
+        if has_left != Some(true) && route.operation != Operation::Abort {
             thread.recorder().slot.set_position(site, Phase::Left);
         }
     }
@@ -176,6 +176,7 @@ fn come_back(origin: &'static Thread, ticket: Ticket, site: &'static Site) -> Ba
     })
 }
 
+/// Returns whether the live area says by now that the call has left.
 #[inline(always)]
 fn finish<F: Form, H: Handler<F>>(
     call: Call<F>,
@@ -183,7 +184,7 @@ fn finish<F: Form, H: Handler<F>>(
     outcome: Outcome,
     time: Range<u64>,
     is_counted: bool,
-) {
+) -> bool {
     let (recorder, transfers) = (&call.context.recorder, handler.transfers(call));
     let mut record = Record::new(recorder, call.site, time, transfers, is_counted);
     if outcome.error == 0 {
@@ -195,8 +196,10 @@ fn finish<F: Form, H: Handler<F>>(
             |record| handler.failed(call, outcome.error, record),
         );
     }
-    record.finish();
+    let has_left = !(F::IS_GENERAL && call.route.operation.ends_mpi());
+    record.finish(has_left);
     handler.recorded(call);
+    has_left
 }
 
 #[inline(never)]

@@ -27,7 +27,7 @@ pub type Identity = [i64; 8];
 /// One thread's state for a site.
 #[derive(Default)]
 pub struct Accesses {
-    /// The most bytes that an examined call sent, and the most that one received.
+    /// The most bytes that an examined call spanned of its send buffer, and of its receive buffer.
     examined: [Cell<u64>; 2],
     datatype_changes: Cell<u8>,
     known: RefCell<Vec<Known>>,
@@ -41,7 +41,7 @@ struct Known {
 }
 
 impl Accesses {
-    /// Whether a call that sends and receives so many bytes is to be examined.
+    /// Whether a call that spans so many bytes is to be examined.
     #[inline(always)]
     pub fn is_due(&self, [sent, received]: [u64; 2]) -> bool {
         sent > self.examined[0].get() || received > self.examined[1].get()

@@ -6,8 +6,12 @@ use mpilens_format::{
     BufferId, Direction, Family,
     calls::{Class, Fields, Kind, Partner, Stage, Terms},
     limits,
+    live::Phase,
 };
-use std::ops::Range;
+use std::{
+    ops::Range,
+    sync::atomic::{Ordering::SeqCst, compiler_fence},
+};
 
 pub const NO_BUFFER: BufferId = BufferId::MAX;
 
@@ -126,13 +130,21 @@ impl<'a> Record<'a> {
         }
     }
 
+    /// A call that `has_left` stops being the one in progress before it is counted, so that a kill
+    /// at any moment cannot make it count as both.
     #[inline(always)]
-    pub fn finish(mut self) {
+    pub fn finish(mut self, has_left: bool) {
         if self.is_counted {
             self.begin();
-            self.site.calls.add(1, self.time.end - self.time.start);
             // SAFETY: `new` has made room.
             unsafe { self.recorder.stream.publish() };
+        }
+        if has_left {
+            self.recorder.slot.set_position(self.site, Phase::Left);
+        }
+        if self.is_counted {
+            compiler_fence(SeqCst);
+            self.site.calls.add(1, self.time.end - self.time.start);
         }
     }
 
