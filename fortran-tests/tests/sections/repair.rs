@@ -27,6 +27,14 @@ fn results_arrive_whichever_way_a_call_completes() {
 }
 
 #[test]
+fn one_line_packs_at_several_positions() {
+    for mpi in measured_libraries() {
+        let run = mpi.compile("sections/pieces.f90").job(1).options(["--repair"]).run();
+        assert_eq!(run.stdout, "TT\nTT\n", "{mpi}");
+    }
+}
+
+#[test]
 fn no_copy_outlives_its_request() {
     for mpi in measured_libraries() {
         scenario(mpi, "memory").options(["--repair"]).run();

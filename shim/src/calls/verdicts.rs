@@ -3,7 +3,7 @@
 use super::Call;
 use crate::{
     checks::{self, Inspection},
-    decode::{Decoder, Description, form::Form},
+    decode::{Arguments, Decoder, Description, form::Form},
     mpi::{HandleKind, Unseen},
     repair::{self, Diagnosis},
     sys::cold_path,
@@ -63,8 +63,39 @@ pub fn judge<F: Form>(
         return None;
     }
     cold_path();
+    if decoder.arguments.operation() == Operation::Plain {
+        return judge_local(call.general(), unseen);
+    }
     let key = key(decoder, description).filter(|_| unseen == Unseen::Leave);
     recall_or_inspect(call.general(), key, unseen)
+}
+
+/// A call that moves nothing between processes. Most are of Pack, Unpack and Reduce_local.
+fn judge_local(call: Call, unseen: Unseen) -> Option<Arc<Diagnosis>> {
+    let decoder = call.decoder(Unseen::Leave)?;
+    let Some(inputs) = repair::Inputs::of(&decoder.arguments) else {
+        return recall_or_inspect(call, None, unseen);
+    };
+    if inputs.buffers.iter().all(|&position| decoder.array_at(position).is_whole) {
+        return None;
+    }
+    recall_or_inspect(call, local_key(&decoder, inputs).filter(|_| unseen == Unseen::Leave), unseen)
+}
+
+/// As [`key`], for a call with those inputs.
+fn local_key(decoder: &Decoder, inputs: repair::Inputs) -> Option<Key> {
+    let (arguments, repair::Inputs { buffers, count, start, .. }) = (&decoder.arguments, inputs);
+    let [input, output] = buffers.map(|position| {
+        let is_in_place = arguments.dialect.in_place.is(arguments.base_at(position));
+        decoder.array_at(position).serial << 1 | u64::from(is_in_place)
+    });
+    let datatype = decoder.datatype(Role::SendType, None, false)?.serial;
+    Some(Key([input, count, datatype, output, start as u64, 0, 0, operator_key(arguments)]))
+}
+
+#[inline(always)]
+fn operator_key<F: Form>(arguments: &Arguments<F>) -> u64 {
+    arguments.handle(Role::Op, HandleKind::Op).map_or(0, |it| it.bits())
 }
 
 /// All that a verdict depends on. `None` where that is more than a few scalars.
@@ -87,8 +118,7 @@ fn key<F: Form>(decoder: &Decoder<F>, description: &Description) -> Option<Key> 
     };
     let [a, b, c] = buffer_key(decoder, 0, Role::SendCount, Role::SendType);
     let [d, e, f] = buffer_key(decoder, 1, Role::ReceiveCount, Role::ReceiveType);
-    let operator = arguments.handle(Role::Op, HandleKind::Op).map_or(0, |it| it.bits());
-    Some(Key([a, b, c, d, e, f, partner, operator]))
+    Some(Key([a, b, c, d, e, f, partner, operator_key(arguments)]))
 }
 
 #[inline(always)]

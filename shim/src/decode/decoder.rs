@@ -242,9 +242,14 @@ impl<'a, F: Form> Decoder<'a, F> {
         Some(Buffer { id, position, base: self.arguments.base_at(position), array })
     }
 
-    /// The number of the set B buffer that is argument `position`.
+    /// The set B buffer that is argument `position`.
+    pub fn array_at(&self, position: usize) -> &'a Array {
+        self.cache.at(&self.arguments, self.site, position)
+    }
+
+    /// Its number.
     pub fn buffer_at(&self, position: usize) -> BufferId {
-        let array = self.cache.at(&self.arguments, self.site, position);
+        let array = self.array_at(position);
         self.cache.number(array, self.arguments.route.signature.parameters()[position].name)
     }
 

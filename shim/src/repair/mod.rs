@@ -17,5 +17,6 @@ mod windows;
 
 pub use around::{Forward, Sections, around_call};
 pub use diagnosis::{Diagnosis, inspect};
+pub use local::Inputs;
 
 use copies::Copies;
