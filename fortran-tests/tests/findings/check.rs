@@ -37,6 +37,13 @@ fn flags_choose_the_findings_and_errors_decide_the_exit_code() {
 }
 
 #[test]
+fn the_report_names_a_finding_to_fix_first_with_its_severity() {
+    let text = run().mpilens("report").run().stdout;
+    let expected = "Fix first:\n1. The overlapping-receives error in MPI_Irecv at mixed.c:9.\n";
+    assert!(text.contains(expected), "{text}");
+}
+
+#[test]
 fn the_text_underlines_the_argument_unless_it_is_redacted() {
     let run = run();
     let text = run.mpilens("check").output().exits(1).stdout;
