@@ -13,6 +13,7 @@ mod dwarf;
 mod entry;
 mod frame;
 mod frame_address;
+mod libraries;
 mod names;
 mod procedures;
 mod scope;
@@ -24,6 +25,7 @@ mod wrappers;
 pub use declaration::{Declaration, Language};
 pub use frame::Frame;
 pub use frame_address::FrameAddress;
+pub(crate) use libraries::{is_mpi4py, is_runtime_library};
 pub use scope::{Scope, Scopes, with_scopes};
 pub use storage::Storage;
 pub use types::{Field, Scalar, ScalarKind, Type};
@@ -31,6 +33,7 @@ pub use variable::{Bounds, Home, Variable};
 pub use wrappers::leading_frames;
 
 use binary::{Binary, Elf};
+use libraries::is_c_runtime;
 use mpilens_format::Module;
 use object::Object;
 use rayon::prelude::*;
@@ -140,22 +143,6 @@ fn without_start_up(stack: &[Frame]) -> usize {
     let last_in_runtime = stack.iter().rposition(in_runtime).filter(|at| at + 2 >= stack.len());
     let last_own = last_in_runtime.and_then(|at| stack[..at].iter().rposition(|f| !in_runtime(f)));
     last_own.map_or(stack.len(), |at| at + 1)
-}
-
-/// The libraries of the languages themselves. Time in them counts to the procedure that called them.
-pub(crate) fn is_runtime_library(binary: &str) -> bool {
-    const OTHERS: &str = "libm.so libm-2. libmvec librt libgcc_s libstdc++ libc++ libgfortran libquadmath \
-                          libflang libifcore libimf libsvml libintlc";
-    is_c_runtime(binary) || OTHERS.split(' ').any(|name| binary.starts_with(name))
-}
-
-pub(crate) fn is_mpi4py(binary: &str) -> bool {
-    binary.starts_with("MPI.")
-}
-
-/// The C runtime libraries. Nearly every stack ends in them, and they hold no user code.
-fn is_c_runtime(binary: &str) -> bool {
-    ["libc.so", "libc-2.", "libpthread", "ld-linux"].iter().any(|name| binary.starts_with(name))
 }
 
 fn path(module: &Module) -> &Path {
