@@ -5,10 +5,11 @@ use super::{
     copies::{Copied, Reason},
 };
 use crate::{
+    RankSet,
     profile::{BufferUse, Profile, Site, SiteIndex, Sizes, Traffic},
     units,
 };
-use mpilens_bindings::operation::Operation;
+use mpilens_bindings::operation::{Collective, Operation};
 
 /// Below this, a message costs its latency whatever its size.
 const SMALL_BYTES: u64 = 256;
@@ -19,6 +20,7 @@ const MANY_DATATYPES: u64 = 100;
 
 struct Habit {
     name: Name,
+    ranks: RankSet,
     count: u64,
     seconds: f64,
     argument: Option<String>,
@@ -27,11 +29,11 @@ struct Habit {
 
 pub fn find(profile: &Profile, copies: &[Copied]) -> Vec<Finding> {
     let all_seconds: f64 = profile.selected_ranks().map(|rank| rank.thread_seconds()).sum();
-    let remark = |index: SiteIndex, site: &Site, mut habit: Habit| {
+    let remark = |index: SiteIndex, mut habit: Habit| {
         let share = if all_seconds > 0.0 { habit.seconds / all_seconds } else { 0.0 };
         let (time, share) = (units::seconds(habit.seconds), units::percent(share));
         habit.words.message += &format!(", taking {time} ({share} of the run)");
-        let found = Finding::new(habit.name, index, site.ranks.clone(), habit.count, habit.words);
+        let found = Finding::new(habit.name, index, habit.ranks, habit.count, habit.words);
         Finding { argument: habit.argument, seconds: Some(habit.seconds), ..found }
     };
     let of_site = |(index, site)| {
@@ -41,7 +43,7 @@ pub fn find(profile: &Profile, copies: &[Copied]) -> Vec<Finding> {
             polling(site),
             type_churn(site, profile),
         ];
-        habits.into_iter().flatten().map(move |habit| remark(index, site, habit))
+        habits.into_iter().flatten().map(move |habit| remark(index, habit))
     };
     profile.selected_sites().flat_map(of_site).collect()
 }
@@ -63,10 +65,20 @@ fn strided(index: SiteIndex, site: &Site, copies: &[Copied]) -> Option<Habit> {
             && own.any(|it| it.argument == used.buffer.argument && it.reason != Reason::Computed)
     };
     let moving = site.buffers.iter().filter(|used| used.traffic().bytes > 0);
-    let gapped: Vec<_> = moving.filter(|used| used.is_strided() || is_copied(used)).collect();
+    let gapped: Vec<_> =
+        moving.clone().filter(|used| used.is_strided() || is_copied(used)).collect();
     let first = gapped.first()?;
     let one_way = |way: fn(&BufferUse) -> Traffic| gapped.iter().map(|it| way(it)).sum::<Traffic>();
-    let count = one_way(|used| used.sent).messages.max(one_way(|used| used.received).messages);
+    let (sent, received) = (one_way(|it| it.sent).messages, one_way(|it| it.received).messages);
+    let mut count = sent.max(received);
+    // Some calls only send and others only receive: in a broadcast, or at the edges of a grid.
+    if site.operation == Operation::Collective(Collective::Broadcast)
+        || gapped.len() == moving.count()
+    {
+        count = count.max(sent.saturating_add(received).min(site.figures.calls));
+    }
+    let mut ranks = RankSet::default();
+    gapped.iter().for_each(|used| ranks.add_all(&used.ranks));
     let bytes = units::bytes(one_way(BufferUse::traffic).bytes);
     let why = if first.is_strided() {
         "the library makes a datatype for the section at each call, and moves it piece by piece"
@@ -78,7 +90,8 @@ fn strided(index: SiteIndex, site: &Site, copies: &[Copied]) -> Option<Habit> {
         .note(why)
         .help("order the dimensions so that this section is contiguous, or pack it once yourself");
     let argument = Some(first.buffer.argument.clone());
-    Some(Habit { name: Name::Strided, count, seconds: seconds_of(count, site), argument, words })
+    let seconds = seconds_of(count, site);
+    Some(Habit { name: Name::Strided, ranks, count, seconds, argument, words })
 }
 
 fn small_messages(site: &Site) -> Option<Habit> {
@@ -91,8 +104,8 @@ fn small_messages(site: &Site) -> Option<Habit> {
             .label(format!("under {SMALL_BYTES} bytes a message"))
             .note("each message pays the full latency, however little it holds")
             .help("gather the values in an array, and send that once");
-        let seconds = seconds_of(messages, site);
-        Habit { name: Name::SmallMessages, count: messages, seconds, argument: None, words }
+        let (ranks, seconds) = (site.ranks.clone(), seconds_of(messages, site));
+        Habit { name: Name::SmallMessages, ranks, count: messages, seconds, argument: None, words }
     })
 }
 
@@ -109,6 +122,7 @@ fn polling(site: &Site) -> Option<Habit> {
         }
         Habit {
             name: Name::Polling,
+            ranks: site.ranks.clone(),
             count,
             seconds: seconds_of(count, site),
             argument: None,
@@ -141,6 +155,6 @@ fn type_churn(site: &Site, profile: &Profile) -> Option<Habit> {
         .label("committed over and over")
         .note("a commit analyses the layout, and that work is lost when the datatype is freed")
         .help("make the datatype once, before the loop, and keep it");
-    let seconds = site.figures.seconds + beside;
-    Some(Habit { name: Name::TypeChurn, count, seconds, argument: None, words })
+    let (ranks, seconds) = (site.ranks.clone(), site.figures.seconds + beside);
+    Some(Habit { name: Name::TypeChurn, ranks, count, seconds, argument: None, words })
 }

@@ -88,6 +88,8 @@ pub struct BufferUse {
     pub expression: Option<String>,
     pub sent: Traffic,
     pub received: Traffic,
+    /// The selected ranks that moved bytes through it.
+    pub ranks: RankSet,
 }
 
 impl BufferUse {

@@ -106,7 +106,8 @@ fn add_sites(profile: &mut Profile, rank: &mut Rank, definitions: &Definitions, 
         rank.figures += figures;
         if rank.selected && figures != Figures::default() {
             *seconds_by_site.entry(share.site).or_default() += figures.seconds;
-            add_to_site(&mut profile.sites[share.site], figures, counted, definitions);
+            let site = &mut profile.sites[share.site];
+            add_to_site(site, rank.header.rank, figures, counted, definitions);
         }
     }
     for (site, seconds) in seconds_by_site {
@@ -118,7 +119,13 @@ fn add_sites(profile: &mut Profile, rank: &mut Rank, definitions: &Definitions, 
     }
 }
 
-fn add_to_site(site: &mut Site, figures: Figures, counted: &SiteTotals, definitions: &Definitions) {
+fn add_to_site(
+    site: &mut Site,
+    rank: u32,
+    figures: Figures,
+    counted: &SiteTotals,
+    definitions: &Definitions,
+) {
     site.figures += figures;
     site.empty_polls = site.empty_polls.saturating_add(counted.empty_polls);
     site.untimed_polls = site.untimed_polls.saturating_add(counted.untimed_polls);
@@ -127,6 +134,9 @@ fn add_to_site(site: &mut Site, figures: Figures, counted: &SiteTotals, definiti
         site.sizes.add(flow.direction, flow.size_class, traffic);
         let Some(buffer) = definitions.buffers.get(&flow.buffer) else { continue };
         let used = buffer_use(&mut site.buffers, buffer);
+        if flow.bytes > 0 {
+            used.ranks.insert(rank);
+        }
         match flow.direction {
             Direction::Sent => used.sent += traffic,
             Direction::Received => used.received += traffic,
@@ -144,8 +154,8 @@ fn buffer_use<'a>(uses: &'a mut Vec<BufferUse>, buffer: &Buffer) -> &'a mut Buff
         let others = Buffer { argument: buffer.argument.clone(), shape: BufferShape::Others };
         return buffer_use(uses, &others);
     }
-    let (sent, received) = Default::default();
-    uses.push(BufferUse { buffer: buffer.clone(), expression: None, sent, received });
+    let (sent, received, ranks) = Default::default();
+    uses.push(BufferUse { buffer: buffer.clone(), expression: None, sent, received, ranks });
     let last = uses.len() - 1;
     &mut uses[last]
 }

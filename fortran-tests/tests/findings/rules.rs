@@ -148,3 +148,16 @@ fn the_reference_halo_has_one_remark_and_no_alarm() {
         );
     }
 }
+
+#[test]
+fn a_strided_remark_counts_the_calls_and_ranks_that_moved_the_section() {
+    let run = Mpi::Mpich4.compile("findings/one_way.f90").job(2).run();
+    let checked = run.mpilens("check").args(["-Rstrided", "--format=json"]).run().json();
+    assert_eq!(findings(&checked).len(), 3, "{checked:#}");
+    for (function, count, ranks) in
+        [("MPI_Bcast", 2, &[0, 1][..]), ("MPI_Sendrecv", 2, &[0, 1]), ("MPI_Send", 1, &[0])]
+    {
+        let remark = findings(&checked).iter().find(|it| it["function"] == function).unwrap();
+        assert_eq!((&remark["count"], &remark["ranks"]), (&count.into(), &ranks.into()));
+    }
+}
