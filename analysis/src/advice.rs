@@ -2,7 +2,7 @@
 
 use crate::{
     Analysis,
-    findings::Severity,
+    findings::{Name, Severity},
     profile::{Rank, SiteIndex},
     views::{self, Group},
     whatif::Saving,
@@ -44,6 +44,11 @@ pub fn fix_first(analysis: &Analysis) -> Vec<Fix<'_>> {
     let first_of_name = analysis.findings.iter().enumerate().filter(|(_, it)| seen.insert(it.name));
     let (habits, faults): (Vec<_>, Vec<_>) =
         first_of_name.partition(|(_, finding)| finding.severity == Severity::Remark);
+    let faults = faults.iter().map(|&(at, _)| Fix { subject: Subject::Finding(at), saving: None });
+    // The length of such a run is only how long the job was left to hang.
+    if analysis.findings.iter().any(|it| it.name == Name::Deadlock) {
+        return faults.take(SHOWN).collect();
+    }
 
     let culprits = analysis.predictions.culprits.iter().enumerate();
     let mut costs: Vec<_> =
@@ -51,10 +56,8 @@ pub fn fix_first(analysis: &Analysis) -> Vec<Fix<'_>> {
     let of_culprits = costs.iter().map(|(_, saving)| saving.seconds).sum();
     costs.extend(imbalance(analysis, of_culprits).map(|saving| (Subject::Imbalance, saving)));
     for (index, placement) in analysis.placement.iter().enumerate() {
-        costs.push((
-            Subject::Placement(index),
-            Saving { seconds: placement.seconds, is_estimate: true },
-        ));
+        let seconds = placement.saving(&analysis.profile);
+        costs.push((Subject::Placement(index), Saving { seconds, is_estimate: true }));
     }
     let lines = Lines::of(analysis);
     for line in views::lines(&analysis.profile) {
@@ -80,7 +83,6 @@ pub fn fix_first(analysis: &Analysis) -> Vec<Fix<'_>> {
         is_placement(&b.0).cmp(&is_placement(&a.0)).then(b.1.seconds.total_cmp(&a.1.seconds))
     });
 
-    let faults = faults.iter().map(|&(at, _)| Fix { subject: Subject::Finding(at), saving: None });
     let costs = costs.into_iter().map(|(subject, saving)| Fix { subject, saving: Some(saving) });
     faults.chain(costs).take(SHOWN).collect()
 }
@@ -101,7 +103,7 @@ struct Lines<'a> {
     analysis: &'a Analysis,
     /// By site: the waiting time there that is blamed on a culprit.
     blamed: FxHashMap<SiteIndex, f64>,
-    /// By site: the time of the rank that computes most, which others wait for.
+    /// By site: the time in finished calls of the rank that computes most, which others wait for.
     on_busiest: FxHashMap<SiteIndex, f64>,
 }
 
@@ -118,6 +120,10 @@ impl<'a> Lines<'a> {
             for share in rank.sites.values().filter(|it| profile.selects_region(it.region)) {
                 let seconds = share.figures.seconds / rank.communicating_threads as f64;
                 *on_busiest.entry(share.site).or_default() += seconds;
+            }
+            for open in rank.threads.iter().filter_map(|thread| thread.in_call) {
+                let seconds = open.seconds / rank.communicating_threads as f64;
+                on_busiest.entry(open.site).and_modify(|it| *it = f64::max(*it - seconds, 0.0));
             }
         }
         Self { analysis, blamed, on_busiest }

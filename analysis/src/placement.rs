@@ -91,6 +91,13 @@ impl Placement {
         found
     }
 
+    /// What enough cores would take off the run. A rank may have lacked a core only while it waited
+    /// for another, so the run stays at least as long as any rank's own work.
+    pub(crate) fn saving(&self, profile: &Profile) -> f64 {
+        let work = profile.ranks.iter().map(|it| it.useful_seconds() - it.runnable_seconds());
+        self.seconds.min(profile.time().elapsed - work.fold(0.0, f64::max))
+    }
+
     pub(crate) fn warn(&self, profile: &mut Profile) {
         let text = format!("{}: {}", self.problem, self.remedy);
         self.ranks.iter().for_each(|rank| profile.warn(WarningKind::Placement, Some(rank), &text));

@@ -1,7 +1,7 @@
 //! Endings and threads that real jobs cannot be made to show reliably, on synthetic runs.
 
 use mpilens_analysis::{
-    Analysis, findings::Name, job::Catalog, profile::Options, progress::SILENT,
+    Analysis, advice::fix_first, findings::Name, job::Catalog, profile::Options, progress::SILENT,
 };
 use mpilens_format::{
     SiteId,
@@ -155,4 +155,18 @@ fn a_helper_thread_that_does_the_talking_counts_alone() {
     assert!(profile.ranks[0].mpi_share() > 0.99 && profile.ranks[1].mpi_share() < 0.01);
     let [culprit] = &waits.culprits[..] else { panic!("{:?}", waits.culprits) };
     assert!(culprit.rank == 1 && (culprit.seconds - 0.998).abs() < 1e-3, "{culprit:?}");
+}
+
+#[test]
+fn a_deadlock_gets_no_advice_on_speed() {
+    let analysis = analyse(exchange(8, 1, true));
+    assert!(analysis.findings.iter().any(|it| it.name == Name::Deadlock));
+    assert!(fix_first(&analysis).iter().all(|fix| fix.saving.is_none()));
+}
+
+#[test]
+fn a_call_that_has_not_returned_is_no_costly_line() {
+    let analysis = analyse(exchange(1 << 34, 0, true));
+    assert!(analysis.findings.iter().all(|it| it.name != Name::Deadlock));
+    assert!(fix_first(&analysis).iter().all(|fix| fix.saving.is_none()));
 }

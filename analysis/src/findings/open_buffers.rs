@@ -70,7 +70,7 @@ pub fn describe_changed(evidence: &Evidence) -> Description {
         .note(
             "the receiver may get the new data: small messages often hide this, large ones do not",
         )
-        .help("complete the send before the buffer is written or freed, or give each send its own")
+        .help("complete the send before the buffer is written or freed, or give each send its own buffer")
 }
 
 /// The other call of such a finding, and what it is.

@@ -83,13 +83,15 @@ pub fn unchecked(
     );
 
     let passes = |rank: &Rank, descriptors: bool| {
-        profile
-            .sites_of(rank)
-            .any(|it| !it.buffers.is_empty() && it.binding.has_descriptors() == descriptors)
+        // A call that ended the job has a finding about its buffer, and has counted no traffic.
+        let at_fault = rank.findings.iter().filter(|it| it.buffer.is_some());
+        let counted = profile.sites_of(rank).filter(|it| !it.buffers.is_empty());
+        let mut sites = counted.chain(at_fault.map(|it| &profile.sites[it.site]));
+        sites.any(|it| it.binding.has_descriptors() == descriptors)
     };
     add(
         NEED_DESCRIPTORS,
-        "no call passed an array descriptor, as mpi_f08 does on MPICH, Intel MPI and Open MPI 6",
+        "only mpi_f08 on MPICH, Intel MPI or Open MPI 6 passes array descriptors, and none was seen",
         &|_, rank| !passes(rank, true),
     );
     add(

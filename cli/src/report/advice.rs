@@ -36,13 +36,15 @@ pub fn advice(analysis: &Analysis) -> Vec<Advice<'_>> {
     let in_words = |fix| {
         let Fix { subject, saving } = &fix;
         let (words, change) = match *subject {
-            Subject::Finding(index) => (about_finding(analysis, index), "Mending it"),
+            Subject::Finding(index) => (about_finding(analysis, index), "Fixing it"),
             Subject::Culprit(index) => about_culprit(analysis, index),
             Subject::Placement(index) => {
-                (about_placement(&analysis.placement[index]), "Mending it")
+                (about_placement(&analysis.placement[index]), "Enough cores")
             }
             Subject::Imbalance => (about_imbalance(analysis), "Evening it out"),
-            Subject::Line(ref line) => (about_line(analysis, line), "Hiding it wholly"),
+            Subject::Line(ref line) => {
+                (about_line(analysis, line), "Overlapping all of it with work")
+            }
         };
         let saves = |it: Saving| {
             format!("{change} would save {} of {elapsed}.", roughly(it.seconds, it.is_estimate))
@@ -142,7 +144,7 @@ fn about_culprit(analysis: &Analysis, index: usize) -> (Words, &'static str) {
                     "Give rank {rank} less work. A larger --max-size shows where it has more"
                 ),
             },
-            "Sharing its excess",
+            "Sharing its extra work",
         ),
     };
     let detail = Page::new(analysis, None).worst_delay(culprit);
@@ -211,7 +213,7 @@ fn about_line(analysis: &Analysis, line: &Group) -> Words {
     Words {
         severity: Severity::Remark,
         label: "costly line".into(),
-        title: format!("{function} at {place} takes {share} of the run"),
+        title: format!("{function} at {place} takes {share} of all ranks' time"),
         detail: detail + ".",
         remedy: remedy.into(),
         target: format!("site-{}", line.sites[0]),

@@ -1,6 +1,7 @@
 //! The stencil's rank 2 computes for 15 ms in each of ten steps, and the other three for 10 ms.
 
 use crate::support::*;
+use mpilens_format::Task;
 use mpilens_synthetic::{Run, WORLD};
 use serde_json::{Value, json};
 
@@ -38,14 +39,32 @@ fn totals_alone_name_the_late_rank_and_are_marked_as_an_estimate() {
     run.collective(barrier, WORLD, 0);
     run.finalize();
     let scratch = Scratch::with(run);
-    let text = scratch.text("report");
+    let text = Vec::from_iter(scratch.text("report").split_whitespace()).join(" ");
     for words in [
         "Parallel efficiency 50%: load balance 50%, communication 100%",
-        "waited about 1.00 s for rank 1. Sharing its excess would save about 500 ms of 1.00 s.",
+        "waited about 1.00 s for rank 1. Sharing its extra work would save about 500 ms of 1.00 s.",
     ] {
         assert!(text.contains(words), "{text}");
     }
     let report = scratch.json("report");
     assert_eq!(report["culprits"][0]["estimated"], true);
     assert_eq!(report["job"]["efficiency"]["transfer"], Value::Null);
+}
+
+#[test]
+fn more_cores_cannot_save_the_time_that_the_late_rank_works() {
+    let mut run = Run::new(2);
+    let barrier = run.site("MPI_Barrier");
+    run.compute(1, 1.0);
+    run.collective(barrier, WORLD, 0);
+    run.finalize();
+    // Rank 0 lacks a core for most of its wait, and rank 1 for 0.3 s of its second.
+    for (rank, runnable_ns) in [(0, 900_000_000), (1, 300_000_000)] {
+        let (watched_ns, running_ns) = (1_000_000_000, 1_000_000_000 - runnable_ns);
+        run.totals(rank).tasks =
+            vec![Task { thread: Some(0), watched_ns, running_ns, runnable_ns }];
+    }
+    let first = &Scratch::with(run).json("report")["fix_first"][0];
+    assert_eq!(first["kind"], "placement");
+    assert_near(&first["saving_seconds"], 0.3);
 }

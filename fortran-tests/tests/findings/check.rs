@@ -39,7 +39,7 @@ fn flags_choose_the_findings_and_errors_decide_the_exit_code() {
 #[test]
 fn the_report_names_a_finding_to_fix_first_with_its_severity() {
     let text = run().mpilens("report").run().stdout;
-    let expected = "Fix first:\n1. The overlapping-receives error in MPI_Irecv at mixed.c:9.\n";
+    let expected = "Fix first:\n1. The error `overlapping-receives` at mixed.c:9 (MPI_Irecv).\n";
     assert!(text.contains(expected), "{text}");
 }
 

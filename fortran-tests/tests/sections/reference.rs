@@ -74,6 +74,8 @@ fn each_failure_gets_its_finding_and_repair_mends_it() {
                     _ => assert_eq!(watched.stdout.trim(), format!("{case} {verdict}"), "{mpi}"),
                 }
                 assert_eq!(section_findings(&watched), expected("error"), "{mpi} {case}");
+                let checked = watched.mpilens("check").output().stdout;
+                assert!(name.is_none() || !checked.contains("- section-mistransfer"), "{checked}");
             }
             let repaired = run(mpi, case, &["--repair"]);
             assert_eq!(repaired.stdout.trim(), format!("{case} right"), "{mpi}");

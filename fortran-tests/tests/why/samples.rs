@@ -76,7 +76,8 @@ fn a_rank_that_sleeps_is_said_to() {
     let _turn = alone();
     let run = late(Mpi::Mpich4).job(2).arg("sleeping").run();
     assert_eq!(run.report()["culprits"][0]["state"], "sleeping");
-    assert!(run.mpilens("report").run().stdout.contains("Rank 1 is late because it sleeps"));
+    let text = run.mpilens("report").run().stdout;
+    assert!(text.contains("Rank 1 is late because it sleeps") && !text.contains("busy"), "{text}");
 }
 
 #[test]

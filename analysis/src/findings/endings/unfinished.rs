@@ -65,19 +65,17 @@ pub fn find(ending: Ending, others: &[Finding], is_explained: bool) -> Option<Fi
     let rest = those(&|at| suspects.binary_search(&at).is_err());
     ending.finding(Name::Unfinished, (&suspects, &rest), |stand| {
         let (who, place) = (ending.ranks(&suspects).describe(), ending.place(stand));
-        let of_one_place = if stand.ranks.len() == suspects.len() as u64 {
-            format!(" {place}")
-        } else {
-            String::new()
-        };
+        let is_one_place = stand.ranks.len() == suspects.len() as u64;
+        let of_one_place = if is_one_place { format!(" {place}") } else { String::new() };
         let was = if suspects.len() == 1 { "was" } else { "were" };
         let mut words = Description::new(format!("{who} crashed or {was} killed{of_one_place}"))
             .label(match stand.state {
                 State::Computing => format!("the last MPI call of {}", stand.ranks.describe()),
-                _ => format!("{} did not get past this call", stand.ranks.describe()),
+                _ if is_one_place => format!("{who} did not get past this call"),
+                _ => format!("the open call of {}", stand.ranks.describe()),
             })
             .help(LOOK);
-        if stand.state == State::InCall {
+        if is_one_place && stand.state == State::InCall {
             words = words.note("by default an error in an MPI call ends the job in this way");
         }
         words.notes.extend(order(ending, first.is_some(), &rest));
@@ -120,7 +118,9 @@ fn suspect(ending: Ending, position: usize) -> Suspect {
 fn order(ending: Ending, is_known: bool, rest: &[usize]) -> Option<String> {
     let others = (!rest.is_empty()).then(|| ending.ranks(rest).describe())?;
     Some(match is_known {
-        true => format!("{others} ended later, or while waiting for another rank"),
+        true => format!(
+            "{others} ended later or had been waiting, so the cause is unlikely to be there"
+        ),
         false => format!("{others} ended at about the same time, while waiting for another rank"),
     })
 }

@@ -21,7 +21,7 @@ impl Excess {
         let Self { needed, held, items, extent } = self;
         let message = format!("{function} needs {needed} bytes of `{argument}`, which has {held}");
         Description::new(message).note(format!(
-            "the call spans {items} of the datatype, whose extent is {extent} bytes, so it may read \
+            "the call spans {items} times the datatype's extent of {extent} bytes, so it may read \
              or overwrite whatever lies beyond the buffer"
         ))
     }

@@ -59,7 +59,7 @@ impl Page<'_> {
         let unseen = firsts.iter().skip(most).map(|finding| finding.name.to_string());
         let how = match unseen.collect::<Vec<_>>().join(", ") {
             names if names.is_empty() => "mpilens check".to_owned(),
-            names => format!("among them {names}: mpilens check"),
+            names => format!("mpilens check also shows {names}"),
         };
         for finding in self.first([firsts, repeats].concat(), most, "finding", &how) {
             self.write_sentence("- ", &diagnostics::short(&finding, self.profile), out)?;
@@ -109,7 +109,7 @@ impl Page<'_> {
         let by_share = |a: &&Rank, b: &&Rank| a.mpi_share().total_cmp(&b.mpi_share());
         let ranks = self.profile.selected_ranks();
         if let (Some(least), Some(most)) = (ranks.clone().min_by(by_share), ranks.max_by(by_share))
-            && least.rank() != most.rank()
+            && percent(least.mpi_share()) != percent(most.mpi_share())
         {
             let on = |rank: &Rank| format!("{} on rank {}", percent(rank.mpi_share()), rank.rank());
             text += &format!(", from {} to {}", on(least), on(most));

@@ -23,9 +23,8 @@ impl Page<'_> {
                 Subject::Finding(index) => {
                     let site = &self.profile.sites[self.analysis.findings[index].site];
                     let place = short_place(site.user_frame());
-                    // Many names are not nouns, so the severity follows as one.
                     let (name, severity) = (advice.label, advice.severity);
-                    format!("The {name} {severity} in {} at {place}", site.function)
+                    format!("The {severity} `{name}` at {place} ({})", site.function)
                 }
                 _ => advice.title,
             };

@@ -4,6 +4,7 @@ use super::{Page, short_place};
 use crate::{report::advice::roughly, terminal::HEADING};
 use mpilens_analysis::{
     profile::SiteIndex,
+    reasons::State,
     units::{plural, seconds},
     waits::{Activity, Culprit},
 };
@@ -35,7 +36,7 @@ impl Page<'_> {
         };
         total += &match named.is_empty() {
             true if waits.unreturned > waits.total.waiting() / 2.0 => {
-                "; `mpilens status` shows on whom".to_owned()
+                "; `mpilens status` shows whom they wait for".to_owned()
             }
             true if !self.analysis.placement.is_empty() => {
                 "; ranks were kept from their cores".to_owned()
@@ -80,18 +81,23 @@ impl Page<'_> {
 
     /// A sentence for each thing that the culprit was busy with, and the seconds that it cost.
     fn delays(&self, culprit: &Culprit) -> Vec<(f64, String)> {
+        let mut reasons = self.analysis.waits.culprits.iter().zip(&self.analysis.reasons);
+        let busy = match reasons.find(|(it, _)| it.rank == culprit.rank).and_then(|it| it.1.state) {
+            Some(State::Sleeping | State::Runnable) => "held up",
+            Some(State::Computing) | None => "busy",
+        };
         // Stacks that differ only beyond the user's line would read the same.
         let mut delays: BTreeMap<String, Delay> = BTreeMap::new();
         for cause in &culprit.causes {
             let activity = match cause.activity {
                 Activity::Between(after, before) if self.call(after) == self.call(before) => {
-                    format!("busy between successive calls at {}", self.call(after))
+                    format!("{busy} between successive calls at {}", self.call(after))
                 }
                 Activity::Between(after, before) => {
-                    format!("busy between {} and {}", self.call(after), self.call(before))
+                    format!("{busy} between {} and {}", self.call(after), self.call(before))
                 }
-                Activity::Inside(site) => format!("busy inside {}", self.call(site)),
-                Activity::Unrecorded => "busy where no single calls were recorded".to_owned(),
+                Activity::Inside(site) => format!("{busy} inside {}", self.call(site)),
+                Activity::Unrecorded => format!("{busy} where no single calls were recorded"),
             };
             let delay = delays.entry(activity).or_default();
             delay.seconds += cause.seconds;
