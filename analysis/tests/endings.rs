@@ -1,7 +1,13 @@
 //! Endings and threads that real jobs cannot be made to show reliably, on synthetic runs.
 
 use mpilens_analysis::{
-    Analysis, advice::fix_first, findings::Name, job::Catalog, profile::Options, progress::SILENT,
+    Analysis,
+    advice::fix_first,
+    findings::Name,
+    job::Catalog,
+    profile::Options,
+    progress::SILENT,
+    status::{Life, Status},
 };
 use mpilens_format::{
     SiteId,
@@ -9,6 +15,7 @@ use mpilens_format::{
     live::{Awaited, LatestCall, Phase, ThreadState},
 };
 use mpilens_synthetic::{Run, WORLD, transfer};
+use std::time::SystemTime;
 
 fn analyse(run: Run) -> Analysis {
     let folder = tempfile::tempdir().unwrap();
@@ -169,4 +176,18 @@ fn a_call_that_has_not_returned_is_no_costly_line() {
     let analysis = analyse(exchange(1 << 34, 0, true));
     assert!(analysis.findings.iter().all(|it| it.name != Name::Deadlock));
     assert!(fix_first(&analysis).iter().all(|fix| fix.saving.is_none()));
+}
+
+#[test]
+fn a_live_file_tells_of_a_death_though_another_rank_finished_mpi() {
+    let mut run = Run::new(2);
+    let [broadcast, finalize] = ["MPI_Bcast", "MPI_Finalize"].map(|it| run.site(it));
+    stay(&mut run, 0, finalize, Peer::None, &[], 1.0);
+    run.totals(0).finalized = Some(run.ticks(0, 1.0));
+    stay(&mut run, 1, broadcast, Peer::Rank(0), &[], 0.5);
+    let mut profile = analyse(run).profile;
+    for (is_from_live_file, life) in [(false, Life::Unknown), (true, Life::Silent)] {
+        profile.ranks[1].last_seen = !is_from_live_file;
+        assert_eq!(Status::of(&profile, SystemTime::now()).lives, [Life::Finished, life]);
+    }
 }

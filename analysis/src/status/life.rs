@@ -57,10 +57,13 @@ pub fn of_all(profile: &Profile, now: SystemTime) -> Vec<Life> {
             Process::Elsewhere if is_silent => Life::Silent,
             Process::Alive | Process::Elsewhere => Life::Running,
         };
-        // No rank leaves MPI_Finalize before all enter it, so this rank's last saves were lost.
+        // A rank seldom leaves MPI_Finalize before all enter it, so this rank's last saves were lost.
+        // MVAPICH lets it once another has died, and that one's live file then has its true end.
         let is_outdated = match finalize(rank) {
             Some(phase) => phase == Phase::Left,
-            None => has_world_ended && !rank.exited && !has_aborted(profile, rank),
+            None => {
+                has_world_ended && rank.last_seen && !rank.exited && !has_aborted(profile, rank)
+            }
         };
         if is_outdated && matches!(life, Life::Dead | Life::Silent) { Life::Unknown } else { life }
     };
