@@ -3,7 +3,7 @@
 use crate::support::{ANY_MPI, barriers, list, messages, run_files, scenario};
 use mpilens_format::{RunFile, live_file::FOLDER, read_header};
 use mpilens_fortran_tests::{Mpi, Output, Report, binary, library, own_mounts, scratch};
-use std::path::Path;
+use std::{fs, path::Path};
 use tempfile::TempDir;
 
 /// Runs a shell script with an empty `/dev/shm` of its own. `job ARGUMENTS` is one process of
@@ -97,10 +97,15 @@ fn a_full_disk_at_recovery_costs_no_count() {
     let script = r#"mkdir mpilens-out && mount -t tmpfs -o size=1M none mpilens-out
         job dies 5000 9 || ! cp /dev/zero mpilens-out/filler
         MPILENS_OUTPUT=next job tells_its_memory > /dev/null && [ "$(left)" = 0 ]
+        "$MPILENS" dump > records
         "$MPILENS" report --format json"#;
-    let report = Report(with_own_shared_memory("1G", script).0.json());
+    let (output, folder) = with_own_shared_memory("1G", script);
+    let report = Report(output.json());
     assert_all_counted(&report, 5000);
-    assert!(list(&report["warnings"]).iter().any(|it| it["kind"] == "records-ended"));
+    // The writer may have saved the records just before the kill.
+    let records = fs::read_to_string(folder.path().join("records")).unwrap();
+    let is_whole = records.matches("MPI_Send").count() == 5000 && records.contains("MPI_Barrier");
+    assert!(is_whole || list(&report["warnings"]).iter().any(|it| it["kind"] == "records-ended"));
 }
 
 #[test]

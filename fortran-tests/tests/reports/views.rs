@@ -17,7 +17,7 @@ fn the_summary_says_which_line_waited_for_whom() {
     let words = RUN.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
     for expected in [
         format!("{sum} (MPI_Allreduce) waited"),
-        format!("for rank 1, which was busy between {exchange} (MPI_Sendrecv) and {sum}"),
+        format!("for rank 1, which was held up between {exchange} (MPI_Sendrecv) and {sum}"),
         format!("hush_grid(2, :) {exchange} 6 x 8 B, stride 32 B 480 B"),
         "warning[call-failed]".to_owned(),
     ] {

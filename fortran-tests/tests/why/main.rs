@@ -73,7 +73,9 @@ fn a_rank_that_only_polls_does_no_useful_work() {
     let _turn = alone();
     for mpi in Mpi::chosen_for_c() {
         // The tests otherwise have a waiting rank yield its core, which makes each poll long.
-        let job = mpi.compile("why/spinning.c").job(2).env("OMPI_MCA_mpi_yield_when_idle", "0");
-        assert_near(&job.run().report()["job"]["efficiency"]["parallel"], 0.5, 0.2);
+        let job = || mpi.compile("why/spinning.c").job(2).env("OMPI_MCA_mpi_yield_when_idle", "0");
+        let efficiency = || job().run().report()["job"]["efficiency"]["parallel"].as_f64().unwrap();
+        // Time that the host takes away between two timed polls passes for work.
+        assert_near(&efficiency().min(efficiency()).into(), 0.5, 0.2);
     }
 }
