@@ -191,3 +191,14 @@ fn a_live_file_tells_of_a_death_though_another_rank_finished_mpi() {
         assert_eq!(Status::of(&profile, SystemTime::now()).lives, [Life::Finished, life]);
     }
 }
+
+#[test]
+fn a_rank_that_dies_just_after_finalize_has_called_it_once() {
+    let mut run = Run::new(1);
+    let finalize = run.site("MPI_Finalize");
+    stay(&mut run, 0, finalize, Peer::None, &[], 0.0);
+    run.collective(finalize, WORLD, 0);
+    let profile = analyse(run).profile;
+    let site = profile.sites.iter().find(|it| it.function == "MPI_Finalize").unwrap();
+    assert_eq!(site.figures.calls, 1);
+}

@@ -95,6 +95,8 @@ pub struct InCall {
     pub local_site: SiteId,
     /// Whether it was in a run of polls that found nothing, inside one or between two.
     pub polling: bool,
+    /// Whether the totals and records have it. A call that ends MPI stays open until the last save.
+    pub is_counted: bool,
     /// In ticks.
     pub start: u64,
     /// Until the last save.
@@ -144,9 +146,10 @@ impl Rank {
         calls.filter(|(_, call)| !call.polling)
     }
 
-    /// The same calls in the form of records, which end at the last save.
+    /// The same calls in the form of records, which end at the last save, unless they are counted.
     pub fn unreturned_records(&self) -> impl Iterator<Item = (u32, Call<'static>)> {
-        self.unreturned_calls().map(|(thread, InCall { local_site: site, start, .. })| {
+        let uncounted = self.unreturned_calls().filter(|(_, call)| !call.is_counted);
+        uncounted.map(|(thread, InCall { local_site: site, start, .. })| {
             let end = self.saved.ticks.max(start);
             (thread, Call { site, start, end, polls: None, transfers: &[] })
         })

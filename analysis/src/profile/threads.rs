@@ -3,7 +3,7 @@
 use super::{InCall, Profile, Rank, Recording, Thread};
 use mpilens_bindings::operation::Operation;
 use mpilens_format::{
-    RunFile, Totals,
+    RunFile, SiteId, Totals,
     live::{LatestCall, Phase, ThreadState},
 };
 use rayon::prelude::*;
@@ -27,13 +27,20 @@ pub fn of(rank: &Rank, run: &RunFile, totals: &Totals) -> Vec<Thread> {
         states.insert(state.thread, state);
     }
     let thread = |state: ThreadState| {
-        let in_call = state.call.as_ref().and_then(|call| in_call(rank, call));
+        let in_call = state.call.as_ref().and_then(|call| in_call(rank, call, run, totals));
         Thread { thread: state.thread, in_call, latest: state.call }
     };
     states.into_values().map(thread).collect()
 }
 
-fn in_call(rank: &Rank, call: &LatestCall) -> Option<InCall> {
+/// A process makes these calls once, so a count at the site is that of the open call.
+fn is_counted(site: SiteId, run: &RunFile, totals: &Totals) -> bool {
+    let routine = run.definitions.sites.get(&site).map(|it| &*it.routine);
+    matches!(routine, Some("MPI_Finalize" | "MPI_Abort"))
+        && totals.sites.iter().any(|it| it.site == site && it.calls > 0)
+}
+
+fn in_call(rank: &Rank, call: &LatestCall, run: &RunFile, totals: &Totals) -> Option<InCall> {
     let since = |ticks: u64| rank.seconds(rank.saved.ticks.saturating_sub(ticks));
     let is_open = match call.phase {
         Phase::Left => false,
@@ -51,6 +58,7 @@ fn in_call(rank: &Rank, call: &LatestCall) -> Option<InCall> {
         site: rank.sites.get(call.site)?.site,
         local_site: call.site,
         polling: call.phase == Phase::Polling,
+        is_counted: is_counted(call.site, run, totals),
         start: call.start,
         seconds: since(call.start),
     })

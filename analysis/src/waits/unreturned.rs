@@ -19,6 +19,7 @@ pub fn splits(
     status.threads_of(position).iter().filter_map(move |seen| {
         let call = rank.threads.iter().find(|it| it.thread == seen.thread)?.in_call?;
         let seconds = match call.polling {
+            false if call.is_counted => return None,
             false => call.seconds,
             // This run of polls is in the totals but not the records, so it is their difference.
             true if rank.records_end.is_none() => {
