@@ -19,7 +19,7 @@ pub fn culprits<'a>(analysis: &'a Analysis, shown: &Shown, tables: &mut Tables<'
     let Analysis { profile, waits, predictions, reasons, .. } = analysis;
     let text = Page::new(analysis, None);
     let all = waits.culprits.iter().zip(&predictions.culprits).zip(reasons);
-    let rows = all.map(|((culprit, saving), reasons)| {
+    let rows = all.enumerate().map(|(index, ((culprit, saving), reasons))| {
         let causes = culprit.causes.iter().zip(&reasons.code).map(|(cause, code)| {
             let mention = |site: SiteIndex| json!({"function": profile.sites[site].function, "site": shown.position(site)});
             let (calls, wraps) = match cause.activity {
@@ -37,7 +37,7 @@ pub fn culprits<'a>(analysis: &'a Analysis, shown: &Shown, tables: &mut Tables<'
             "savingSeconds": saving.map(|saving| saving.seconds),
             "isEstimate": saving.is_some_and(|saving| saving.is_estimate),
             "state": reasons.state,
-            "cause": text.worst_delay(culprit),
+            "cause": text.worst_delay(index),
             "causes": Vec::from_iter(causes),
         })
     });

@@ -147,7 +147,7 @@ fn about_culprit(analysis: &Analysis, index: usize) -> (Words, &'static str) {
             "Sharing its extra work",
         ),
     };
-    let detail = Page::new(analysis, None).worst_delay(culprit);
+    let detail = Page::new(analysis, None).worst_delay(index);
     let (severity, label, target) =
         (Severity::Warning, "imbalance".into(), format!("culprit-{rank}"));
     (Words { severity, label, title, detail, remedy: remedy + ".", target }, change)

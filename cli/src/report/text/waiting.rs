@@ -47,7 +47,7 @@ impl Page<'_> {
         writeln!(out)?;
         self.write_sentence(&format!("{HEADING}Waiting:{HEADING:#} "), &total, out)?;
 
-        let mut sentences: Vec<_> = named.iter().flat_map(|it| self.delays(it)).collect();
+        let mut sentences: Vec<_> = (0..named.len()).flat_map(|index| self.delays(index)).collect();
         sentences.sort_by(|a, b| b.0.total_cmp(&a.0));
         let sentences = self.first(sentences, most, "cause", "--level 2");
         sentences.iter().try_for_each(|(_, sentence)| self.write_sentence("- ", sentence, out))
@@ -74,15 +74,15 @@ impl Page<'_> {
         total
     }
 
-    pub fn worst_delay(&self, culprit: &Culprit) -> String {
-        let worst = self.delays(culprit).into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+    pub fn worst_delay(&self, index: usize) -> String {
+        let worst = self.delays(index).into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
         worst.map(|(_, sentence)| sentence + ".").unwrap_or_default()
     }
 
-    /// A sentence for each thing that the culprit was busy with, and the seconds that it cost.
-    fn delays(&self, culprit: &Culprit) -> Vec<(f64, String)> {
-        let mut reasons = self.analysis.waits.culprits.iter().zip(&self.analysis.reasons);
-        let busy = match reasons.find(|(it, _)| it.rank == culprit.rank).and_then(|it| it.1.state) {
+    /// A sentence for each thing that culprit `index` was busy with, and the seconds that it cost.
+    fn delays(&self, index: usize) -> Vec<(f64, String)> {
+        let culprit = &self.analysis.waits.culprits[index];
+        let busy = match self.analysis.reasons[index].state {
             Some(State::Sleeping | State::Runnable) => "held up",
             Some(State::Computing) | None => "busy",
         };
